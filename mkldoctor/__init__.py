@@ -1,0 +1,31 @@
+"""Find out why Intel MKL, oneDNN or OpenMP breaks a build, an import or a benchmark on Linux."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mkldoctor.doctor.checking import check
+    from mkldoctor.doctor.explaining import explain
+    from mkldoctor.errors import InputError
+    from mkldoctor.finding import Finding, Fix, Report
+
+__version__ = "0.1.0"
+__all__ = ["Finding", "Fix", "InputError", "Report", "check", "explain"]
+
+# Imported on first use, because start-up is most of what a quick command costs.
+_HOMES = {
+    "check": "doctor.checking",
+    "explain": "doctor.explaining",
+    "Finding": "finding",
+    "Fix": "finding",
+    "InputError": "errors",
+    "Report": "finding",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

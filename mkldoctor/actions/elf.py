@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mkldoctor.actions.base import Action
+from mkldoctor.text import command_line
+
+
+@dataclass(frozen=True)
+class EditElf(Action):
+    path: str
+    search_path: str | None = None
+    as_rpath: bool = False  # RPATH comes before LD_LIBRARY_PATH and is inherited; RUNPATH is neither
+    add: tuple[str, ...] = ()
+    replace: tuple[tuple[str, str], ...] = ()
+    remove: tuple[str, ...] = ()
+    clear_executable_stack: bool = False
+    patchelf: str = "patchelf"
+
+    def commands(self) -> list[str]:
+        # On a copy, because uv and conda hard-link installed files from their caches.
+        # One edit a call, because older patchelf corrupts a file when it makes several.
+        copy = f"{self.path}.new"
+        steps = [["cp", "-p", self.path, copy], *([self.patchelf, *edit, copy] for edit in self._edits())]
+        return [" && ".join(map(command_line, [*steps, ["mv", "-f", copy, self.path]]))]
+
+    def notes(self) -> list[str]:
+        return ["Rebuilding or reinstalling the file undoes this."]
+
+    def _edits(self) -> list[list[str]]:
+        edits = [["--replace-needed", old, new] for old, new in self.replace]
+        edits += [["--remove-needed", name] for name in self.remove]
+        edits += [["--add-needed", name] for name in self.add]
+        if self.search_path is not None:
+            edits.append(["--force-rpath"] * self.as_rpath + ["--set-rpath", self.search_path])
+        return edits + [["--clear-execstack"]] * self.clear_executable_stack

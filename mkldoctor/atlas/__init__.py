@@ -1,0 +1,1 @@
+"""What is known about the libraries without looking at the machine."""

@@ -1,0 +1,69 @@
+"""What frameworks open at run time, which no ELF header says."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Opens(NamedTuple):
+    pattern: str  # relative to the package's folder; the first match is opened, and none is no failure
+    is_global: bool = False
+    lazy: bool = False
+
+
+class Framework(NamedTuple):
+    module: str
+    title: str
+    opens: tuple[Opens, ...] = ()  # on import, in order
+    cores: tuple[str, ...] = ()  # where MKL or oneDNN may be linked in
+    prefers_library_path: bool = False  # looks for its own library in LD_LIBRARY_PATH first
+
+
+FRAMEWORKS = {
+    framework.module: framework
+    for framework in (
+        Framework(
+            "mxnet",
+            "MXNet",
+            (Opens("libmxnet.so"), Opens("../../lib/libmxnet.so"), Opens("../../build/libmxnet.so")),
+            ("libmxnet.so",),
+            prefers_library_path=True,
+        ),
+        Framework(
+            "torch",
+            "PyTorch",
+            (Opens("lib/libtorch_global_deps.so", is_global=True), Opens("_C.*so")),
+            ("lib/libtorch_cpu.so",),
+        ),
+        Framework(
+            "paddle",
+            "PaddlePaddle",
+            (
+                Opens("base/libpaddle.so"),
+                Opens("fluid/libpaddle.so"),
+                Opens("fluid/core_avx.so"),
+                Opens("libs/libmklml_intel.so", lazy=True),
+            ),
+        ),
+        Framework(
+            "tensorflow",
+            "TensorFlow",
+            (Opens("python/platform/_pywrap_cpu_feature_guard.so"), Opens("python/_pywrap_tensorflow_internal.so")),
+            ("libtensorflow_framework.so.2", "libtensorflow_cc.so.2"),
+        ),
+        Framework("mkl", "mkl-service", (Opens("_mklinit*.so", is_global=True), Opens("_py_mkl_service*.so"))),
+        Framework("numpy", "NumPy"),
+        Framework("scipy", "SciPy"),
+        Framework("jaxlib", "JAX", cores=("libjax_common.so", "xla_extension.so")),
+        Framework("ctranslate2", "CTranslate2", cores=("../ctranslate2.libs/libctranslate2*",)),
+        Framework("openvino", "OpenVINO", cores=("libs/libopenvino_intel_cpu_plugin.so",)),
+        Framework("faiss", "faiss"),
+    )
+}
+
+MKL_SERVICE_INIT = "_mklinit"
+MKL_SEES_LIBGOMP_FROM = (2022, 1)  # libmkl_rt then threads through a libgomp that is already loaded
+MKL_KERNELS_BY_CPU_FLAG = {"avx512f": "avx512", "avx2": "avx2", "avx": "avx", "sse4_2": "mc3"}  # on Intel CPUs
+# Beside libmkl_rt and the program, MKL looks for an OpenMP runtime here, relative to its own folder.
+MKL_COMPILER_FOLDER = "../../../compiler/lib/intel64"
+OPENMP_OF_LAYER = {"INTEL": "libiomp5.so", "GNU": "libgomp.so.1"}

@@ -1,0 +1,40 @@
+"""Whose symbol a name is."""
+
+from __future__ import annotations
+
+import re
+
+from mkldoctor.atlas.products import PRODUCTS
+from mkldoctor.atlas.releases import libraries_with_symbol
+from mkldoctor.elf.demangle import outermost_name
+
+_BY_NAME = {
+    "onednn": re.compile(r"(dnnl|mkldnn|ideep)(_|$)"),
+    "openmp": re.compile(r"(omp|ompc|kmp|kmpc|__kmpc?|GOMP|GOACC)_"),
+    "mkl": re.compile(r"(mkl|MKL)(_|$)|Dfti[A-Z]|iJIT_"),
+}
+_BLAS_NAME = re.compile(r"(scipy_)?(cblas|LAPACKE|openblas)_")
+# Names that a math library exports but that belong to another project, or to everybody.
+_BORROWED = re.compile(r"fftw|[dsl]fftw|r?fftwnd|i_(m|c|re)alloc|i_free|_|acc_|pthread_")
+
+
+def family_of(symbol: str) -> str | None:
+    """`mkl` if only MKL has it, `blas` if any BLAS or LAPACK may, `onednn`, `openmp`, or None."""
+    name = outermost_name(symbol) or symbol
+    families = {PRODUCTS[product].family for product in libraries_with_symbol(name)}
+    if "blas" in families and not _BORROWED.match(name):
+        return "blas"
+    if family := next((family for family, pattern in _BY_NAME.items() if pattern.match(name)), None):
+        return family
+    if name == "oneapi":
+        return "mkl" if "mkl" in symbol else None
+    if "mkl" in families and name == symbol and not _BORROWED.match(name):
+        return "mkl"
+    return "blas" if _BLAS_NAME.match(name) else None
+
+
+def lost_c_linkage(symbol: str) -> str | None:
+    """The C function behind a name that C++ mangled because its header had no `extern "C"`."""
+    name = outermost_name(symbol)
+    is_function = name and symbol.startswith((f"{name}(", f"_Z{len(name)}{name}"))
+    return name if is_function and libraries_with_symbol(name) else None

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+import click
+
+from mkldoctor.cli import options
+from mkldoctor.cli.output import reporting
+from mkldoctor.finding import Report
+
+
+@click.command("check")
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+@click.option(
+    "--import", "imports", metavar="A,B", multiple=True, help="Import these for real in a child, in this order."
+)
+@click.option("--pid", type=click.IntRange(min=1), metavar="N", help="Look at what a running process has mapped.")
+@click.option("--smoke", is_flag=True, help="Run a small network in each installed framework, in a child.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=120,
+    metavar="SECONDS",
+    help="How long a child may take. Default: 120.",
+)
+@options.python
+@options.root
+@options.env
+@click.option("-v", "--verbose", is_flag=True, help="Draw the tree of what loads what, and show notices in full.")
+@reporting
+def command(
+    paths: tuple[str, ...],
+    imports: tuple[str, ...],
+    pid: int | None,
+    smoke: bool,
+    timeout: float,
+    python: str | None,
+    root: str | None,
+    env: dict[str, str],
+    verbose: bool,
+) -> Report:
+    """Will this load and build, and if not, why?
+
+    With no PATH, checks the active environment and the shell's variables. A PATH is a program, a library, a folder, a
+    wheel, a build tree or a config.mk. Only --import and --smoke run the target's code.
+    """
+    from mkldoctor.doctor.checking import check
+
+    if root and (imports or smoke or pid):
+        raise click.UsageError("--root reads files only, so it cannot be combined with --import, --smoke or --pid.")
+    modules = [module.strip() for listed in imports for module in listed.split(",") if module.strip()]
+    return check(
+        *paths, python=python, imports=modules, pid=pid, smoke=smoke, root=root, env=env, timeout=timeout, tree=verbose
+    )

@@ -1,0 +1,32 @@
+"""The options that say which machine and environment to look at."""
+
+from __future__ import annotations
+
+import click
+
+
+def _assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if wrong := next((value for value in values if not value.partition("=")[0] or "=" not in value), None):
+        raise click.BadParameter(f"{wrong!r} is not NAME=VALUE")
+    return {name: value for name, _, value in (pair.partition("=") for pair in values)}
+
+
+python = click.option(
+    "--python",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="The interpreter or environment to look at. Default: VIRTUAL_ENV, CONDA_PREFIX, then the first on PATH.",
+)
+root = click.option(
+    "--root",
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="Look inside an unpacked image, and at nothing outside it.",
+)
+env = click.option(
+    "--env",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_assignments,
+    help="A variable to assume, such as an image's ENV.",
+)

@@ -1,0 +1,74 @@
+"""Will this load, and if not, why?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from mkldoctor.facts.base import Fact
+from mkldoctor.facts.inventory import Component
+from mkldoctor.facts.process import Settings
+from mkldoctor.finding import Finding, Report
+from mkldoctor.gather.describe import Describer
+from mkldoctor.gather.inventory import inventory
+from mkldoctor.gather.load.inspection import Inspection, Question
+from mkldoctor.rules import diagnose
+from mkldoctor.target import Target
+
+_STEERING = ("MKL_", "KMP_")
+
+
+def examine(target: Target, question: Question, *, also_mapped: Sequence[str] = (), tree: bool = False) -> Report:
+    """Run the question through the loader model and the rules, and try each fix."""
+    inspection = Inspection(target, question)
+    files = [*question.scanned, *inspection.loaded_paths, *also_mapped]
+    components = inventory(inspection.describer, files, question.named)
+
+    def judge(seen: Inspection) -> list[Finding]:
+        return diagnose([*seen.facts(), *_settings(seen.describer, components)], "load")
+
+    findings = judge(inspection)
+    if any(finding.severity != "info" for finding in findings):
+        from mkldoctor.verify import verified
+
+        findings = verified(findings, target, lambda changed: judge(inspection.again(changed)))
+    details: dict[str, object] = {"libraries": components}
+    if tree:
+        from mkldoctor.gather.load.tree import load_trees
+
+        details["tree"] = load_trees(inspection.describer, inspection.runs)
+    return Report(tuple(findings), tuple(inspection.unknown), details)
+
+
+def examine_import(target: Target, modules: Sequence[str], seconds: float, *, tree: bool = False) -> Report:
+    from mkldoctor.gather.load.files import environment_files
+    from mkldoctor.gather.load.imports import import_for_real
+
+    imported = import_for_real(target, modules, seconds)
+    report = examine(target, Question(roots=[imported.root]), also_mapped=imported.mapped, tree=tree)
+    if not imported.failure or report.count("error"):
+        return report
+    # Python 2 does not tell what it opens, and a library may open others that Python never hears of.
+    package = f"/{imported.failure.module.partition('.')[0]}"
+    files = environment_files(target).files
+    own = [path for path in files if f"{package}/" in path or f"{package}." in path]
+    scanned = examine(target, Question(own, beside=files), tree=tree)
+    if scanned.count("error"):
+        return scanned
+    return replace(report, findings=(*diagnose([imported.failure], "load"), *report.findings))
+
+
+def examine_process(pid: int) -> Report:
+    from mkldoctor.gather.load.running import RunningProcess
+
+    process = RunningProcess(pid)
+    components = inventory(process.describer, [file.path for file in process.mapped])
+    findings = diagnose([*process.facts(), *_settings(process.describer, components)], "load")
+    return Report(tuple(findings), details={"libraries": components})
+
+
+def _settings(describer: Describer, components: Sequence[Component]) -> Iterable[Fact]:
+    if any(name.startswith(_STEERING) for name in describer.target.variables):
+        versions = dict.fromkeys(one.version for one in components if one.name in ("MKL", "MKLML") and one.version)
+        has_kmp_runtime = any(one.name in ("Intel OpenMP", "LLVM OpenMP") for one in components)
+        yield Settings(describer.setup, tuple(versions), has_kmp_runtime)

@@ -1,0 +1,77 @@
+"""The two hash tables through which the loader finds a name in `.dynsym`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from mkldoctor.elf.dynamic import Dynamic, Tag
+from mkldoctor.elf.image import ElfError, Image
+
+EM_S390 = 22
+
+
+@lru_cache(maxsize=1 << 14)
+def gnu_hash(name: bytes) -> int:
+    value = 5381
+    for byte in name:
+        value = value * 33 + byte & 0xFFFFFFFF
+    return value
+
+
+def sysv_hash(name: bytes) -> int:
+    value = 0
+    for byte in name:
+        value = (value << 4) + byte
+        value = (value ^ (value & 0xF0000000) >> 24) & 0x0FFFFFFF
+    return value
+
+
+class GnuHash:
+    def __init__(self, image: Image, address: int) -> None:
+        bucket_count, self._first, bloom_size, _ = image.integers("I", image.memory(address, 16))
+        buckets_at = address + 16 + bloom_size * image.bits // 8
+        self._buckets = image.integers("I", image.memory(buckets_at, 4 * bucket_count))
+        chains_at = buckets_at + 4 * bucket_count
+        last = max(self._buckets, default=0)
+        # No header holds the number of symbols: it is where the last chain ends.
+        self.symbol_count = self._first
+        if last >= self._first and last:
+            tail = image.integers("I", image.memory(chains_at + 4 * (last - self._first), 1 << 14, exact=False))
+            self.symbol_count = last + next((index for index, value in enumerate(tail, 1) if value & 1), 0)
+        self._chains = image.integers("I", image.memory(chains_at, 4 * (self.symbol_count - self._first)))
+
+    def candidates(self, name: bytes) -> Iterator[int]:
+        wanted = gnu_hash(name)
+        start = self._buckets[wanted % len(self._buckets)] if self._buckets else 0
+        if start and start >= self._first:
+            for index in range(start, self.symbol_count):
+                value = self._chains[index - self._first]
+                if value | 1 == wanted | 1:
+                    yield index
+                if value & 1:
+                    return
+
+
+class SysvHash:
+    def __init__(self, image: Image, address: int) -> None:
+        code, size = ("Q", 8) if (image.machine, image.bits) == (EM_S390, 64) else ("I", 4)
+        bucket_count, self.symbol_count = image.integers(code, image.memory(address, 2 * size))
+        table = image.integers(code, image.memory(address + 2 * size, size * (bucket_count + self.symbol_count)))
+        self._buckets, self._chains = table[:bucket_count], table[bucket_count:]
+
+    def candidates(self, name: bytes) -> Iterator[int]:
+        index = self._buckets[sysv_hash(name) % len(self._buckets)] if self._buckets else 0
+        for _ in range(self.symbol_count):  # a damaged chain may be a loop
+            if not 0 < index < self.symbol_count:
+                return
+            yield index
+            index = self._chains[index]
+
+
+def hash_table(dynamic: Dynamic) -> GnuHash | SysvHash:
+    if Tag.GNU_HASH in dynamic:
+        return GnuHash(dynamic.image, dynamic[Tag.GNU_HASH])
+    if Tag.HASH in dynamic:
+        return SysvHash(dynamic.image, dynamic[Tag.HASH])
+    raise ElfError("damaged: it has no symbol hash table")

@@ -1,0 +1,88 @@
+"""What all facts share."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from typing import ClassVar, Literal, NamedTuple
+
+from mkldoctor.actions import Installer, Pin, SetVariable
+from mkldoctor.atlas.products import Product
+
+
+class Fact:
+    most_causes: ClassVar[int | None] = 1  # how many of the rules that match it are heard; None for all
+
+    @property
+    def subject(self) -> str:
+        """Tells it from other facts, and stays the same while a fix is tried."""
+        return type(self).__name__
+
+    @property
+    def severity(self) -> Literal["error", "warning", "info"]:
+        return "error"
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        """Evidence that belongs under every finding about it."""
+        return ()
+
+
+class Owner(NamedTuple):
+    pin: Pin
+    installer: Installer
+
+    def __str__(self) -> str:
+        return f"{self.pin.name} {self.pin.version} ({self.installer.kind})"
+
+
+class Library(NamedTuple):
+    """A library or program on the target."""
+
+    path: str
+    product: Product | None = None
+    version: str | None = None
+    owner: Owner | None = None
+    altered: bool = False  # its size is not the one that its package recorded
+    real_path: str = ""
+    needed: tuple[str, ...] = ()
+    search_path: str = ""  # its RUNPATH, or else its RPATH
+    has_rpath: bool = False
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    @property
+    def title(self) -> str:
+        """`MKL 2024.2.2`, or the file's name."""
+        return self.product.titled(self.version) if self.product else self.name
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.title})" if self.product else self.path
+
+
+class Setup(NamedTuple):
+    """What a fix must know of the user's machine. The defaults suit a machine that cannot be seen."""
+
+    variables: Mapping[str, str] = {}
+    prefix: str | None = None
+    pip: Installer | None = Installer("pip", ("pip",))
+    conda: Installer | None = None
+    system: Installer | None = None
+    activate_script: str | None = None
+    has_patchelf: bool = False
+    installed: Mapping[str, Owner] = {}  # the environment's math packages, by name
+    bounds: Mapping[str, tuple[str, ...]] = {}  # what other packages require of each of those
+
+    @property
+    def installer(self) -> Installer | None:
+        """The one to add a library with."""
+        return self.conda or self.pip
+
+    def export(self, name: str, value: str | None) -> SetVariable:
+        return SetVariable(name, value, self.activate_script)

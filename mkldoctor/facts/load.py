@@ -1,0 +1,155 @@
+"""Ways in which a process fails to load, one fact for each cause."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mkldoctor.elf import Architecture
+from mkldoctor.facts.base import Fact, Library, Owner, Setup
+from mkldoctor.loader import Route
+from mkldoctor.text import listed
+
+
+class Victims(NamedTuple):
+    labels: tuple[str, ...]  # `import mxnet`, `./solver`
+    is_math: bool = True
+    named: bool = False
+    optional: bool = False  # plug-ins that their packages do without, or libraries that the host supplies
+    command: str = ""  # starts the first of them, quoted for the shell
+
+
+class Member(NamedTuple):
+    """A library in a process, and how it came there."""
+
+    library: Library
+    brought_by: Library | None = None
+    asked_as: str = ""
+    route: Route | None = None
+
+    def __str__(self) -> str:
+        return f"{self.library}, loaded by {self.brought_by.path}" if self.brought_by else str(self.library)
+
+
+@dataclass(frozen=True)
+class LoadFailure(Fact):
+    victims: Victims
+    setup: Setup
+    needed_by: tuple[Library, ...]
+
+    @property
+    def severity(self) -> Literal["error", "warning", "info"]:
+        victims = self.victims
+        return "error" if not victims.optional and (victims.named or victims.is_math) else "info"
+
+    @property
+    def who(self) -> str:
+        return listed(self.victims.labels, most=2)
+
+    @property
+    def headline(self) -> str:
+        """The start of a summary: `import mxnet will fail`."""
+        return f"{self.who} {'may' if self.victims.optional else 'will'} fail"
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        if not self.victims.is_math:
+            return ("This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",)
+        if self.victims.optional:
+            return ("It looks optional, or supplied at run time; `mkldoctor check --import` tells for sure.",)
+        return ()
+
+    @property
+    def requesters(self) -> str:
+        return listed([library.path for library in self.needed_by], most=2)
+
+
+@dataclass(frozen=True)
+class MissingLibrary(LoadFailure):
+    names: tuple[str, ...]
+    symbols: tuple[str, ...] = ()  # what the requesters want from them, as far as the atlas knows
+    searched: tuple[str, ...] = ()
+    opened_by_mkl: bool = False
+    elsewhere: tuple[Library, ...] = ()  # one for each folder that has them all, nearest first
+    generations: tuple[Library, ...] = ()  # the same library under another soname
+    foreign: tuple[tuple[str, Architecture, Route], ...] = ()  # on the path, but for another machine
+    architecture: Architecture | None = None
+    dangling: tuple[tuple[str, str], ...] = ()  # link, and where it points
+    lost: tuple[str, Owner] | None = None  # where a package had put it
+    wants_glibc_on_musl: bool = False
+
+    @property
+    def subject(self) -> str:
+        return self.names[0]
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        links = (f"{link} is a dangling link to {end}" for link, end in self.dangling[:3])
+        return (*links, *super().footnotes)
+
+
+@dataclass(frozen=True)
+class WrongCopy(LoadFailure):
+    """A library was found, but lacks something."""
+
+    lacking: tuple[str, ...]
+    loaded: Library | None  # the one that should have had it
+    route: Route | None
+    better: tuple[Library, ...]  # other copies under the same name that lack nothing
+    already_loaded_by: str | None  # it won by being in the process first
+    holder: Library | None  # the file whose RPATH or RUNPATH found it
+
+    @property
+    def subject(self) -> str:
+        return self.lacking[0]
+
+
+@dataclass(frozen=True)
+class MissingVersions(WrongCopy):
+    libc: str = ""
+
+
+@dataclass(frozen=True)
+class MissingSymbols(WrongCopy):
+    family: str | None = None  # mkl, onednn, blas or openmp
+    lazy: bool = False
+    linked: tuple[Library, ...] = ()  # the math libraries in the process
+    private: tuple[Library, ...] = ()  # in the process and able to serve, but out of the requester's scope
+    providers: tuple[Library, ...] = ()  # other libraries on the machine that have them all
+    layers: tuple[Member, ...] = ()  # MKL's files in the process
+    linkers: tuple[Library, ...] = ()  # the files that link MKL's layers one by one
+    wants_glibc_on_musl: bool = False
+
+    @property
+    def headline(self) -> str:
+        return super().headline + (" when the call is reached" if self.lazy else "")
+
+    @property
+    def in_mkl_layer(self) -> bool:
+        return self.needed_by[0].name.startswith("libmkl_")
+
+    @property
+    def need(self) -> str:
+        """`libmxnet.so needs mkldnn_foo, mkldnn_bar and 23 more`."""
+        return f"{self.requesters} {'needs' if len(self.needed_by) == 1 else 'need'} {listed(self.lacking)}"
+
+
+@dataclass(frozen=True)
+class DamagedLibrary(LoadFailure):
+    library: Library
+    reason: str
+    route: Route
+    intact: tuple[Library, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return self.library.path
+
+
+@dataclass(frozen=True)
+class ExecutableStackRefused(LoadFailure):
+    libc: str
+
+    @property
+    def subject(self) -> str:
+        return self.needed_by[0].path

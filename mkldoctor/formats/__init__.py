@@ -1,0 +1,1 @@
+"""Parsers for flags, caches, logs and messages. Text or bytes in, plain values out."""

@@ -1,0 +1,68 @@
+"""A view with some files added, replaced or removed, while the disk stays as it is."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Mapping
+
+from mkldoctor.fs.view import Entry, FileSystem
+
+_FOLDER = os.stat_result((stat.S_IFDIR | 0o755, 0, 0, 1, 0, 0, 0, 0, 0, 0))
+
+
+class Overlay(FileSystem):
+    """`files` maps a path to the host file that stands there, to its bytes, or to None where it is removed."""
+
+    def __init__(self, base: FileSystem, files: Mapping[str, str | bytes | None]) -> None:
+        super().__init__(base.root)
+        self._base = base
+        self._files: dict[str, str | bytes | None] = {}
+        self._added: dict[str, dict[str, Entry]] = {}
+        for path, content in files.items():
+            folder, _, name = path.rpartition("/")
+            real = f"{base.realpath(folder).rstrip('/')}/{name}"
+            self._files[real] = content
+            if content is not None:
+                self._add_entry(real)
+
+    def stat(self, path: str) -> os.stat_result:
+        real = self.realpath(path)
+        if real not in self._files:
+            return _FOLDER if real in self._added else self._base.stat(real)
+        content = self._files[real]
+        if content is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        if isinstance(content, str):
+            return os.stat(content)
+        return os.stat_result((stat.S_IFREG | 0o644, hash(real), 0, 1, 0, 0, len(content), 0, 0, 0))
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        real = self.realpath(path)
+        if real not in self._files:
+            return self._base.read(real, offset, size)
+        content = self._files[real]
+        return content[offset : offset + size] if isinstance(content, bytes) else super().read(real, offset, size)
+
+    def entries(self, folder: str) -> list[Entry]:
+        real = self.realpath(folder)
+        added = self._added.get(real, {})
+        below = self._base.entries(real) if not added or self._base.is_dir(real) else []
+        prefix = real.rstrip("/") + "/"
+        kept = {entry.name: entry for entry in below if prefix + entry.name not in self._files}
+        return list((added | kept).values())
+
+    def _add_entry(self, path: str) -> None:
+        is_dir = False
+        while path:
+            path, _, name = path.rpartition("/")
+            self._added.setdefault(path or "/", {})[name] = Entry(name, is_dir, is_link=False)
+            is_dir = True
+
+    def _on_host(self, real: str) -> str:
+        content = self._files.get(real)
+        return content if isinstance(content, str) else self._base._on_host(real)
+
+    def _readlink(self, path: str) -> str | None:
+        return None if path in self._files else self._base._readlink(path)

@@ -1,0 +1,166 @@
+"""The host's files, or those under a root folder."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+MOST_LINKS = 40  # the kernel's own limit
+LARGEST_TEXT = 256 << 20
+
+
+class Entry(NamedTuple):
+    name: str
+    is_dir: bool
+    is_link: bool
+
+
+class FileSystem:
+    """Paths are absolute, as the target sees them. Links never lead out of `root`.
+
+    A view remembers the links it has followed, so take a new one after the files change.
+    """
+
+    def __init__(self, root: str = "") -> None:
+        self.root = root.rstrip("/")
+        self._real: dict[str, str] = {"": "/", "/": "/"}
+
+    def realpath(self, path: str) -> str:
+        """The path with every link followed. Raises OSError for a loop."""
+        return self._resolve(path, [MOST_LINKS])
+
+    def host_path(self, path: str) -> str:
+        """Where this process can open the file."""
+        return self._on_host(self.realpath(path))
+
+    def link_target(self, path: str) -> str | None:
+        folder, _, name = path.rpartition("/")
+        try:
+            return self._readlink(f"{self.realpath(folder).rstrip('/')}/{name}")
+        except OSError:
+            return None
+
+    def stat(self, path: str) -> os.stat_result:
+        try:
+            return os.stat(self.host_path(path))
+        except ValueError:  # a NUL in a name that came from a file
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from None
+
+    def exists(self, path: str) -> bool:
+        return self._mode(path) != 0
+
+    def is_file(self, path: str) -> bool:
+        return stat.S_ISREG(self._mode(path))
+
+    def is_dir(self, path: str) -> bool:
+        return stat.S_ISDIR(self._mode(path))
+
+    def entries(self, folder: str) -> list[Entry]:
+        with os.scandir(self.host_path(folder)) as found:
+            return [Entry(entry.name, entry.is_dir(follow_symlinks=False), entry.is_symlink()) for entry in found]
+
+    def names(self, folder: str) -> list[str]:
+        """The sorted names in a folder; none if it cannot be listed."""
+        try:
+            return sorted(entry.name for entry in self.entries(folder))
+        except (OSError, ValueError):
+            return []
+
+    def glob(self, folder: str, pattern: str) -> list[str]:
+        """Paths under a literal `folder` that match a relative pattern."""
+        paths = [folder.rstrip("/")]
+        for part in pattern.split("/"):
+            if "*" in part or "[" in part:
+                paths = [f"{path}/{name}" for path in paths for name in self.names(path) if fnmatchcase(name, part)]
+            else:
+                paths = [f"{path}/{part}" for path in paths if self.exists(f"{path}/{part}")]
+        return paths
+
+    def walk(
+        self,
+        top: str,
+        enter: Callable[[str, str], bool] = lambda folder, name: True,
+        on_error: Callable[[str, OSError], None] = lambda folder, error: None,
+    ) -> Iterator[tuple[str, list[Entry]]]:
+        """Each folder with what it holds, shallowest first. Links to folders are not followed."""
+        folders = [top.rstrip("/")]
+        for folder in folders:
+            try:
+                entries = sorted(self.entries(folder))
+            except OSError as error:
+                on_error(folder, error)
+                continue
+            yield folder, entries
+            folders += [f"{folder}/{entry.name}" for entry in entries if entry.is_dir and enter(folder, entry.name)]
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        """Up to `size` bytes of a regular file. Pipes and devices are never opened."""
+        status = self.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "not a regular file")
+        if offset > status.st_size:
+            return b""
+        descriptor = os.open(self.host_path(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+        try:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.read(descriptor, min(size, status.st_size - offset))
+        finally:
+            os.close(descriptor)
+
+    def read_bytes(self, path: str, limit: int = LARGEST_TEXT) -> bytes:
+        if self.stat(path).st_size > limit:
+            raise OSError(errno.EFBIG, f"larger than the limit of {limit >> 20} MiB")
+        return self.read(path, 0, limit)
+
+    def text(self, path: str) -> str:
+        """A file's text; empty if it cannot be read."""
+        try:
+            return self.read_bytes(path).decode("utf-8", "surrogateescape")
+        except OSError:
+            return ""
+
+    def _mode(self, path: str) -> int:
+        try:
+            return self.stat(path).st_mode
+        except OSError:
+            return 0
+
+    def _on_host(self, real: str) -> str:
+        return self.root + real
+
+    def _readlink(self, path: str) -> str | None:
+        try:
+            return os.readlink(self.root + path)
+        except (OSError, ValueError):
+            return None
+
+    def _resolve(self, path: str, links_left: list[int]) -> str:
+        if (known := self._real.get(path)) is not None:
+            return known
+        folder, _, name = path.rpartition("/")
+        if (real := self._real.get(folder)) is None:
+            real = "/"
+            for part in folder.split("/"):
+                real = self._step(real, part, links_left)
+            self._real[folder] = real
+        real = self._real[path] = self._step(real, name, links_left)
+        return real
+
+    def _step(self, real_folder: str, name: str, links_left: list[int]) -> str:
+        if name in ("", "."):
+            return real_folder
+        if name == ".." and self.is_dir(real_folder):  # the kernel cannot step out of a folder that is not there
+            return real_folder.rpartition("/")[0] or "/"
+        if name == "..":
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        path = f"{real_folder.rstrip('/')}/{name}"
+        if (target := self._readlink(path)) is None:
+            return path
+        links_left[0] -= 1
+        if links_left[0] < 0:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+        return self._resolve(target if target.startswith("/") else f"{real_folder}/{target}", links_left)

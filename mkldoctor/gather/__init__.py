@@ -1,0 +1,1 @@
+"""The world in, facts out. The only layer that starts processes."""

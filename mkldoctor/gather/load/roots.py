@@ -1,0 +1,149 @@
+"""The processes to model. A file is judged only inside one that would load it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from mkldoctor.atlas.frameworks import FRAMEWORKS, Framework
+from mkldoctor.atlas.products import THREADING_LAYERS, product_of, stem
+from mkldoctor.elf import Binary, ElfError
+from mkldoctor.target import Target
+
+_TAGGED_EXTENSION = re.compile(r"\w+\.(?:cpython-(\d+)\w*(?:-[\w-]+)?|abi3|pypy[\w-]+)\.so")
+_ENTRY_POINTS = ("libmkl_rt", "libblas", "libcblas", "liblapack", "libopenblas", "libdnnl")
+
+
+class Opening(NamedTuple):
+    path: str
+    is_global: bool = False
+    lazy: bool = False
+    through_ctypes: bool = False
+    proven: bool = False  # it was seen to work for real
+
+
+class Root(NamedTuple):
+    label: str
+    file: str
+    program: str | None  # None for a library that some unknown program will load
+    openings: tuple[Opening, ...] = ()
+    named: bool = False
+    package: str | None = None  # the folder of its top-level Python package
+    kind: str = "required"  # or extension (its package may do without it), plug-in, or layer (of MKL)
+    variables: Mapping[str, str] = {}
+
+
+class Planner:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._environment = environment = target.environment
+        self._python = environment.python if environment else None
+        self._sites = (*environment.site_folders, *environment.source_folders) if environment else ()
+
+    @cached_property
+    def frameworks(self) -> dict[str, tuple[Framework, str]]:
+        """The installed ones, each with its folder."""
+        found: dict[str, tuple[Framework, str]] = {}
+        for site in self._sites:
+            for module in FRAMEWORKS.keys() & set(self._target.fs.names(site)):
+                if self._target.fs.is_file(f"{site}/{module}/__init__.py"):
+                    found.setdefault(module, (FRAMEWORKS[module], f"{site}/{module}"))
+        return dict(sorted(found.items()))
+
+    def framework_roots(self) -> Iterator[Root]:
+        for module, (_, folder) in self.frameworks.items():
+            if openings := self.openings_of(module):
+                yield Root(f"import {module}", openings[0].path, self._python, openings, package=folder)
+
+    def openings_of(self, module: str) -> tuple[Opening, ...]:
+        framework, folder = self.frameworks[module]
+        found = [
+            (paths[0], opens) for opens in framework.opens if (paths := self._target.fs.glob(folder, opens.pattern))
+        ]
+        openings = tuple(Opening(posixpath.normpath(path), opens.is_global, opens.lazy) for path, opens in found)
+        if framework.prefers_library_path:
+            variables, name = self._target.variables, framework.opens[0].pattern
+            folders = [entry for entry in variables.get("LD_LIBRARY_PATH", "").split(":") if entry]
+            preferred = [variables.get(f"{module.upper()}_LIBRARY_PATH", ""), *(f"{at}/{name}" for at in folders)]
+            own = [Opening(self._target.absolute(path)) for path in preferred if path]
+            return (*(opening for opening in own if self._target.fs.is_file(opening.path)), *openings)[:1]
+        return openings
+
+    def scanned(self, files: Iterable[str]) -> Iterator[Root]:
+        """The programs and extension modules among files that nobody named."""
+        for path in files:
+            binary = self._target.binaries.get(path) if ".so" not in posixpath.basename(path) else None
+            if binary and binary.interpreter and binary.is_program:
+                yield Root(self.label(path), path, path)
+            elif self.is_extension(path):
+                yield self._in_python(path, "extension")
+
+    def leftover(self, path: str) -> Root | None:
+        """A library that none of those loaded, so that Python's ctypes or an unknown program does."""
+        package = self.package_of(path)
+        if package and _named_after(path, package):
+            return self._in_python(path, "required")._replace(label=f"import {posixpath.basename(package)}")
+        if package or _TAGGED_EXTENSION.fullmatch(posixpath.basename(path)):
+            return None
+        if stem(path) in _ENTRY_POINTS:
+            return Root(f"anything that uses {posixpath.basename(path)}", path, None, (Opening(path, lazy=True),))
+        return None if product_of(path) else Root(self.label(path), path, None, (Opening(path),), kind="plug-in")
+
+    def named(self, path: str, binary: Binary | None) -> Root:
+        if binary and binary.is_program:
+            return Root(self.label(path), path, path, named=True)
+        if stem(path).startswith("libmkl_") and stem(path) != "libmkl_rt":
+            return Root(self.label(path), path, None, self._with_other_layers(path), named=True, kind="layer")
+        if self._python and (self.package_of(path) or self.is_extension(path)):
+            return self._in_python(path, "required")._replace(named=True)
+        return Root(self.label(path), path, None, (Opening(path),), named=True)
+
+    def is_extension(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        if not self._environment or not self._python or not name.endswith(".so"):
+            return False
+        if tagged := _TAGGED_EXTENSION.fullmatch(name):
+            return tagged[1] in (None, self._environment.version.replace(".", ""))
+        try:
+            symbols = self._target.binaries.read(path).symbols
+            return name.count(".") == 1 and any(symbols.defines(f"{init}{name[:-3]}") for init in ("PyInit_", "init"))
+        except (OSError, ElfError):
+            return name.count(".") == 1 and not name.startswith("lib")
+
+    def package_of(self, path: str) -> str | None:
+        for site in self._sites:
+            if path.startswith(f"{site}/"):
+                top, inside, _ = path[len(site) + 1 :].partition("/")
+                return f"{site}/{top}" if inside else None
+        return None
+
+    def label(self, path: str) -> str:
+        cwd = self._target.cwd.rstrip("/")
+        return f".{path[len(cwd) :]}" if cwd and path.startswith(f"{cwd}/") else path
+
+    def _in_python(self, path: str, kind: str) -> Root:
+        package = self.package_of(path)
+        site = posixpath.dirname(package or path)
+        module = path[len(site) + 1 :].partition(".")[0].replace("/", ".")
+        label = f"import {module}" if site in self._sites and self.is_extension(path) else self.label(path)
+        top = posixpath.basename(package or "")
+        first = self.openings_of(top) if top in self.frameworks else ()
+        if first:
+            label = f"import {top}" if any(opening.path == path for opening in first) else label
+        return Root(label, path, self._python, (*first, Opening(path)), package=package, kind=kind)
+
+    def _with_other_layers(self, path: str) -> tuple[Opening, ...]:
+        folder, name = posixpath.split(path)
+        threading = [] if stem(name) in THREADING_LAYERS.values() else ["libmkl_sequential"]
+        layers = [f"{layer}.so{name.partition('.so')[2]}" for layer in ("libmkl_core", *threading, "libmkl_intel_lp64")]
+        binary = self._target.binaries.get(path)
+        beside = [f"{folder}/{other}" for other in (*layers, *(binary.needed if binary else ()))]
+        return tuple(Opening(at, is_global=True, lazy=True) for at in (*filter(self._target.fs.is_file, beside), path))
+
+
+def _named_after(path: str, package: str) -> bool:
+    """`lightgbm/lib/lib_lightgbm.so`: a package's own engine."""
+    return stem(path).lower().removeprefix("lib").lstrip("_") == posixpath.basename(package).lower()

@@ -1,0 +1,108 @@
+"""Run each root through the loader model."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.elf import Binary, ElfError, Symbols
+from mkldoctor.errors import reason_of
+from mkldoctor.finding import Unknown
+from mkldoctor.gather.describe import Describer
+from mkldoctor.gather.load.mkl import MklRuntime, NoKernel, is_mkl_service
+from mkldoctor.gather.load.roots import Opening, Root
+from mkldoctor.loader import Failure, Loaded, Loader, NotFound, Process, Unloadable, Unresolved
+
+_INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
+
+
+class Run(NamedTuple):
+    root: Root
+    process: Process
+    failures: list[Failure | NoKernel]
+    disproved: list[Failure]  # in openings that were seen to work
+
+
+class Simulator:
+    def __init__(self, describer: Describer) -> None:
+        self._describer = describer
+        self._target = describer.target
+        self._loader = Loader(self._target)
+        self._started: dict[tuple[object, ...], Process] = {}
+        self.unknown: list[Unknown] = []
+
+    def run_all(self, roots: Iterable[Root]) -> list[Run]:
+        runs = []
+        for root in roots:
+            try:
+                runs.append(self.run(root))
+            except (OSError, ElfError) as error:
+                reason = reason_of(error) if isinstance(error, OSError) else str(error)
+                self.unknown.append(Unknown(root.program or root.file, reason, root.named))
+        return runs
+
+    def run(self, root: Root) -> Run:
+        process = self._start(root)
+        mkl = MklRuntime(process, self._describer, {**self._target.variables, **root.variables})
+        disproved: list[Failure] = []
+        for opening in root.openings:
+            before = process.failures if opening.proven else []
+            caller = _ctypes(process) if opening.through_ctypes else None
+            opened = process.dlopen(opening.path, caller, is_global=opening.is_global, lazy=opening.lazy)
+            if opening.proven:
+                disproved += [
+                    failure for failure in process.failures if failure not in before and not _is_lazy(failure)
+                ]
+            if opened and is_mkl_service(opened):  # it calls into MKL while it is imported
+                mkl.first_call()
+        mkl.first_call()
+        failures = [*process.failures, *mkl.failures]
+        if root.kind == "layer":  # whoever links a layer brings its OpenMP runtime
+            failures = [failure for failure in failures if not _is_lazy(failure)]
+        return Run(root, process, _causes(failures), disproved)
+
+    def _start(self, root: Root) -> Process:
+        host = None if root.program else self._host(root.file)
+        key = (root.program, host and host.interpreter)
+        if key not in self._started:
+            self._started[key] = self._loader.start(root.program or "/a program", host)
+        return self._started[key].fork()
+
+    def _host(self, library: str) -> Binary:
+        """A bare C program, to stand for whichever one will load the library."""
+        binary = self._target.binaries.get(library)
+        if not self._interpreters:
+            raise ElfError("there is no dynamic loader here to load it")
+        fitting = (pair for pair in self._interpreters if binary and pair[1].architecture == binary.architecture)
+        path, interpreter = next(fitting, self._interpreters[0])
+        return Binary(Symbols(), interpreter.architecture, needed=("libc.so.6",), interpreter=path, is_program=True)
+
+    @cached_property
+    def _interpreters(self) -> list[tuple[str, Binary]]:
+        paths = [path for pattern in _INTERPRETERS for path in self._target.fs.glob("/", pattern[1:])]
+        return [(path, binary) for path in paths if (binary := self._target.binaries.get(path))]
+
+
+def with_first(root: Root, openings: Iterable[Opening]) -> Root:
+    return root._replace(openings=tuple(dict.fromkeys((*openings, *root.openings))))
+
+
+def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
+    """Drop what only follows from another failure: a library that is absent or too old takes its symbols along."""
+    if any(isinstance(failure, NotFound | Unloadable) for failure in failures):
+        return [failure for failure in failures if not isinstance(failure, Unresolved | NoKernel)]
+    outdated = {failure.requester for failure in failures if not isinstance(failure, Unresolved | NoKernel)}
+    return [failure for failure in failures if not (isinstance(failure, Unresolved) and failure.requester in outdated)]
+
+
+def _is_lazy(failure: Failure | NoKernel) -> bool:
+    return isinstance(failure, Unresolved) and failure.lazy
+
+
+def _ctypes(process: Process) -> Loaded | None:
+    return next(
+        (one for one in process.loaded.values() if stem(posixpath.basename(one.path)).startswith("_ctypes")), None
+    )

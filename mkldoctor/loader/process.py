@@ -1,0 +1,248 @@
+"""A process, built up as the loader builds it, but carrying on past each failure."""
+
+from __future__ import annotations
+
+import copy
+import os
+import posixpath
+import re
+from collections.abc import Set
+
+from mkldoctor.elf import Architecture, Binary, ElfError
+from mkldoctor.loader.binding import Binder
+from mkldoctor.loader.libc import read_libc
+from mkldoctor.loader.outcomes import (
+    ExecutableStack,
+    Failure,
+    Loaded,
+    MissingVersions,
+    NotFound,
+    Route,
+    Step,
+    Unloadable,
+    Unresolved,
+)
+from mkldoctor.loader.search import Search
+from mkldoctor.target import Target
+
+_PART_OF_MUSL = re.compile(r"lib(c|pthread|rt|m|dl|util|xnet)\.")
+_NO_EXECUTABLE_STACK_FROM = (2, 41)
+
+
+class Loader:
+    """Starts processes on one target, and keeps what they have in common."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.binder = Binder()
+        self._searches: dict[tuple[str, Architecture], Search] = {}
+        self._absent: set[str] = set()
+
+    def start(self, program: str, binary: Binary | None = None) -> Process:
+        """Raises OSError or ElfError if the program's own file cannot be read."""
+        binary = binary or self.target.binaries.read(program)
+        key = binary.interpreter or "", binary.architecture
+        if key not in self._searches:
+            self._searches[key] = Search(self.target, read_libc(self.target, *key))
+        return Process(self, self._searches[key], program, binary)
+
+    def read(self, path: str) -> Binary | None:
+        """None where the loader would move on to the next folder."""
+        if path not in self._absent:
+            try:
+                return self.target.binaries.read(path)
+            except OSError:
+                if self.target.fs.exists(path) and not self.target.fs.is_file(path):
+                    raise ElfError("not a regular file") from None
+                self._absent.add(path)
+        return None
+
+
+class Process:
+    def __init__(self, loader: Loader, search: Search, path: str, binary: Binary) -> None:
+        self._loader = loader
+        self.target = loader.target
+        self.search = search
+        self.program = Loaded(path, path, binary, Route(Step.PATH), None)
+        self.program.origin = posixpath.dirname(self.target.fs.realpath(path))
+        self.loaded: dict[Binary, Loaded] = {binary: self.program}
+        self.global_scope: list[Loaded] = []
+        self.ignored_preloads: list[tuple[Route, NotFound | Unloadable]] = []
+        self._names: dict[str, Loaded] = {binary.soname: self.program} if binary.soname else {}
+        self._failures: list[Failure] = []
+        self._lazily_unbound: dict[Loaded, Set[bytes]] = {}
+        self._libc = self._load_interpreter(binary.interpreter) if binary.interpreter else None
+        if not self._failures:
+            self._load_preloads()
+            self._link(self.program, [self.program, *self.program.dependencies.values()], is_global=True, lazy=True)
+
+    @property
+    def failures(self) -> list[Failure]:
+        lazy = [Unresolved(loaded, _decoded(names), lazy=True) for loaded, names in self._lazily_unbound.items()]
+        return [*self._failures, *lazy]
+
+    def fork(self) -> Process:
+        child = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict):
+                setattr(child, name, value.copy())
+        return child
+
+    def dlopen(
+        self, name: str, caller: Loaded | None = None, *, is_global: bool = False, lazy: bool = False
+    ) -> Loaded | None:
+        known = len(self.loaded)
+        opened = self._load(name, caller or self.program)
+        if not isinstance(opened, Loaded):
+            self._failures.append(opened)
+            return None
+        is_new = len(self.loaded) > known
+        if is_new:
+            opened.opened_at_run_time = True
+        new = self._link(opened, [opened] if is_new else [], is_global=is_global, lazy=lazy)
+        if self._refuses_executable_stack():
+            self._failures += [ExecutableStack(loaded) for loaded in new if loaded.binary.needs_executable_stack]
+        return opened
+
+    def named(self, name: str) -> Loaded | None:
+        """The loaded file that would be reused for this name."""
+        return self._names.get(name)
+
+    def locate(self, name: str, requester: Loaded) -> Loaded | NotFound | Unloadable:
+        """What asking for a name would give, without loading it."""
+        if known := self._names.get(name):
+            return known
+        if self.search.libc.is_musl and self._libc and _PART_OF_MUSL.match(name):
+            return self._libc
+        tried = []
+        for path, route in self.search.candidates(name, requester, self.program):
+            try:
+                binary = self._loader.read(path)
+            except ElfError as error:
+                return Unloadable(requester, name, path, route, str(error))
+            if binary and binary.architecture == self.program.binary.architecture:
+                if binary.is_program and not binary.symbols.imports.keys().isdisjoint([b"__libc_start_main"]):
+                    return Unloadable(requester, name, path, route, "a program, not a library")
+                return self.loaded.get(binary) or Loaded(name, path, binary, route, requester)
+            tried.append((path, route))
+        return NotFound(requester, name, tuple(tried))
+
+    def provider(self, symbol: str, requester: Loaded | None = None) -> Loaded | None:
+        """The file that a symbol binds to: for `requester`, or in the global scope alone."""
+        scope = self.scope(requester) if requester else self.global_scope
+        return next((loaded for loaded in scope if loaded.binary.symbols.defines(symbol)), None)
+
+    def scope(self, loaded: Loaded) -> list[Loaded]:
+        """The files in which its symbols are looked up, in order."""
+        while loaded.requester and not loaded.opened_at_run_time:
+            loaded = loaded.requester
+        return list(dict.fromkeys([*self.global_scope, *loaded.closure()]))
+
+    def _load_interpreter(self, path: str) -> Loaded | None:
+        interpreter = self._load(path, self.program)
+        if isinstance(interpreter, Loaded):
+            return interpreter
+        self._failures.append(interpreter)
+        return None
+
+    def _load_preloads(self) -> None:
+        lists = {
+            Step.PRELOAD: self.target.variables.get("LD_PRELOAD", ""),
+            Step.PRELOAD_FILE: re.sub(r"#.*", "", self.target.fs.text(Step.PRELOAD_FILE.value)),
+        }
+        for step, entries in lists.items():
+            for entry in re.findall(r"[^:\s]+", entries) if self._libc else ():
+                preloaded = self._load(entry, self.program)
+                if not isinstance(preloaded, Loaded):
+                    self.ignored_preloads.append((Route(step, entry), preloaded))
+                elif preloaded not in (self._libc, *self.program.dependencies.values()):
+                    preloaded.route = Route(step, entry)
+                    self.program.dependencies[entry] = preloaded
+
+    def _load(self, name: str, requester: Loaded) -> Loaded | NotFound | Unloadable:
+        if "$" in name and "/" in name:
+            name = self.search.expand(name, requester.origin)
+        found = self.locate(name, requester)
+        if isinstance(found, Loaded):
+            self._names[name] = self.loaded[found.binary] = found
+            if found.binary.soname:
+                self._names.setdefault(found.binary.soname, found)
+        return found
+
+    def _link(self, root: Loaded, new: list[Loaded], *, is_global: bool, lazy: bool) -> list[Loaded]:
+        """Load all that the new files need, then bind them."""
+        for loaded in new:
+            for name in loaded.binary.needed:
+                known = len(self.loaded)
+                dependency = self._load(name, loaded)
+                if not isinstance(dependency, Loaded):
+                    self._failures.append(dependency)
+                    continue
+                loaded.dependencies[name] = dependency
+                if len(self.loaded) > known:
+                    new.append(dependency)
+        group = root.closure()
+        scope = dict.fromkeys(loaded.binary for loaded in [*self.global_scope, *group])
+        try:
+            self._bind_waiting(group, is_global)
+            for loaded in new:
+                self._check_versions(loaded)
+                self._bind(loaded, scope, lazy)
+        except ElfError:
+            self._failures += _damaged_tables(group) or [Unloadable(root, root.name, root.path, root.route, "damaged")]
+        if is_global:
+            self.global_scope = list(dict.fromkeys([*self.global_scope, *group]))
+        return new
+
+    def _check_versions(self, loaded: Loaded) -> None:
+        for name, versions in loaded.binary.symbols.version_needs.items():
+            provider = self._names.get(name)
+            # Against a library with no versions at all, the loader only warns.
+            defined = provider.binary.symbols.versions if provider and not self.search.libc.is_musl else ()
+            if provider and defined and (missing := [version for version in versions if version not in defined]):
+                self._failures.append(MissingVersions(loaded, provider, tuple(missing)))
+
+    def _bind(self, loaded: Loaded, scope: dict[Binary, None], lazy: bool) -> None:
+        direct = [dependency.binary for dependency in reversed(loaded.dependencies.values())]
+        if not (unbound := self._loader.binder.unbound(loaded.binary, direct, scope)):
+            return
+        at_load, at_first_call = loaded.binary.symbols.relocated(unbound)
+        if not lazy or loaded.binary.binds_now or self.search.libc.is_musl or self.target.variables.get("LD_BIND_NOW"):
+            at_load, at_first_call = at_load | at_first_call, set()
+        if at_load:
+            self._failures.append(Unresolved(loaded, _decoded(at_load), lazy=False))
+        if at_first_call:
+            self._lazily_unbound[loaded] = at_first_call
+
+    def _bind_waiting(self, group: list[Loaded], is_global: bool) -> None:
+        """A call that is not bound yet can still find what a later dlopen brings into its scope."""
+        for loaded, names in list(self._lazily_unbound.items()):
+            if is_global or loaded in group:
+                binaries = (member.binary for member in group)
+                if left := self._loader.binder.still_unbound(loaded.binary, names, binaries):
+                    self._lazily_unbound[loaded] = left
+                else:
+                    del self._lazily_unbound[loaded]
+
+    def _refuses_executable_stack(self) -> bool:
+        return (
+            self.search.libc.version >= _NO_EXECUTABLE_STACK_FROM
+            and "glibc.rtld.execstack=2" not in self.target.variables.get("GLIBC_TUNABLES", "")
+            and not any(loaded.binary.needs_executable_stack for loaded in self.program.closure())
+        )
+
+
+def _damaged_tables(group: list[Loaded]) -> list[Failure]:
+    """Symbol tables are read late, so find out whose was at fault."""
+    damaged: list[Failure] = []
+    for loaded in group:
+        symbols = loaded.binary.symbols
+        try:
+            symbols.relocated(symbols.imports.keys())
+        except ElfError as error:
+            damaged.append(Unloadable(loaded.requester or loaded, loaded.name, loaded.path, loaded.route, str(error)))
+    return damaged
+
+
+def _decoded(names: Set[bytes]) -> tuple[str, ...]:
+    return tuple(sorted(map(os.fsdecode, names)))

@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+
+from mkldoctor.facts.inventory import Component
+from mkldoctor.report.style import Style
+
+
+def lines(components: Sequence[Component], style: Style) -> list[str]:
+    rows = [
+        (
+            f"{one.name} {one.version or ''}",
+            "" if one.kind == "framework" else one.kind,
+            one.package or "no package",
+            one.path,
+        )
+        for one in components
+    ]
+    return style.table(rows) or ["  no MKL, oneDNN, BLAS or OpenMP"]

@@ -1,0 +1,8 @@
+"""What is inspected: a machine or an image, its variables, and a Python environment on it."""
+
+from mkldoctor.target.binaries import Binaries
+from mkldoctor.target.environment import Environment, find_environment
+from mkldoctor.target.machine import Target
+from mkldoctor.target.packages import Package, Packages
+
+__all__ = ["Binaries", "Environment", "Package", "Packages", "Target", "find_environment"]

@@ -1,0 +1,102 @@
+"""A machine or an unpacked image, as a process started there would find it."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mkldoctor.elf import Binary
+from mkldoctor.errors import InputError
+from mkldoctor.fs import FileSystem, Overlay
+from mkldoctor.target.binaries import Binaries
+from mkldoctor.target.cpu import Cpu, host_cpu
+from mkldoctor.target.environment import Environment, find_environment
+from mkldoctor.target.packages import Packages
+
+_IMAGE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # a container's default
+_MANAGERS = {"debian": "apt", "ubuntu": "apt", "alpine": "apk", "suse": "zypper", "opensuse": "zypper"}
+_MANAGERS |= dict.fromkeys(("fedora", "rhel", "centos", "amzn"), "dnf")
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    fs: FileSystem
+    binaries: Binaries
+    variables: Mapping[str, str]
+    cwd: str
+    cpu: Cpu
+    python: str | None = None  # as the user named it
+
+    @classmethod
+    def open(
+        cls, *, python: str | None = None, root: str | None = None, variables: Mapping[str, str] | None = None
+    ) -> Target:
+        """This machine with this shell's variables, or the image at `root` with none but `variables`."""
+        if root is None:
+            fs, inherited, cwd = FileSystem(), dict(os.environ), _working_folder()
+        elif os.path.isdir(root):
+            fs, inherited, cwd = FileSystem(os.path.realpath(root)), {"PATH": _IMAGE_PATH}, "/"
+        else:
+            raise InputError(root, "not a folder" if os.path.exists(root) else "no such folder")
+        return cls(fs, Binaries(fs), inherited | dict(variables or {}), cwd, host_cpu(), python)
+
+    @property
+    def is_image(self) -> bool:
+        return bool(self.fs.root)
+
+    @cached_property
+    def environment(self) -> Environment | None:
+        """Raises InputError if the one that the user named or activated is broken."""
+        python = self.python and (self.absolute(self.python) if "/" in self.python else self.which(self.python))
+        if self.python and not python:
+            python = self.absolute(self.python)
+        default = self.which("python") or self.which("python3")
+        return find_environment(self.fs, self.variables, python, default, self.cwd)
+
+    @cached_property
+    def packages(self) -> Packages:
+        return Packages(self.fs, self.environment)
+
+    @cached_property
+    def package_manager(self) -> str | None:
+        """`apt`, `dnf`, `apk` or `zypper`."""
+        import distro
+
+        for path in filter(self.fs.is_file, ("/etc/os-release", "/usr/lib/os-release")):
+            try:
+                system = distro.LinuxDistribution(False, self.fs.host_path(path), os.devnull, False)
+                names = [system.os_release_attr("id"), *system.os_release_attr("id_like").split()]
+            except (OSError, ValueError):
+                continue
+            return next((_MANAGERS[name] for name in names if name in _MANAGERS), None)
+        return None
+
+    def absolute(self, path: str) -> str:
+        joined = posixpath.join(self.cwd, path)
+        return joined if ".." in joined.split("/") else posixpath.normpath(joined)
+
+    def which(self, program: str) -> str | None:
+        folders = self.variables.get("PATH", "").split(":")
+        return next(filter(self.fs.is_file, (self.absolute(posixpath.join(at, program)) for at in folders)), None)
+
+    def with_variables(self, changes: Mapping[str, str | None]) -> Target:
+        """The same target with these variables set, or unset where None."""
+        merged = {**self.variables, **changes}
+        return replace(self, variables={name: value for name, value in merged.items() if value is not None})
+
+    def with_files(
+        self, files: Mapping[str, str | bytes | None], stand_ins: Mapping[str, Binary] | None = None
+    ) -> Target:
+        """The same target with `files` laid over it (see `Overlay`), and `stand_ins` read in place of ELF files."""
+        fs = Overlay(self.fs, files) if files else self.fs
+        return replace(self, fs=fs, binaries=self.binaries.changed(fs, stand_ins or {}))
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # it was deleted
+        return "/"

@@ -1,0 +1,50 @@
+"""Keep text from files and users as text: quoted in commands, escaped in reports."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+_NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_@%+=:,./-]+")
+
+
+def quote(word: str) -> str:
+    """One shell word that stands for exactly these bytes."""
+    if _NEEDS_NO_QUOTES.fullmatch(word):
+        return word
+    if word.isprintable():
+        return "'" + word.replace("'", "'\"'\"'") + "'"
+    # Octal for the quote too, so that a shell without $'...' cannot be led out of the string.
+    plain = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\{byte:03o}" for byte in os.fsencode(word))
+    return "$'" + "".join(plain) + "'"
+
+
+def command_line(words: Iterable[str]) -> str:
+    return " ".join(map(quote, words))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and bytes that are not UTF-8."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else _spelled(c) for c in text)
+
+
+def _spelled(character: str) -> str:
+    if 0xDC80 <= ord(character) <= 0xDCFF:
+        return f"\\x{ord(character) - 0xDC00:02x}"
+    return character.encode("unicode_escape").decode()
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], most: int = 3, conjunction: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`, then `a, b, c and 4 more`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    """Order versions of any installer or library by their numbers."""
+    return tuple(map(int, re.findall(r"[0-9]{1,18}", version)))

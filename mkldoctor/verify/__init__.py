@@ -1,0 +1,47 @@
+"""Try each fix in the model before it is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from mkldoctor.finding import Finding, Fix
+from mkldoctor.target import Target
+from mkldoctor.verify.apply import applied
+
+MOST_FIXES = 3
+Judge = Callable[[Target], Iterable[Finding]]
+
+
+def verified(findings: Sequence[Finding], target: Target, judge: Judge) -> list[Finding]:
+    """The findings, with each fix that cures marked, and each that does not left out."""
+    before = _troubles(findings)
+    return [
+        replace(finding, fixes=_tried(finding, target, judge, before)) if finding.severity != "info" else finding
+        for finding in findings
+    ]
+
+
+def _tried(finding: Finding, target: Target, judge: Judge, before: set[tuple[str, str]]) -> tuple[Fix, ...]:
+    kept: list[Fix] = []
+    partial: list[Fix] = []
+    for fix in finding.fixes:
+        if len(kept) == MOST_FIXES:
+            break
+        if (changed := applied(fix.actions, target)) is None:
+            kept.append(fix)
+            continue
+        after = _troubles(judge(changed))
+        if any(subject == finding.subject for _, subject in after - before) or (finding.rule, finding.subject) in after:
+            continue
+        if after <= before:
+            kept.append(fix._replace(verified=True))
+        else:  # it removes this cause, and meets another that was hidden or is its own doing
+            partial.append(fix._replace(summary=f"{fix.summary} (another failure follows: run the check again)"))
+    if not any(fix.actions and not fix.last_resort for fix in kept):
+        kept += partial[:1]
+    return tuple(sorted(kept, key=lambda fix: (fix.last_resort, not fix.actions)))[:MOST_FIXES]
+
+
+def _troubles(findings: Iterable[Finding]) -> set[tuple[str, str]]:
+    return {(finding.rule, finding.subject) for finding in findings if finding.severity != "info"}

@@ -1,0 +1,1 @@
+"""Why a build does not compile, link or compute right."""

@@ -1,0 +1,1 @@
+"""Why a package would not work here once installed."""

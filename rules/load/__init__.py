@@ -1,0 +1,1 @@
+"""Why a program or an import does not load."""

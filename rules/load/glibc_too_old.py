@@ -1,0 +1,41 @@
+"""A binary was built for a newer glibc than this system has.
+
+The loader says ``version `GLIBC_2.28' not found``. glibc is the one library that an environment cannot bring along.
+
+Use a newer system or base image, or an older release of the package, or build it here.
+"""
+
+from mkldoctor.actions import Install, Pin
+from mkldoctor.facts.load import MissingVersions
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice
+from mkldoctor.text import version_key
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingVersions)
+def built_for_newer(fact: MissingVersions) -> Finding | None:
+    if not (wanted := [version for version in fact.lacking if version.startswith("GLIBC_")]):
+        return None
+    newest, file = max(wanted, key=version_key), fact.needed_by[0]
+    owner = file.owner if file.owner and not file.owner.installer.is_system else None
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {file.name} needs {newest}, and this system has {fact.libc}",
+        evidence=[f"{fact.requesters} needs {newest}", f"it comes from {owner}" if owner else None],
+        fixes=[
+            owner
+            and fix(
+                f"let the installer pick a build of {owner.pin.name} for this system",
+                Install(owner.installer, (Pin(owner.pin.name),), again=True),
+            ),
+            fix(
+                f"use a system or base image with {newest.replace('GLIBC_', 'glibc ')} or later, or build {file.name} "
+                "here"
+            ),
+        ],
+        cautions=[advice.NO_NEW_GLIBC],
+        likelihood=90,
+    )

@@ -1,0 +1,25 @@
+"""A real import raised an error, crashed or hung, and no library explains it.
+
+`check --import` imports in a child process. When that fails although every library resolves, the cause lies in code
+that runs during the import, and the child's last words are the best lead.
+"""
+
+from mkldoctor.actions import Run
+from mkldoctor.facts.process import FailedImport
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+
+rule = Rule(__name__)
+
+
+@rule.on(FailedImport)
+def unexplained(fact: FailedImport) -> Finding:
+    return rule.finding(
+        fact,
+        f"import {fact.module} {fact.outcome}",
+        evidence=[*fact.last_lines, "Every MKL, oneDNN, BLAS and OpenMP library that it opened resolves."],
+        fixes=[
+            fix("give it more time with --timeout, if it is merely slow") if fact.timed_out else None,
+            fix("see where it stops", Run(fact.command)),
+        ],
+    )

@@ -1,0 +1,51 @@
+"""A variable is set that MKL ignores.
+
+`MKL_DEBUG_CPU_TYPE=5` used to force the AVX2 kernels on AMD processors and has done nothing since MKL 2020.1. A value
+of `MKL_THREADING_LAYER` or `MKL_INTERFACE_LAYER` that MKL does not know silently gives the default.
+
+Unset or correct it. To see whether MKL is the fastest library here, run `mkldoctor bench`.
+"""
+
+from mkldoctor.atlas.products import THREADING_LAYERS
+from mkldoctor.facts.process import Settings
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.text import listed, version_key
+
+rule = Rule(__name__)
+_IGNORES_CPU_TYPE_FROM = (2020, 1)
+
+
+@rule.on(Settings)
+def debug_cpu_type(fact: Settings) -> Finding | None:
+    value, versions = fact.setup.variables.get("MKL_DEBUG_CPU_TYPE"), fact.mkl_versions
+    if not value or not versions or any(version_key(version) < _IGNORES_CPU_TYPE_FROM for version in versions):
+        return None
+    return _ignored(fact, "MKL_DEBUG_CPU_TYPE", f"MKL {listed(versions)} ignores it, like every release since 2020.1")
+
+
+@rule.on(Settings)
+def threading_layer(fact: Settings) -> Finding | None:
+    value = fact.setup.variables.get("MKL_THREADING_LAYER", "").upper()
+    if not value or not fact.mkl_versions or value in THREADING_LAYERS:
+        return None
+    return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(THREADING_LAYERS), most=5)}")
+
+
+@rule.on(Settings)
+def interface_layer(fact: Settings) -> Finding | None:
+    value = fact.setup.variables.get("MKL_INTERFACE_LAYER", "").upper()
+    if not fact.mkl_versions or set(value.split(",")) <= {"", "LP64", "ILP64", "GNU"}:
+        return None
+    return _ignored(fact, "MKL_INTERFACE_LAYER", "MKL knows only LP64 and ILP64, each with or without GNU")
+
+
+def _ignored(fact: Settings, name: str, why: str) -> Finding:
+    return rule.finding(
+        fact,
+        f"{name}={fact.setup.variables[name]} does nothing",
+        evidence=[why],
+        fixes=[fix("unset it", fact.setup.export(name, None))],
+        severity="warning",
+        subject=name,
+    )

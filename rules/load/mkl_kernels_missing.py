@@ -1,0 +1,45 @@
+"""MKL's CPU kernel libraries are missing.
+
+MKL picks `libmkl_avx512`, `libmkl_avx2` or `libmkl_def` for the CPU and opens it at the first call, beside
+`libmkl_core`. Nothing links to these files, so PyInstaller, auditwheel and image slimming leave them out, and MKL stops
+with `Cannot load libmkl_avx2.so or libmkl_def.so`. It may work on one CPU and fail on another.
+
+Ship all the kernels of the same release beside `libmkl_core`.
+"""
+
+from mkldoctor.actions import Run
+from mkldoctor.facts.process import MissingKernels
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, paths, pins
+from mkldoctor.text import listed, quote
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingKernels)
+def none_for_this_cpu(fact: MissingKernels) -> Finding:
+    core = fact.needed_by[0]
+    same = [
+        release for release in pins.sufficient("mkl", [core.name]) if release.version.startswith(core.version or "?")
+    ]
+    copies = [Run(f"cp -n {quote(copy.folder)}/libmkl_*.so* {quote(core.folder)}/") for copy in fact.complete[:1]]
+    return rule.finding(
+        fact,
+        f"{fact.headline} at its first MKL call: {listed(fact.missing, most=2)} missing from {core.folder}",
+        evidence=[
+            f"{core} opens a kernel library for the CPU at run time",
+            f"missing: {listed(fact.missing, most=12)}",
+            f"{fact.lost_by} installed them" if fact.lost_by else None,
+        ],
+        fixes=[
+            pins.reinstall(fact.lost_by),
+            *(
+                fix(f"let MKL find them in {copy.folder}", paths.put_first(fact.setup, copy.folder))
+                for copy in fact.complete
+            ),
+            fix("copy the rest of that release beside the core", *copies) if copies else None,
+            *([] if fact.lost_by else pins.install_beside(fact.setup, same, [core])),
+        ],
+        cautions=[advice.NO_SYSTEM_COPY],
+    )

@@ -1,0 +1,54 @@
+"""One of MKL's three layers is not loaded.
+
+Unless a program links `libmkl_rt`, it needs an interface layer (`libmkl_intel_lp64`), a threading layer
+(`libmkl_sequential`, `libmkl_gnu_thread` or `libmkl_intel_thread`) and `libmkl_core`. They do not declare each other,
+so one that was left out, or dropped by `--as-needed`, shows only as an undefined `mkl_` symbol.
+
+Link `libmkl_rt` instead, or all three after `-Wl,--no-as-needed`.
+"""
+
+from mkldoctor.atlas.products import THREADING_LAYERS, stem
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import paths, relink
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingSymbols)
+def incomplete(fact: MissingSymbols) -> Finding | None:
+    if not fact.in_mkl_layer or fact.family == "openmp":
+        return None
+    present, layer = {stem(library.real_path) for library in fact.linked}, fact.needed_by[0]
+    absent = ["libmkl_core"] * ("libmkl_core" not in present)
+    absent += ["libmkl_sequential"] * present.isdisjoint(THREADING_LAYERS.values())
+    absent += ["libmkl_intel_lp64"] * (not any(name.endswith("lp64") for name in present))
+    if not absent:
+        return None
+    names = [f"{name}.so{layer.name.partition('.so')[2]}" for name in absent]
+    preloads = [
+        entry for entry in fact.setup.variables.get("LD_PRELOAD", "").replace(" ", ":").split(":") if "libmkl_" in entry
+    ]
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {layer.name} is loaded without the rest of MKL's layers",
+        evidence=[
+            fact.need,
+            f"nothing loads {listed(names)}"
+            + (", or another threading layer" if "libmkl_sequential" in absent else ""),
+            *(f"{file.path} links {listed([name for name in file.needed if 'mkl' in name])}" for file in fact.linkers),
+            f"LD_PRELOAD names {listed(preloads)}" if preloads else None,
+        ],
+        fixes=[
+            fix("stop preloading part of MKL", paths.take_out(fact.setup, "LD_PRELOAD", preloads))
+            if preloads
+            else None,
+            relink.to_single_library(fact.setup, fact.linkers, layer),
+            relink.link_to(fact.setup, fact.linkers, Library(f"{layer.folder}/{names[0]}")),
+            fix("rebuild with -lmkl_rt, or with all three layers after -Wl,--no-as-needed"),
+        ],
+        likelihood=82,
+    )

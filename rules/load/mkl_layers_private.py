@@ -1,0 +1,48 @@
+"""MKL's layers were loaded privately, so its CPU kernel library cannot see them.
+
+MKL says `libmkl_avx2.so: undefined symbol: mkl_sparse_optimize_bsr_trsm_i8` (or another `mkl_` name), then `Cannot load
+libmkl_avx2.so or libmkl_def.so`. Python, Julia and plug-in hosts open an extension with local scope, and the kernels of
+older MKL releases expect to find `libmkl_core` in the global one.
+
+Link the extension to `libmkl_rt`, which loads the layers globally. Reinstalling MKL changes nothing: the files are
+there.
+"""
+
+from mkldoctor.actions import SetVariable
+from mkldoctor.atlas.products import MKL_KERNEL, stem
+from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, relink
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingSymbols)
+def out_of_scope(fact: MissingSymbols) -> Finding | None:
+    if not (fact.in_mkl_layer and fact.private and fact.linkers):
+        return None
+    linkers = listed([file.path for file in fact.linkers], most=2)
+    wanted = [one for one in fact.linked if one.product and one.product.family in ("mkl", "openmp")]
+    layers = [library.path for library in wanted if not MKL_KERNEL.fullmatch(stem(library.path))]
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {fact.linkers[0].name} loads MKL's layers privately, out of sight of "
+        f"{fact.needed_by[0].name}",
+        evidence=[
+            fact.need,
+            f"{fact.private[0]} has it, but was loaded with local scope",
+            f"{linkers} links the layers one by one, not libmkl_rt",
+        ],
+        fixes=[
+            relink.to_single_library(fact.setup, fact.linkers, fact.private[0]),
+            fix(
+                "preload the layers for one command",
+                SetVariable("LD_PRELOAD", ":".join(layers), only_for=fact.victims.command or "python"),
+            ),
+            fix(f"rebuild {fact.linkers[0].name} with -lmkl_rt in place of the layers"),
+        ],
+        cautions=[advice.NO_GLOBAL_PRELOAD],
+        likelihood=85,
+    )

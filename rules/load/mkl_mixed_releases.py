@@ -1,0 +1,60 @@
+"""One process loads parts of two MKL releases.
+
+MKL's layers call each other through private functions that change with every release. Mixed, they fail with an
+undefined `mkl_` symbol, or run on an interface that was never tested.
+
+Keep one installation on the search path, and take the other out of `LD_LIBRARY_PATH` or `LD_PRELOAD`.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.load import LoadFailure, Member, MissingSymbols
+from mkldoctor.facts.process import MixedMkl
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.loader import Step
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import paths, pins
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(MixedMkl)
+def fragile(fact: MixedMkl) -> Finding:
+    releases = list(dict.fromkeys(member.library.title for member in fact.layers))
+    return rule.finding(
+        fact,
+        f"{fact.who} loads parts of {listed(releases)} together",
+        evidence=map(str, fact.layers),
+        fixes=_keep_one(fact, fact.layers),
+        severity="warning",
+    )
+
+
+@rule.on(MissingSymbols)
+def failing(fact: MissingSymbols) -> Finding | None:
+    if not fact.in_mkl_layer or fact.family == "openmp":
+        return None
+    layers: list[Library] = [member.library for member in fact.layers]
+    altered = [layer for layer in layers if layer.altered]
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {(altered or fact.needed_by)[0].path} and MKL's other layers are from different releases",
+        evidence=[
+            fact.need,
+            *map(str, fact.layers),
+            *(f"{one.path} is not the file that {one.owner} installed" for one in altered),
+        ],
+        fixes=[*(pins.reinstall(layer.owner) for layer in altered), *_keep_one(fact, fact.layers)],
+        likelihood=81,
+    )
+
+
+def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | None]:
+    for route in (member.route for member in layers):
+        if route and route.step in (Step.PRELOAD, Step.LIBRARY_PATH):
+            yield fix(f"take {route.entry} out of {route}", paths.take_out(fact.setup, route.step.value, [route.entry]))
+    for folder in dict.fromkeys(member.library.folder for member in layers):
+        yield fix(f"take every layer from {folder}", paths.put_first(fact.setup, folder))
+    yield fix("link everything in the process against one MKL release")

@@ -1,0 +1,55 @@
+"""The program calls a function that only MKL has, but it is linked to another BLAS, or to none.
+
+`cblas_gemm_s8u8s32` and the packed GEMMs look like CBLAS and are MKL's own extensions. A shared library links without
+complaint when they are missing, so a build with `-DUSE_MKL` and no `-lmkl_rt` fails only when it is loaded.
+
+Link MKL (`-lmkl_rt`), or rebuild without the switch that turns those calls on.
+"""
+
+from mkldoctor.atlas.products import product_of
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, pins, relink
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingSymbols)
+def without_mkl(fact: MissingSymbols) -> Finding | None:
+    if fact.family != "mkl" or fact.loaded or fact.in_mkl_layer:
+        return None
+    others = [library for library in fact.linked if library.product and library.product.family == "blas"]
+    replaced = [
+        name for file in fact.needed_by for name in file.needed if (one := product_of(name)) and one.family == "blas"
+    ]
+    instead = f"it is linked to {others[0].title}" if others else "no MKL is linked"
+    return rule.finding(
+        fact,
+        f"{fact.headline}: only MKL has {fact.lacking[0]}, and {instead}",
+        evidence=[
+            fact.need,
+            *(f"✗ {library} is loaded" for library in others),
+            *(f"✓ {library} has it" for library in fact.providers),
+        ],
+        fixes=[
+            *(relink.link_to(fact.setup, fact.needed_by, mkl, old) for mkl in fact.providers for old in (replaced, ())),
+            None if fact.providers else _install_and_link(fact, replaced),
+            fix("rebuild with -lmkl_rt on the link line, or without -DUSE_MKL"),
+        ],
+        cautions=[advice.NO_OTHER_BLAS],
+        likelihood=65,
+    )
+
+
+def _install_and_link(fact: MissingSymbols, replaced: list[str]) -> Fix | None:
+    installer = fact.setup.installer
+    registry = installer.registry if installer else ""
+    for release in (one for one in pins.sufficient("mkl", symbols=fact.lacking) if registry in one.pins):
+        install = pins.install(fact.setup, [release])
+        name = next(name for name in release.files if name.startswith("libmkl_rt."))
+        dispatcher = Library(f"{fact.setup.prefix}/lib/{name}")
+        linked = install and relink.link_to(fact.setup, fact.needed_by, dispatcher, replaced, install.actions)
+        return linked and linked._replace(summary=f"install {release} and {linked.summary}")
+    return None

@@ -1,0 +1,50 @@
+"""Two copies of Intel's or LLVM's OpenMP runtime are in one process.
+
+The second one to start stops the program with `OMP: Error #15`, often long after the import. Wheels carry private
+copies under names such as `libiomp5-a4b9c3d1.so`, and `libomp` is the same runtime under another name. Several copies
+of GNU's `libgomp` are harmless.
+
+Get down to one: have MKL thread through GNU OpenMP, or install the packages from one source so that they share a copy.
+"""
+
+from collections.abc import Iterator
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.facts.process import SeveralOpenMp
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.loader import Step
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, paths, relink
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(SeveralOpenMp)
+def several(fact: SeveralOpenMp) -> Finding:
+    names = listed([member.library.name for member in fact.runtimes])
+    return rule.finding(
+        fact,
+        f"{fact.who} holds {len(fact.runtimes)} OpenMP runtimes, {names}, and aborts when the second starts",
+        evidence=map(str, fact.runtimes),
+        fixes=_down_to_one(fact),
+        cautions=[advice.NO_DUPLICATE_OK],
+    )
+
+
+def _down_to_one(fact: SeveralOpenMp) -> Iterator[Fix | None]:
+    setup = fact.setup
+    for member in fact.runtimes:
+        if member.route and member.route.step == Step.PRELOAD:
+            yield fix(
+                f"stop preloading {member.library.name}", paths.take_out(setup, "LD_PRELOAD", [member.route.entry])
+            )
+    # A running process does not show who loaded what.
+    if any(not member.brought_by or stem(member.brought_by.real_path) == "libmkl_rt" for member in fact.runtimes):
+        yield fix("have MKL thread through GNU OpenMP", setup.export("MKL_THREADING_LAYER", "GNU"))
+        yield fix("have MKL run on one thread", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL"))
+    for kept in fact.runtimes:
+        others = [member for member in reversed(fact.runtimes) if member is not kept and member.brought_by]
+        users = [user for member in others if (user := member.brought_by) and member.asked_as in user.needed]
+        yield relink.link_to(setup, users, kept.library, [member.asked_as for member in others])
+    yield fix("install these packages from one source, such as conda-forge, so that they share one runtime")

@@ -1,0 +1,54 @@
+"""MKL's threading layer is loaded without the OpenMP runtime that it needs.
+
+`libmkl_intel_thread` needs `libiomp5` and `libmkl_gnu_thread` needs `libgomp`, but neither declares it. Without it the
+first threaded call stops at `undefined symbol: omp_get_num_procs` or a `__kmpc_` function.
+
+Link the runtime that belongs to the layer, or use `libmkl_sequential`, which needs none. Linking both runtimes is no
+cure.
+"""
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, pins, relink
+
+rule = Rule(__name__)
+_RUNTIMES = {"libmkl_intel_thread": ("libiomp5.so", "-liomp5"), "libmkl_gnu_thread": ("libgomp.so.1", "-lgomp")}
+
+
+@rule.on(MissingSymbols)
+def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
+    layer, setup = fact.needed_by[0], fact.setup
+    if fact.family != "openmp" or stem(layer.path) not in _RUNTIMES:
+        return None
+    runtime, flag = _RUNTIMES[stem(layer.path)]
+    if fact.loaded and stem(fact.loaded.path) == stem(runtime):  # it is there, and merely too old
+        return None
+    copies = [provider for provider in fact.providers if provider.name == runtime]
+
+    def swap(other: str) -> Library:
+        return Library(layer.path.replace(stem(layer.path), other))
+
+    install = None if copies else pins.install(setup, pins.sufficient("intel-openmp", [runtime]))
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {layer.name} needs {runtime}, and nothing loads it",
+        evidence=[
+            fact.need,
+            *(f"{file.path} links the layer without {runtime}" for file in fact.linkers),
+            f"✗ {fact.loaded} is loaded instead" if fact.loaded else None,
+            *(f"✓ {copy} has what it needs" for copy in copies),
+        ],
+        fixes=[
+            relink.link_to(setup, fact.linkers, swap("libmkl_gnu_thread"), [layer.name]) if fact.loaded else None,
+            *(relink.link_to(setup, fact.linkers, copy) for copy in copies[:1]),
+            install
+            and relink.link_to(setup, fact.linkers, Library(f"{setup.prefix}/lib/{runtime}"), (), install.actions),
+            relink.link_to(setup, fact.linkers, swap("libmkl_sequential"), [layer.name]),
+            fix(f"rebuild with {flag} after MKL's libraries"),
+        ],
+        cautions=[advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
+        likelihood=86,
+    )

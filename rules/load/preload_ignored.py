@@ -1,0 +1,38 @@
+"""An entry of `LD_PRELOAD` or `/etc/ld.so.preload` cannot be loaded, so the loader ignores it.
+
+Every program then prints `object ... from LD_PRELOAD cannot be preloaded`, and whatever the entry was meant to cure is
+not cured. Recipes for MKL often name `libmkl_core.so`, while releases since 2021 install `libmkl_core.so.2` or the
+like.
+
+Remove the entry. If the program then fails, `mkldoctor check` says what it really needs.
+"""
+
+from mkldoctor.facts.process import IgnoredPreloads
+from mkldoctor.finding import Finding, fix
+from mkldoctor.loader import Step
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import paths
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(IgnoredPreloads)
+def ignored(fact: IgnoredPreloads) -> Finding:
+    routes = [route for route, _ in fact.entries]
+    in_variable = [route.entry for route in routes if route.step == Step.PRELOAD]
+    return rule.finding(
+        fact,
+        f"{routes[0]} names {listed([route.entry for route in routes], most=2)}, which the loader cannot load and "
+        "ignores",
+        evidence=[
+            *(f"{route.entry}: {reason}" for route, reason in fact.entries),
+            f"what is installed is {listed(fact.versioned)}" if fact.versioned else None,
+        ],
+        fixes=[
+            fix("drop what does not load", paths.take_out(fact.setup, "LD_PRELOAD", in_variable))
+            if in_variable
+            else fix(f"remove those lines from {Step.PRELOAD_FILE.value}")
+        ],
+        severity="warning" if fact.victims.is_math else "info",
+    )

@@ -1,0 +1,60 @@
+"""A library lacks a symbol version, such as `GLIBCXX_3.4.29` or `GOMP_5.0`, and there is no newer copy here.
+
+The program was built with a newer compiler than the one whose libstdc++ or libgomp is installed. In some conda
+environments `libgomp.so.1` is a link to LLVM's OpenMP, which lacks some of GCC's versions.
+
+Install a newer runtime in the environment. Overwriting the system's copy can break every other program.
+"""
+
+from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.atlas.packages import PACKAGES
+from mkldoctor.atlas.products import product_of
+from mkldoctor.atlas.releases import releases_with_file
+from mkldoctor.facts.load import MissingVersions
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import pins, wording
+from mkldoctor.text import command_line, listed
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingVersions)
+def no_newer_copy(fact: MissingVersions) -> Finding | None:
+    if not (loaded := fact.loaded):
+        return None
+    having = [
+        one for one in releases_with_file(loaded.name) if set(fact.lacking) <= set(one.files[loaded.name].versions)
+    ]
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {loaded.path} is too old to have {listed(fact.lacking)}",
+        evidence=[
+            f"{fact.requesters} needs {listed(fact.lacking)}",
+            wording.winner(fact),
+            f"the first sampled release that has it is {having[0]}" if having else None,
+        ],
+        fixes=[
+            _real_libgomp(fact),
+            pins.install(fact.setup, having[::-1], loaded) if fact.setup.conda else None,
+            _upgrade(fact),
+            fix(f"rebuild {fact.needed_by[0].name} with this machine's compiler, or use a newer base image"),
+        ],
+        likelihood=20,
+    )
+
+
+def _real_libgomp(fact: MissingVersions) -> Fix | None:
+    conda, loaded = fact.setup.conda, fact.loaded
+    if not (conda and loaded and loaded.name.startswith("libgomp") and "libomp" in loaded.real_path):
+        return None
+    return fix("switch from LLVM's stand-in to the real libgomp", Install(conda, (Pin("_openmp_mutex", "*", "*_gnu"),)))
+
+
+def _upgrade(fact: MissingVersions) -> Fix | None:
+    owner = fact.loaded.owner if fact.loaded else None
+    product = product_of(fact.loaded.path) if fact.loaded else None
+    if owner and not owner.installer.is_system:
+        return fix(f"upgrade {owner.pin.name}", Run(command_line(pins.upgrade(owner.installer, owner.pin.name))))
+    name = PACKAGES.get(product.key, {}).get("conda") if product else None
+    return fix(f"install {name}", Install(fact.setup.conda, (Pin(name),))) if fact.setup.conda and name else None

@@ -1,0 +1,44 @@
+"""The library is installed, but in another generation than the program was built for.
+
+The number after `.so` changes when the interface does. MKL has no number up to 2020, `.1` in 2021, `.2` from 2022 to
+2025 and `.3` from 2026; oneDNN's follows its major version. A requirement with no upper bound lets the installer cross
+from one to the next.
+
+Pin the generation that the program needs, or get a build of the program for the one that is installed.
+"""
+
+from mkldoctor.atlas.history import spans
+from mkldoctor.atlas.releases import releases_with_file
+from mkldoctor.facts.load import MissingLibrary
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, paths, pins, wording
+
+rule = Rule(__name__)
+
+
+@rule.on(MissingLibrary)
+def other_generation(fact: MissingLibrary) -> Finding | None:
+    if not fact.generations:
+        return None
+    name, present, setup = fact.names[0], fact.generations[0], fact.setup
+    known = releases_with_file(name)
+    candidates = pins.sufficient(known[0].product, fact.names, fact.symbols) if known else []
+    return rule.finding(
+        fact,
+        f"{fact.headline}: it needs {name}, but what is installed is {present.name} ({present.title})",
+        evidence=[
+            wording.wants(fact),
+            f"✗ {present}" + (f", from {present.owner}" if present.owner else ""),
+            f"{name} comes with {spans(known)}" if known else None,
+        ],
+        fixes=[
+            *pins.install_and_reach(setup, candidates, fact.needed_by, present),
+            *(one for copy in fact.elsewhere for one in paths.reach(setup, fact.needed_by, copy.folder)),
+            *pins.install_beside(setup, candidates, fact.needed_by),
+            fix(f"rebuild or upgrade {fact.needed_by[0].name} for {present.title}"),
+        ],
+        cautions=[advice.NO_SONAME_LINK],
+        # An upgrade is the cause only where the loader would have found the old one in the same place.
+        likelihood=70 if present.folder in fact.searched and present.owner else 40,
+    )

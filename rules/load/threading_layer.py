@@ -1,0 +1,37 @@
+"""MKL threads through Intel's OpenMP in a process where GNU's answers first.
+
+MKL then starts its threads in one runtime and asks the other who they are, so every thread does the same work and
+results come out wrong. mkl-service sees this coming and stops with
+`MKL_THREADING_LAYER=INTEL is incompatible with libgomp`. The value may be inherited: mkl-service exports it to child
+processes.
+
+Set `MKL_THREADING_LAYER=GNU` before the first process starts (for RStudio, in `.Renviron`).
+"""
+
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.process import ThreadingClash
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, relink
+
+rule = Rule(__name__)
+
+
+@rule.on(ThreadingClash)
+def intel_layer_on_gnu(fact: ThreadingClash) -> Finding:
+    layer, setup = fact.needed_by[0], fact.setup
+    value = setup.variables.get("MKL_THREADING_LAYER")
+    choice = f"MKL_THREADING_LAYER={value}" if value else "MKL_THREADING_LAYER is unset, so MKL's Intel layer"
+    outcome = "will fail" if fact.stopped_by_mkl_service else "may compute wrong results"
+    gnu_layer = Library(layer.path.replace("intel_thread", "gnu_thread"))
+    return rule.finding(
+        fact,
+        f"{fact.who} {outcome}: {choice if fact.chosen_at_run_time else layer.name} meets {fact.gnu.library.name}",
+        evidence=[f"{layer} needs Intel's OpenMP", f"{fact.gnu}, answers its OpenMP calls instead"],
+        fixes=[
+            fix("have MKL thread through GNU OpenMP", setup.export("MKL_THREADING_LAYER", "GNU"))
+            if fact.chosen_at_run_time
+            else relink.link_to(setup, fact.needed_by[1:], gnu_layer, [layer.name, "libiomp5.so"])
+        ],
+        cautions=[advice.NO_FORCE_INTEL] if fact.stopped_by_mkl_service else [],
+    )

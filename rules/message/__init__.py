@@ -1,0 +1,1 @@
+"""Causes that only an error message can show."""

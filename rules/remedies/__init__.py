@@ -1,0 +1,1 @@
+"""Fixes and cautions that several rules share."""

@@ -1,0 +1,10 @@
+"""Popular advice that does harm, and why."""
+
+NO_SONAME_LINK = "Do not link one soname to another generation: the interface differs, so it crashes or miscomputes."
+NO_SYSTEM_COPY = "Do not copy libraries into /usr/lib: the copy goes stale and then wins over the right one."
+NO_DUPLICATE_OK = "KMP_DUPLICATE_LIB_OK only hides the message: two runtimes still compete, and results may be wrong."
+NO_GOMP_AS_IOMP = "libgomp cannot stand in for libiomp5 through a link: it has no __kmpc_* functions."
+NO_FORCE_INTEL = "MKL_SERVICE_FORCE_INTEL, which the message suggests, silences the check and keeps the conflict."
+NO_GLOBAL_PRELOAD = "An exported LD_PRELOAD loads MKL into every program that the shell starts."
+NO_OTHER_BLAS = "OpenBLAS and `nomkl` cannot help: only MKL has this function."
+NO_NEW_GLIBC = "Do not replace the system's glibc: nearly every program on the machine depends on it."

@@ -1,0 +1,1 @@
+"""Why oneDNN or MKL is not used, or not used well."""

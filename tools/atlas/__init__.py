@@ -1,0 +1,1 @@
+"""Generate the atlas from real binaries."""
