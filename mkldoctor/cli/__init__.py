@@ -8,7 +8,7 @@ import click
 
 from mkldoctor import __version__
 
-COMMANDS = ("check", "explain")
+COMMANDS = ("check", "explain", "preinstall", "link", "run", "bench")
 
 
 class _LazyGroup(click.Group):
