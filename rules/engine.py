@@ -54,7 +54,7 @@ class Rule:
             severity=severity or fact.severity,
             summary=summary,
             evidence=tuple(dict.fromkeys(filter(None, (*evidence, *fact.footnotes)))),
-            fixes=tuple(sorted(dict.fromkeys(filter(None, fixes)), key=lambda fix: fix.last_resort)),
+            fixes=tuple(sorted(_distinct(fixes), key=lambda fix: fix.last_resort)),
             cautions=tuple(cautions),
             likelihood=likelihood,
             subject=subject or fact.subject,
@@ -81,6 +81,13 @@ def rule_named(name: str) -> Rule | None:
     module = next((_modules(folder)[name] for folder in FOLDERS if name in _modules(folder)), None)
     rule: Rule | None = import_module(module).rule if module else None
     return rule
+
+
+def _distinct(fixes: Iterable[Fix | None]) -> Iterable[Fix]:
+    by_effect: dict[object, Fix] = {}
+    for fix in filter(None, fixes):
+        by_effect.setdefault(tuple(fix.commands) or fix.summary, fix)
+    return by_effect.values()
 
 
 @cache

@@ -3,7 +3,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mkldoctor.actions.base import Action
-from mkldoctor.text import command_line
+from mkldoctor.text import command_line, quote
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class EditElf(Action):
     def commands(self) -> list[str]:
         # On a copy, because uv and conda hard-link installed files from their caches.
         # One edit a call, because older patchelf corrupts a file when it makes several.
-        copy = f"{self.path}.new"
-        steps = [["cp", "-p", self.path, copy], *([self.patchelf, *edit, copy] for edit in self._edits())]
-        return [" && ".join(map(command_line, [*steps, ["mv", "-f", copy, self.path]]))]
+        edits = [f'{command_line([self.patchelf, *edit])} "$f.new"' for edit in self._edits()]
+        steps = ['cp -p "$f" "$f.new"', *edits, 'mv -f "$f.new" "$f"']
+        return [f"(f={quote(self.path)}; {' && '.join(steps)})"]
 
     def notes(self) -> list[str]:
         return ["Rebuilding or reinstalling the file undoes this."]

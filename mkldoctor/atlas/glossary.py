@@ -140,7 +140,10 @@ _RENAMINGS = (
 
 
 def describe_symbol(name: str, family: str) -> str:
-    return next((text for pattern, text in _SYMBOLS.items() if re.fullmatch(pattern, name)), _FAMILIES[family])
+    return next(
+        (text for pattern, text in _SYMBOLS.items() if re.fullmatch(pattern, name, re.I * name.isupper())),
+        _FAMILIES[family],
+    )
 
 
 def describe_library(library_stem: str) -> str | None:

@@ -21,7 +21,14 @@ _BORROWED = re.compile(r"fftw|[dsl]fftw|r?fftwnd|i_(m|c|re)alloc|i_free|_|acc_|p
 def family_of(symbol: str) -> str | None:
     """`mkl` if only MKL has it, `blas` if any BLAS or LAPACK may, `onednn`, `openmp`, or None."""
     name = outermost_name(symbol) or symbol
-    families = {PRODUCTS[product].family for product in libraries_with_symbol(name)}
+    fortran = [name.lower().rstrip("_") + "_"] if name.rstrip("_").isalnum() else []  # DGEMM is MKL's dgemm_
+    homes = (
+        product
+        for spelling in (name, *fortran)
+        if libraries_with_symbol(name)
+        for product in libraries_with_symbol(spelling)
+    )
+    families = {PRODUCTS[product].family for product in homes}
     if "blas" in families and not _BORROWED.match(name):
         return "blas"
     if family := next((family for family, pattern in _BY_NAME.items() if pattern.match(name)), None):

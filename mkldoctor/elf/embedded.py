@@ -41,16 +41,28 @@ def onednn_version(binary: Binary) -> str | None:
     return None
 
 
+def openblas_version(binary: Binary) -> str | None:
+    """`0.3.27`, from the text that `openblas_get_config` returns."""
+    for chunk in _constants(binary):
+        if found := re.search(rb"OpenBLAS (0\.\d+\.\d+)", chunk):
+            return found[1].decode()
+    return None
+
+
 def constants_hold(binary: Binary, *markers: bytes) -> set[bytes]:
     """Which of these strings are among the file's constants."""
     found: set[bytes] = set()
+    for chunk in _constants(binary):
+        found |= {marker for marker in markers if marker not in found and marker in chunk}
+        if len(found) == len(markers):
+            break
+    return found
+
+
+def _constants(binary: Binary) -> Iterator[bytes]:
     with suppress(ElfError):
         if binary.image and (section := binary.image.section(b".rodata")):
-            for chunk in _chunks(binary.image, *section):
-                found |= {marker for marker in markers if marker not in found and marker in chunk}
-                if len(found) == len(markers):
-                    break
-    return found
+            yield from _chunks(binary.image, *section)
 
 
 def _function(binary: Binary, name: str) -> list[tuple[int, bytes]]:

@@ -9,11 +9,11 @@ from mkldoctor.elf.dynamic import Dynamic, Tag
 _COPY = {3: 5, 20: 19, 21: 19, 22: 9, 40: 20, 62: 5, 183: 1024, 243: 4, 258: 4}  # R_*_COPY by machine
 
 
-def bound_at_load(dynamic: Dynamic) -> set[int]:
+def bound_at_load(dynamic: Dynamic) -> list[int]:
     return _symbol_indexes(dynamic, _load_time_infos(dynamic))
 
 
-def bound_at_first_call(dynamic: Dynamic) -> set[int]:
+def bound_at_first_call(dynamic: Dynamic) -> list[int]:
     return _symbol_indexes(dynamic, _infos(dynamic, Tag.JMPREL, Tag.PLTRELSZ, dynamic.get(Tag.PLTREL) == Tag.RELA))
 
 
@@ -36,9 +36,9 @@ def _infos(dynamic: Dynamic, start: Tag, size: Tag, has_addend: bool) -> array[i
     return image.integers(image.word, image.memory(address, length))[1 :: 3 if has_addend else 2]
 
 
-def _symbol_indexes(dynamic: Dynamic, infos: array[int]) -> set[int]:
+def _symbol_indexes(dynamic: Dynamic, infos: array[int]) -> list[int]:
     shift = _type_bits(dynamic)
-    return {info >> shift for info in set(infos)}
+    return [info >> shift for info in dict.fromkeys(infos)]
 
 
 def _type_bits(dynamic: Dynamic) -> int:

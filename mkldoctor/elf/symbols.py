@@ -24,9 +24,9 @@ class Symbols:
         """The symbol versions defined here."""
         return ()
 
-    def relocated(self, names: Set[bytes]) -> tuple[set[bytes], set[bytes]]:
-        """Of these imports, those bound at load and those bound at the first call. The rest are never bound."""
-        return set(), set()
+    def relocated(self, names: Set[bytes]) -> dict[bytes, bool]:
+        """Those of these imports that are ever bound, in the loader's order, and whether that waits for a call."""
+        return {}
 
     def exports(self, name: bytes, version: bytes = b"") -> bool:
         return False

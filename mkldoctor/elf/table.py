@@ -40,9 +40,8 @@ class SymbolTable(Symbols):
     def versions(self) -> Collection[str]:
         return self._versions.defined
 
-    def relocated(self, names: Set[bytes]) -> tuple[set[bytes], set[bytes]]:
-        at_load, at_first_call = self._relocated
-        return set(names & at_load), set(names & at_first_call) - at_load
+    def relocated(self, names: Set[bytes]) -> dict[bytes, bool]:
+        return {name: is_lazy for name, is_lazy in self._relocated.items() if name in names}
 
     def exports(self, name: bytes, version: bytes = b"") -> bool:
         if (answer := self._answers.get((name, version))) is None:
@@ -116,15 +115,12 @@ class SymbolTable(Symbols):
         return imported
 
     @cached_property
-    def _relocated(self) -> tuple[set[bytes], set[bytes]]:
-        at_load, at_first_call = (
-            relocations.bound_at_load(self._dynamic),
-            relocations.bound_at_first_call(self._dynamic),
-        )
-        return (
-            {name for index, name in self._imported.items() if index in at_load},
-            {name for index, name in self._imported.items() if index in at_first_call},
-        )
+    def _relocated(self) -> dict[bytes, bool]:
+        imported, lazy = self._imported, dict[bytes, bool]()
+        for is_lazy, indexes in enumerate((relocations.bound_at_load, relocations.bound_at_first_call)):
+            for index in filter(imported.__contains__, indexes(self._dynamic)):
+                lazy.setdefault(imported[index], bool(is_lazy))
+        return lazy
 
     @cached_property
     def _hash(self) -> GnuHash | SysvHash:
@@ -138,7 +134,7 @@ class SymbolTable(Symbols):
         if count > 1:
             return count
         # A GNU hash table with no exports says nothing of the imports; their relocations do.
-        return 1 + max({0} | relocations.bound_at_load(self._dynamic) | relocations.bound_at_first_call(self._dynamic))
+        return 1 + max([0, *relocations.bound_at_load(self._dynamic), *relocations.bound_at_first_call(self._dynamic)])
 
     @cached_property
     def _versions(self) -> Versions:

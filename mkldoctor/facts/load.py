@@ -63,6 +63,10 @@ class LoadFailure(Fact):
     def requesters(self) -> str:
         return listed([library.path for library in self.needed_by], most=2)
 
+    @property
+    def requesters_need(self) -> str:
+        return f"{self.requesters} {'needs' if len(self.needed_by) == 1 else 'need'}"
+
 
 @dataclass(frozen=True)
 class MissingLibrary(LoadFailure):
@@ -103,6 +107,16 @@ class WrongCopy(LoadFailure):
     def subject(self) -> str:
         return self.lacking[0]
 
+    @property
+    def need(self) -> str:
+        """`libmxnet.so needs mkldnn_foo, mkldnn_bar and 23 more`."""
+        return f"{self.requesters_need} {listed(self.lacking)}"
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        rest = self.lacking[3:]
+        return (*([f"also unresolved: {listed(rest, most=20)}"] if 0 < len(rest) < 40 else []), *super().footnotes)
+
 
 @dataclass(frozen=True)
 class MissingVersions(WrongCopy):
@@ -127,11 +141,6 @@ class MissingSymbols(WrongCopy):
     @property
     def in_mkl_layer(self) -> bool:
         return self.needed_by[0].name.startswith("libmkl_")
-
-    @property
-    def need(self) -> str:
-        """`libmxnet.so needs mkldnn_foo, mkldnn_bar and 23 more`."""
-        return f"{self.requesters} {'needs' if len(self.needed_by) == 1 else 'need'} {listed(self.lacking)}"
 
 
 @dataclass(frozen=True)

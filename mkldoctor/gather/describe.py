@@ -9,7 +9,7 @@ from functools import cached_property
 
 from mkldoctor.atlas.products import Product, product_of
 from mkldoctor.atlas.releases import releases
-from mkldoctor.elf.embedded import mkl_version, onednn_version
+from mkldoctor.elf.embedded import mkl_version, onednn_version, openblas_version
 from mkldoctor.facts.base import Library, Owner, Setup
 from mkldoctor.facts.load import Member
 from mkldoctor.gather.installers import owner_of, read_setup
@@ -53,8 +53,9 @@ class Describer:
         names = {pin[0] for release in releases(product.key) for pin in release.pins.values()} | {product.key}
         if package and package.name in names and product.key != "onednn":  # its packages count in years
             return package.version if not inside or package.version.startswith(inside) else inside
-        in_name = re.search(r"openblas.*?[-r](0\.\d+\.\d+)", posixpath.basename(real))
-        return inside or (in_name[1] if in_name else None)
+        if package and package.installer in ("apt", "apk") and not inside:
+            return re.sub(r"^\d+:|[-+~].*", "", package.version)
+        return inside
 
     def package(self, path: str) -> Package | None:
         return self.target.packages.owner(self.real(path)) or self.target.packages.owner(path)
@@ -99,4 +100,5 @@ class Describer:
             return None
         if product.family == "mkl":
             return mkl_version(binary)
-        return onednn_version(binary) if product.family == "onednn" else None
+        readers = {"onednn": onednn_version, "openblas": openblas_version}
+        return readers[product.key](binary) if product.key in readers else None

@@ -78,7 +78,10 @@ class Process:
 
     @property
     def failures(self) -> list[Failure]:
-        lazy = [Unresolved(loaded, _decoded(names), lazy=True) for loaded, names in self._lazily_unbound.items()]
+        lazy = [
+            Unresolved(loaded, tuple(map(os.fsdecode, loaded.binary.symbols.relocated(names))), lazy=True)
+            for loaded, names in self._lazily_unbound.items()
+        ]
         return [*self._failures, *lazy]
 
     def fork(self) -> Process:
@@ -206,13 +209,13 @@ class Process:
         direct = [dependency.binary for dependency in reversed(loaded.dependencies.values())]
         if not (unbound := self._loader.binder.unbound(loaded.binary, direct, scope)):
             return
-        at_load, at_first_call = loaded.binary.symbols.relocated(unbound)
-        if not lazy or loaded.binary.binds_now or self.search.libc.is_musl or self.target.variables.get("LD_BIND_NOW"):
-            at_load, at_first_call = at_load | at_first_call, set()
-        if at_load:
-            self._failures.append(Unresolved(loaded, _decoded(at_load), lazy=False))
-        if at_first_call:
-            self._lazily_unbound[loaded] = at_first_call
+        is_eager = loaded.binary.binds_now or self.search.libc.is_musl or self.target.variables.get("LD_BIND_NOW")
+        waits = loaded.binary.symbols.relocated(unbound)
+        later = {name for name, can_wait in waits.items() if can_wait and lazy and not is_eager}
+        if now := tuple(os.fsdecode(name) for name in waits if name not in later):
+            self._failures.append(Unresolved(loaded, now, lazy=False))
+        if later:
+            self._lazily_unbound[loaded] = later
 
     def _bind_waiting(self, group: list[Loaded], is_global: bool) -> None:
         """A call that is not bound yet can still find what a later dlopen brings into its scope."""
@@ -242,7 +245,3 @@ def _damaged_tables(group: list[Loaded]) -> list[Failure]:
         except ElfError as error:
             damaged.append(Unloadable(loaded.requester or loaded, loaded.name, loaded.path, loaded.route, str(error)))
     return damaged
-
-
-def _decoded(names: Set[bytes]) -> tuple[str, ...]:
-    return tuple(sorted(map(os.fsdecode, names)))

@@ -15,7 +15,9 @@ _MOST_NOTICES = 5
 
 def render(report: Report, style: Style) -> str:
     if environment := report.details.get("environment"):
-        style = style._replace(shortened=tuple((site, "") for site in environment.site_folders[:1]))
+        style = style._replace(
+            shortened=tuple((site, f"{site.rpartition('/')[2]}/") for site in environment.site_folders[:1])
+        )
     is_answer = "answered" in report.details
     sections = [
         import_module(f"mkldoctor.report.sections.{key}").lines(value, style) for key, value in report.details.items()

@@ -16,10 +16,23 @@ Judge = Callable[[Target], Iterable[Finding]]
 def verified(findings: Sequence[Finding], target: Target, judge: Judge) -> list[Finding]:
     """The findings, with each fix that cures marked, and each that does not left out."""
     before = _troubles(findings)
-    return [
+    tried = (
         replace(finding, fixes=_tried(finding, target, judge, before)) if finding.severity != "info" else finding
         for finding in findings
-    ]
+    )
+    return _folded(tried)
+
+
+def _folded(findings: Iterable[Finding]) -> list[Finding]:
+    """What one rule found and the same commands cure has one cause."""
+    causes: dict[object, Finding] = {}
+    for number, finding in enumerate(findings):
+        cure = tuple(finding.fixes[0].commands) if finding.fixes else ()
+        key = (finding.rule, finding.severity, cure or number)
+        if first := causes.get(key):
+            finding = replace(first, evidence=tuple(dict.fromkeys(first.evidence + finding.evidence)))
+        causes[key] = finding
+    return list(causes.values())
 
 
 def _tried(finding: Finding, target: Target, judge: Judge, before: set[tuple[str, str]]) -> tuple[Fix, ...]:
@@ -28,6 +41,8 @@ def _tried(finding: Finding, target: Target, judge: Judge, before: set[tuple[str
     for fix in finding.fixes:
         if len(kept) == MOST_FIXES:
             break
+        if any(other.verified and fix.actions[: len(other.actions)] == other.actions for other in kept):
+            continue  # it only adds to what already cures
         if (changed := applied(fix.actions, target)) is None:
             kept.append(fix)
             continue

@@ -13,7 +13,7 @@ from mkldoctor.finding import Finding, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import paths, pins, wording
-from mkldoctor.text import command_line, listed
+from mkldoctor.text import command_line
 
 rule = Rule(__name__)
 
@@ -26,7 +26,9 @@ def unloadable(fact: DamagedLibrary) -> Finding:
         fact,
         f"{fact.headline}: {library.path} is {fact.reason}",
         evidence=[
-            f"{fact.requesters} loads it, through {fact.route}" if fact.needed_by[0].path != library.path else None,
+            f"{fact.requesters_need} it, and the loader finds it through {fact.route}"
+            if fact.needed_by[0].path != library.path
+            else None,
             f"it belongs to {library.owner}" if library.owner else None,
             *(f"✓ {copy} is sound" for copy in fact.intact),
         ],
@@ -41,7 +43,8 @@ def unloadable(fact: DamagedLibrary) -> Finding:
             *(one for copy in fact.intact for one in paths.reach(setup, fact.needed_by, copy.folder)),
             fix("set the damaged file aside", Run(command_line(["mv", library.path, f"{library.path}.damaged"])))
             if fact.intact and not library.owner
-            else fix(f"copy or build {library.name} again"),
+            else None,
+            None if library.owner else fix(f"copy or build {library.name} again"),
         ],
     )
 
@@ -54,7 +57,7 @@ def overwritten(fact: WrongCopy) -> Finding | None:
         fact,
         f"{fact.headline}: {fact.loaded.path} is not the file that {fact.loaded.owner} installed",
         evidence=[
-            f"{fact.requesters} needs {listed(fact.lacking)}",
+            fact.need,
             wording.winner(fact),
             "its size differs from the package's record",
         ],

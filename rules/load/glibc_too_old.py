@@ -24,7 +24,7 @@ def built_for_newer(fact: MissingVersions) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.headline}: {file.name} needs {newest}, and this system has {fact.libc}",
-        evidence=[f"{fact.requesters} needs {newest}", f"it comes from {owner}" if owner else None],
+        evidence=[f"{fact.requesters_need} {newest}", f"it comes from {owner}" if owner else None],
         fixes=[
             owner
             and fix(

@@ -30,7 +30,7 @@ def no_newer_copy(fact: MissingVersions) -> Finding | None:
         fact,
         f"{fact.headline}: {loaded.path} is too old to have {listed(fact.lacking)}",
         evidence=[
-            f"{fact.requesters} needs {listed(fact.lacking)}",
+            fact.need,
             wording.winner(fact),
             f"the first sampled release that has it is {having[0]}" if having else None,
         ],

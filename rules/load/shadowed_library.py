@@ -17,7 +17,6 @@ from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Route, Step
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import paths, wording
-from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
@@ -30,7 +29,7 @@ def better_copy_loses(fact: WrongCopy) -> Finding | None:
         fact,
         f"{fact.headline}: it gets the wrong {fact.loaded.name}, from {fact.loaded.folder}",
         evidence=[
-            f"{fact.requesters} needs {listed(fact.lacking)}",
+            fact.need,
             wording.winner(fact),
             *(f"✓ {copy} lacks nothing" for copy in fact.better),
             wording.history(fact) if isinstance(fact, MissingSymbols) else None,

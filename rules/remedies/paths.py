@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -33,6 +34,7 @@ def take_out(setup: Setup, variable: str, entries: Iterable[str]) -> SetVariable
 
 def patch(setup: Setup, summary: str, edits: Sequence[EditElf], before: Sequence[Action] = ()) -> Fix | None:
     """Edit ELF files, getting patchelf first if it is not here."""
+    edits = [edit for edit in edits if edit != EditElf(edit.path)]
     if not edits:
         return None
     if setup.has_patchelf:
@@ -49,7 +51,10 @@ def patch(setup: Setup, summary: str, edits: Sequence[EditElf], before: Sequence
 
 
 def searching_first(file: Library, folder: str, *, as_rpath: bool = False) -> EditElf:
-    others = [entry for entry in file.search_path.split(":") if entry and entry != folder]
+    entries = file.search_path.split(":")
+    if posixpath.normpath(re.sub(r"\$\{?ORIGIN\}?", lambda _: file.folder, entries[0])) == folder and not as_rpath:
+        return EditElf(file.real_path or file.path)
+    others = [entry for entry in entries if entry and entry != folder]
     return EditElf(file.real_path or file.path, ":".join([folder, *others]), as_rpath or file.has_rpath)
 
 

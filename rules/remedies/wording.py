@@ -8,8 +8,8 @@ from mkldoctor.text import listed
 
 
 def wants(fact: MissingLibrary) -> str:
-    verb = "opens" if fact.opened_by_mkl else "needs" if len(fact.needed_by) == 1 else "need"
-    return f"{fact.requesters} {verb} {listed(fact.names)}"
+    subject = f"{fact.requesters} opens" if fact.opened_by_mkl else fact.requesters_need
+    return f"{subject} {listed(fact.names, most=5)}"
 
 
 def looked_in(fact: MissingLibrary) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mkldoctor.atlas.products import HOST_SUPPLIED, is_math_library, product_of, stem
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.facts.load import Victims
-from mkldoctor.gather.load.mkl import NoKernel
+from mkldoctor.gather.load.mkl import NoKernel, library_stem
 from mkldoctor.gather.load.roots import Root
 from mkldoctor.gather.load.simulate import Run
 from mkldoctor.loader import ExecutableStack, Failure, Loaded, MissingVersions, NotFound, Unloadable, Unresolved
@@ -41,19 +41,24 @@ def group(runs: Iterable[Run], is_optional: Callable[[Run], bool], real: Callabl
         matters = is_math or any(case.run.root.named for case in cases)
         required = [] if _host_supplies(cases[0]) else [c for c in cases if not (matters and is_optional(c.run))]
         kept = sorted(required or cases, key=lambda case: (not case.run.root.named, case.run.root.kind != "required"))
+        kept = [case for case in kept if _is_a_user(case.run)] or kept
         yield Cause(victims([case.run for case in kept], is_math, optional=not required), kept)
 
 
 def victims(runs: list[Run], is_math: bool = True, optional: bool = False) -> Victims:
     """`import scipy`, not each of its hundred extension modules; and no bare library beside real users."""
     labels: dict[str, list[str]] = {}
-    users = [run for run in runs if run.root.program or run.root.named] or runs
+    users = list(filter(_is_a_user, runs)) or runs
     for run in users:
         labels.setdefault(run.root.label.partition(".")[0] if run.root.package else run.root.label, []).append(
             run.root.label
         )
     shown = [own[0] if len(set(own)) == 1 else package for package, own in labels.items()]
     return Victims(tuple(shown), is_math, any(run.root.named for run in runs), optional, _command(users[0].root))
+
+
+def _is_a_user(run: Run) -> bool:
+    return bool(run.root.program or run.root.named)
 
 
 def _command(root: Root) -> str:
@@ -86,7 +91,15 @@ def _cases(run: Run) -> Iterator[Case]:
             by_family["mkl"] += by_family.pop("blas", [])
         if run.root.kind == "plug-in":  # its host defines the rest
             by_family.pop(None, None)
-        yield from (Case(run, failure._replace(symbols=tuple(names)), family) for family, names in by_family.items())
+        cases = (Case(run, failure._replace(symbols=tuple(names)), family) for family, names in by_family.items())
+        yield from (case for case in cases if not _follows_from_an_absence(case))
+
+
+def _follows_from_an_absence(case: Case) -> bool:
+    """A missing library takes its symbols along, unless they are plainly those of one that did load."""
+    absent = [product_of(one.name) for one in case.run.failures if isinstance(one, NotFound | Unloadable)]
+    could_have_them = any(product and product.family in _CAN_SERVE.get(case.family or "", ()) for product in absent)
+    return bool(absent) and (could_have_them or not expected_provider(case))
 
 
 def _key(case: Case, real: Callable[[str], str]) -> Hashable:
@@ -101,7 +114,7 @@ def _key(case: Case, real: Callable[[str], str]) -> Hashable:
         case MissingVersions(provider=provider):
             return MissingVersions, real(provider.path)
         case Unresolved(requester=requester):
-            if is_math_library(requester.path) and stem(requester.path).startswith("libmkl_"):
+            if library_stem(requester).startswith("libmkl_"):
                 return Unresolved, case.family, "layers"
             expected = expected_provider(case)
             return Unresolved, case.family, real(expected.path) if expected else case.run.root.package or requester.path

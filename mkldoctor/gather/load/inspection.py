@@ -62,11 +62,12 @@ class Inspection:
     def _failure_facts(self) -> Iterator[Fact]:
         from mkldoctor.gather.load.causes import group
         from mkldoctor.gather.load.enquiry import Enquiry
+        from mkldoctor.gather.load.failures import fact_of
         from mkldoctor.gather.seek import Seeker
 
         seeker = Seeker(self.target)
         for cause in group(self.runs, self._is_optional, self.describer.real):
-            yield Enquiry(cause, self.describer, seeker).fact()
+            yield fact_of(Enquiry(cause, self.describer, seeker))
 
     def _is_optional(self, run: Run) -> bool:
         if run.root.kind == "plug-in":  # the program that loads it may well know its neighbours

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -12,11 +13,12 @@ from mkldoctor.elf import Binary, ElfError, Symbols
 from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
 from mkldoctor.gather.describe import Describer
-from mkldoctor.gather.load.mkl import MklRuntime, NoKernel, is_mkl_service
+from mkldoctor.gather.load.mkl import MklRuntime, NoKernel, is_mkl_service, library_stem
 from mkldoctor.gather.load.roots import Opening, Root
-from mkldoctor.loader import Failure, Loaded, Loader, NotFound, Process, Unloadable, Unresolved
+from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, Process, Unresolved
 
 _INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
+_LIBM_NAME = re.compile(r"[a-z0-9]+|__\w+_finite")  # MKL's and OpenMP's own names all have an underscore inside
 
 
 class Run(NamedTuple):
@@ -91,11 +93,17 @@ def with_first(root: Root, openings: Iterable[Opening]) -> Root:
 
 
 def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
-    """Drop what only follows from another failure: a library that is absent or too old takes its symbols along."""
-    if any(isinstance(failure, NotFound | Unloadable) for failure in failures):
-        return [failure for failure in failures if not isinstance(failure, Unresolved | NoKernel)]
-    outdated = {failure.requester for failure in failures if not isinstance(failure, Unresolved | NoKernel)}
-    return [failure for failure in failures if not (isinstance(failure, Unresolved) and failure.requester in outdated)]
+    """Drop the symbols that a missing version explains, and the libm calls that MKL leaves to the program."""
+    outdated = {failure.requester for failure in failures if isinstance(failure, MissingVersions)}
+    kept: list[Failure | NoKernel] = []
+    for failure in failures:
+        if not isinstance(failure, Unresolved):
+            kept.append(failure)
+        elif failure.requester not in outdated:
+            is_mkl = failure.lazy and library_stem(failure.requester).startswith("libmkl_")
+            if symbols := tuple(name for name in failure.symbols if not (is_mkl and _LIBM_NAME.fullmatch(name))):
+                kept.append(failure._replace(symbols=symbols))
+    return kept
 
 
 def _is_lazy(failure: Failure | NoKernel) -> bool:

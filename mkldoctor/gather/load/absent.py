@@ -1,0 +1,92 @@
+"""Facts about libraries that are not found or cannot be read."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Mapping
+
+from mkldoctor.atlas.products import MKL_KERNEL, stem
+from mkldoctor.atlas.releases import releases_with_file
+from mkldoctor.atlas.symbols import family_of
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.load import DamagedLibrary, MissingLibrary
+from mkldoctor.facts.process import MissingKernels
+from mkldoctor.gather.load.enquiry import MOST_COPIES, Enquiry
+from mkldoctor.gather.load.mkl import NoKernel, library_stem
+from mkldoctor.loader import NotFound, Route, Step, Unloadable
+
+_MOST_SYMBOLS = 2000
+
+
+def missing_library(enquiry: Enquiry, failure: NotFound) -> MissingLibrary:
+    describer, target = enquiry.describer, enquiry.target
+    failures = [case.failure for case in enquiry.cases if isinstance(case.failure, NotFound)]
+    tried = {describer.tidy(path): route for one in failures for path, route in one.tried}
+    dangling = {
+        path: describer.real(path) for path in tried if target.fs.link_target(path) and not target.fs.exists(path)
+    }
+    names = tuple(dict.fromkeys(map(posixpath.basename, dangling.values() or (one.name for one in failures))))
+    lost = next(filter(None, map(target.packages.lost, names)), None)
+    folders = list(dict.fromkeys(map(posixpath.dirname, tried)))
+    copies = enquiry.copies(names[0], folders=folders)
+    complete = [copy for copy in copies if all(target.fs.is_file(f"{copy.folder}/{name}") for name in names)]
+    present = ((path, target.binaries.get(path), route) for path, route in tried.items())
+    return MissingLibrary(
+        **enquiry.common,
+        names=names,
+        symbols=_wanted_from(enquiry, names[0]),
+        searched=_own_folders(enquiry, tried),
+        opened_by_mkl=library_stem(failure.requester) == "libmkl_rt",
+        elsewhere=tuple(complete[:MOST_COPIES]),
+        generations=_generations(enquiry, names[0], folders),
+        foreign=tuple((path, binary.architecture, route) for path, binary, route in present if binary),
+        architecture=enquiry.process.program.binary.architecture,
+        dangling=tuple(dangling.items()),
+        lost=(lost[1], describer.owner(lost[0])) if lost else None,
+        wants_glibc_on_musl="ld-linux" in failure.name and enquiry.has_glibc_file_on_musl,
+    )
+
+
+def damaged_library(enquiry: Enquiry, failure: Unloadable) -> DamagedLibrary:
+    return DamagedLibrary(
+        **enquiry.common,
+        library=enquiry.describer.library(failure.path),
+        reason=failure.reason,
+        route=failure.route,
+        intact=tuple(enquiry.copies(failure.name)[:MOST_COPIES]),
+    )
+
+
+def missing_kernels(enquiry: Enquiry, failure: NoKernel) -> MissingKernels:
+    core, target = enquiry.describer.library(failure.requester.path), enquiry.target
+    lost = next(filter(None, map(target.packages.lost, failure.names)), None)
+    gone = [posixpath.basename(path) for path in (lost[0].libraries if lost else ()) if not target.fs.exists(path)]
+    return MissingKernels(
+        **enquiry.common,
+        missing=tuple(dict.fromkeys([*failure.names, *(name for name in gone if MKL_KERNEL.fullmatch(stem(name)))])),
+        lost_by=enquiry.describer.owner(lost[0]) if lost else None,
+        complete=tuple(copy for copy in enquiry.copies(failure.names[-1]) if _same_release(copy, core)),
+    )
+
+
+def _same_release(one: Library, other: Library) -> bool:
+    return (one.version or "").split(".")[:2] == (other.version or "").split(".")[:2]
+
+
+def _own_folders(enquiry: Enquiry, tried: Mapping[str, Route]) -> tuple[str, ...]:
+    own = (posixpath.dirname(path) for path, route in tried.items() if route.step not in (Step.CACHE, Step.DEFAULT))
+    return tuple(filter(enquiry.target.fs.is_dir, dict.fromkeys(own)))
+
+
+def _generations(enquiry: Enquiry, name: str, folders: list[str]) -> tuple[Library, ...]:
+    others = enquiry.copies(name, lambda binary: binary.soname != name, folders, any_suffix=True)
+    return tuple(other for other in others if other.name.partition(".so")[0] == name.partition(".so")[0])[:MOST_COPIES]
+
+
+def _wanted_from(enquiry: Enquiry, name: str) -> tuple[str, ...]:
+    if not (enquiry.looks_around and (releases := releases_with_file(name))):
+        return ()
+    imports = {os.fsdecode(symbol) for requester in enquiry.requesters for symbol in requester.binary.symbols.imports}
+    likely = sorted(symbol for symbol in imports if not symbol.startswith(("_Z", "Py", "_Py")))[:_MOST_SYMBOLS]
+    return tuple(symbol for symbol in likely if family_of(symbol) and any(one.exports(symbol) for one in releases))
