@@ -1,0 +1,1 @@
+"""Watch code run, and see which kernels it reaches."""

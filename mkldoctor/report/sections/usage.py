@@ -1,0 +1,43 @@
+from collections.abc import Iterator, Sequence
+
+from mkldoctor.facts.usage import Kernel, Usage
+from mkldoctor.report.style import Style
+from mkldoctor.text import counted
+
+_MOST_ROWS = 20
+
+
+def lines(libraries: Sequence[Usage], style: Style) -> list[str]:
+    if not libraries:
+        return ["No oneDNN or MKL call was seen."]
+    return [line for usage in libraries for line in ("", *_library(usage, style))][1:]
+
+
+def _library(usage: Usage, style: Style) -> Iterator[str]:
+    threads = usage.threads and counted(usage.threads, "thread")
+    traits = "".join(f"   {trait}" for trait in (usage.isa, usage.threading, threads) if trait)
+    yield style.paint(usage.title, bold=True) + style.plain(traits)
+    if not usage.kernels:
+        yield "  no calls"
+        return
+    heads = ("primitive", "implementation") if usage.library == "onednn" else ("function", "")
+    rows = [_row(kernel, usage) for kernel in usage.kernels[:_MOST_ROWS]]
+    if rest := usage.kernels[_MOST_ROWS:]:
+        calls, time = sum(one.calls for one in rest), sum(one.milliseconds for one in rest)
+        rows.append(_row(Kernel(usage.library, f"{len(rest):,} more", "", calls, time), usage))
+    yield from style.table([(*heads, "calls", "ms", "share"), *rows], right=(2, 3, 4))
+    yield f"  {_total(usage)}"
+
+
+def _row(kernel: Kernel, usage: Usage) -> tuple[str, ...]:
+    share = f"{kernel.milliseconds / usage.milliseconds:.0%}" if usage.milliseconds else ""
+    return kernel.name, kernel.implementation, f"{kernel.calls:,}", f"{kernel.milliseconds:,.3f}", share
+
+
+def _total(usage: Usage) -> str:
+    total = f"{counted(usage.calls, 'call')} in {usage.milliseconds:,.3f} ms"
+    if usage.library == "onednn":
+        total += f": {usage.reorder_share:.0%} in reorders, {usage.reference_share:.0%} in reference kernels"
+    if usage.untimed_calls:
+        total += f" ({counted(usage.untimed_calls, 'torn line')} had no time)"
+    return total
