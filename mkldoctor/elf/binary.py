@@ -65,7 +65,7 @@ def read_binary(read: Callable[[int, int], bytes], size: int) -> Binary:
         rpath=dynamic.text(Tag.RPATH),
         runpath=dynamic.text(Tag.RUNPATH),
         interpreter=interpreter and os.fsdecode(image.bytes_at(interpreter.offset, interpreter.size).split(b"\0")[0]),
-        is_program=image.type == ET_EXEC or bool(flags & DF_1_PIE) or bool(interpreter and Tag.SONAME not in dynamic),
+        is_program=image.type == ET_EXEC or bool(flags & DF_1_PIE) or Tag.DEBUG in dynamic,
         binds_now=bool(flags & DF_1_NOW or dynamic.get(Tag.FLAGS, 0) & DF_BIND_NOW or Tag.BIND_NOW in dynamic),
         skips_default_folders=bool(flags & DF_1_NODEFLIB),
         needs_executable_stack=bool(stack.flags & PF_X) if stack else machine in ("x86-64", "i386"),

@@ -25,6 +25,7 @@ class Tag(IntEnum):
     REL = 17
     RELSZ = 18
     PLTREL = 20
+    DEBUG = 21
     JMPREL = 23
     BIND_NOW = 24
     RUNPATH = 29

@@ -71,7 +71,9 @@ class Process:
         self._names: dict[str, Loaded] = {binary.soname: self.program} if binary.soname else {}
         self._failures: list[Failure] = []
         self._lazily_unbound: dict[Loaded, Set[bytes]] = {}
-        self._libc = self._load_interpreter(binary.interpreter) if binary.interpreter else None
+        self._libc: Loaded | None = None
+        if binary.interpreter:
+            self._libc = self._load_interpreter(binary.interpreter)
         if not self._failures:
             self._load_preloads()
             self._link(self.program, [self.program, *self.program.dependencies.values()], is_global=True, lazy=True)
@@ -124,7 +126,7 @@ class Process:
             except ElfError as error:
                 return Unloadable(requester, name, path, route, str(error))
             if binary and binary.architecture == self.program.binary.architecture:
-                if binary.is_program and not binary.symbols.imports.keys().isdisjoint([b"__libc_start_main"]):
+                if binary.is_program:
                     return Unloadable(requester, name, path, route, "a program, not a library")
                 return self.loaded.get(binary) or Loaded(name, path, binary, route, requester)
             tried.append((path, route))

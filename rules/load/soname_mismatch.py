@@ -26,7 +26,8 @@ def other_generation(fact: MissingLibrary) -> Finding | None:
     candidates = pins.sufficient(known[0].product, fact.names, fact.symbols) if known else []
     return rule.finding(
         fact,
-        f"{fact.headline}: it needs {name}, but what is installed is {present.name} ({present.title})",
+        f"{fact.headline}: it needs {name}, but what is installed is {present.name}"
+        + (f" ({present.title})" if present.product else ""),
         evidence=[
             wording.wants(fact),
             f"✗ {present}" + (f", from {present.owner}" if present.owner else ""),

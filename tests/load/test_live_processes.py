@@ -1,0 +1,102 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.load.little_mkl import OPENMP
+from tests.workshop import words
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome"),
+    [
+        ("import os; os.abort()", "signal 6"),
+        ("raise ValueError('no licence')", "no licence"),
+        ("import time; time.sleep(600)", "did not finish"),
+    ],
+)
+def test_import_failed(shop, source, outcome):
+    shop.venv()
+    shop.write(shop.site / "moody.py", source)
+    limit = "1" if "sleep" in source else "60"
+    assert outcome in words(shop.finding("import-failed", "check", "--import", "moody", "--timeout", limit))
+
+
+def test_a_refusal_that_the_import_survives_is_quiet(shop):
+    shop.venv()
+    source = "import ctypes\ntry:\n    ctypes.CDLL('libmkl_rt.so.9')\nexcept OSError:\n    print('no MKL')"
+    shop.write(shop.site / "tolerant.py", source)
+    assert shop.report("check", "--import", "tolerant")["findings"] == []
+
+
+def test_a_refusal_that_ends_the_import_is_diagnosed(shop):
+    shop.venv()
+    shop.library("sdk/libdnnl.so.3")
+    shop.write(shop.site / "strict.py", "import ctypes\nctypes.CDLL('libdnnl.so.3')")
+    shop.assert_cures(shop.finding("library-off-path", "check", "--import", "strict"), "python -c 'import strict'")
+
+
+def test_a_module_that_is_not_installed_is_unknown(shop):
+    shop.venv()
+    report = shop.report("check", "--import", "absent")
+    assert (report["exit"], report["unknown"][0]["subject"]) == (3, "absent")
+
+
+def test_ctrl_c_leaves_no_child(shop):
+    shop.venv()
+    shop.write(
+        shop.site / "slow.py",
+        "import os, time\nopen('pid.new', 'w').write(str(os.getpid()))\nos.rename('pid.new', 'pid')\ntime.sleep(600)",
+    )
+    command = [sys.executable, "-m", "mkldoctor", "check", "--import", "slow"]
+    with subprocess.Popen(
+        command,
+        cwd=shop.folder,
+        env=shop.variables,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as doctor:
+        while not (shop.folder / "pid").exists() and doctor.poll() is None:
+            time.sleep(0.05)
+        doctor.send_signal(signal.SIGINT)
+        assert (doctor.wait(), doctor.stderr.read()) == (130, b"")
+    assert not Path("/proc", (shop.folder / "pid").read_text()).exists()
+
+
+@contextmanager
+def running(shop, *libraries):
+    source = '#include <stdio.h>\nint wait_here(void) { puts("up"); fflush(stdout); return getchar(); }\n'
+    program = shop.program("app", ["wait_here"], source=source, links=libraries, runpath=str(libraries[0].parent))
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=shop.variables) as process:
+        process.stdout.readline()
+        yield str(process.pid)
+
+
+def test_stale_process(shop):
+    library = shop.library("lib/libdnnl.so.3")
+    with running(shop, library) as pid:
+        report = shop.report("check", "--pid", pid)
+        assert (report["findings"], report["libraries"][0]["path"]) == ([], str(library))
+        library.unlink()
+        assert "was deleted" in words(shop.finding("stale-process", "check", "--pid", pid))
+        shop.library(library)
+        assert "was replaced" in words(shop.finding("stale-process", "check", "--pid", pid))
+
+
+def test_a_process_is_judged_by_its_own_maps_and_variables(shop):
+    runtimes = [shop.library(f"lib/{name}", OPENMP) for name in ("libiomp5.so", "libomp.so")]
+    shop.variables["KMP_DUPLICATE_LIB_OK"] = "TRUE"
+    with running(shop, *runtimes) as pid:
+        del shop.variables["KMP_DUPLICATE_LIB_OK"]
+        rules = [finding["rule"] for finding in shop.troubles("check", "--pid", pid)]
+    assert rules == ["openmp-duplicate", "duplicate-openmp-allowed"]
+
+
+def test_a_process_that_is_not_there(shop):
+    report = shop.report("check", "--pid", str(os.getpid() + 2**30))
+    assert (report["exit"], report["unknown"][0]["reason"]) == (3, "not running")

@@ -1,0 +1,129 @@
+import shutil
+
+import pytest
+
+from tests.load.little_mkl import OPENMP, LittleMkl
+from tests.workshop import words
+
+LAYERS = ("intel_lp64", "sequential", "core")
+
+
+def app(shop, mkl, *layers, more=()):
+    return shop.program("app", ["cblas_dgemm"], links=[*more, *mkl.layers(*layers)], runpath=str(mkl.folder))
+
+
+@pytest.mark.parametrize("layers", [("rt",), LAYERS])
+def test_a_complete_mkl_is_quiet(shop, mkl, layers):
+    app(shop, mkl, *layers)
+    assert shop.shell("./app").returncode == 0
+    assert shop.troubles("check", "./app") == shop.troubles("check") == []
+
+
+@pytest.mark.parametrize("layer", ["core", "intel_thread", "intel_lp64", "def", "rt"])
+def test_a_named_layer_is_judged_among_the_others(shop, mkl, layer):
+    assert shop.troubles("check", mkl.files[layer]) == []
+
+
+def test_a_folder_of_layers_is_quiet(shop, mkl):
+    assert shop.troubles("check", mkl.folder) == []
+
+
+def test_mkl_kernels_missing(shop, mkl):
+    app(shop, mkl, "rt")
+    mkl.files["def"].unlink()
+    assert shop.shell("./app").returncode != 0
+    finding = shop.finding("mkl-kernels-missing", "check", "./app")
+    assert "libmkl_def.so.2" in words(finding)
+    assert finding["fixes"][0]["verified"]
+
+
+def test_a_bundle_gets_its_kernels_from_the_full_release(shop, mkl):
+    bundle = shop.folder / "dist"
+    bundle.mkdir()
+    for layer in mkl.layers(*LAYERS):
+        shutil.copy(layer, bundle)
+    shop.program("app", ["cblas_dgemm"], links=mkl.layers(*LAYERS), rpath=str(bundle))
+    shop.assert_cures(shop.finding("mkl-kernels-missing", "check", "./app"), "./app")
+
+
+def test_mkl_layers_private(shop, mkl):
+    shop.extension("nearest", ["cblas_dgemm"], links=mkl.layers(*LAYERS), runpath=str(mkl.folder))
+    shop.assert_cures(shop.finding("mkl-layers-private", "check"), "python -c 'import nearest'")
+
+
+def test_kernels_that_declare_the_core_may_be_loaded_privately(shop, mkl):
+    source = "extern int mkl_serv_table; int *table = &mkl_serv_table;"
+    shop.library(mkl.files["def"], source=source, links=mkl.layers("core"))
+    shop.extension("nearest", ["cblas_dgemm"], links=mkl.layers(*LAYERS), runpath=str(mkl.folder))
+    assert shop.shell("python -c 'import nearest'").returncode == 0
+    assert shop.troubles("check") == []
+
+
+def test_mkl_layer_missing(shop, mkl):
+    app(shop, mkl, "intel_lp64", "core")
+    shop.assert_cures(shop.finding("mkl-layer-missing", "check", "./app"), "./app")
+
+
+def test_openmp_not_linked(shop, mkl):
+    app(shop, mkl, "intel_lp64", "intel_thread", "core")
+    finding = shop.finding("openmp-not-linked", "check", "./app")
+    shop.assert_cures(finding, "./app")
+    assert shop.troubles("check", "./app") == []
+
+
+def test_the_dispatcher_needs_openmp_only_for_its_intel_layer(shop, mkl):
+    app(shop, mkl, "rt")
+    mkl.openmp.unlink()
+    assert "intel-openmp==2024." in shop.finding("library-not-found", "check", "./app")["fixes"][0]["commands"][0]
+    shop.variables["MKL_THREADING_LAYER"] = "SEQUENTIAL"
+    assert shop.shell("./app").returncode == 0
+    assert shop.troubles("check", "./app") == []
+
+
+@pytest.mark.parametrize(("version", "rules"), [("2022.1.0", ["mkl-mixed-releases"]), ("2024.2.2", [])])
+def test_mkl_mixed_releases(shop, mkl, version, rules):
+    other = LittleMkl(shop, shop.folder / "other", version, recorded=False)
+    app(shop, mkl, *LAYERS)
+    shop.variables["LD_PRELOAD"] = str(other.files["core"])
+    findings = shop.troubles("check", "./app")
+    assert [finding["rule"] for finding in findings] == rules
+    assert all(finding["fixes"][0]["commands"] == ["unset LD_PRELOAD"] for finding in findings)
+
+
+def test_threading_layer(shop, mkl):
+    app(shop, mkl, "rt", more=["-lgomp"])
+    assert shop.troubles("check", "./app") == []
+    shop.variables["MKL_THREADING_LAYER"] = "INTEL"
+    fix = shop.finding("threading-layer", "check", "./app")["fixes"][0]
+    assert (fix["commands"], fix["verified"]) == (["export MKL_THREADING_LAYER=GNU"], True)
+
+
+def test_integer_width(shop, mkl):
+    blas = shop.library("build/libblas.so.3", ["cblas_dgemm"])
+    shop.extension("solver", ["cblas_dgemm"], links=[blas], runpath=str(mkl.folder))
+    (mkl.folder / "libblas.so.3").symlink_to("libmkl_rt.so.2")
+    app(shop, mkl, "rt")
+    shop.variables["MKL_INTERFACE_LAYER"] = "ILP64"
+    assert shop.finding("integer-width", "check")["fixes"][0]["commands"] == ["unset MKL_INTERFACE_LAYER"]
+    assert shop.troubles("check", "./app") == []  # it may well pass 64-bit integers
+
+
+@pytest.mark.parametrize(
+    ("names", "rules"),
+    [
+        (("libiomp5.so", "libiomp5-0123abcd.so"), ["openmp-duplicate"]),
+        (("libiomp5.so", "libomp.so.5"), ["openmp-duplicate"]),
+        (("libgomp-0123abcd.so.1", "libgomp-4567abcd.so.1"), []),
+        (("libiomp5.so", "libiomp5.so"), []),
+    ],
+)
+def test_openmp_duplicate(shop, names, rules):
+    shop.venv()
+    for module, name in zip("ab", names, strict=True):
+        runtime = shop.library(shop.site / f"{module}.libs" / name, OPENMP)
+        shop.extension(module, OPENMP, links=[runtime], runpath=f"$ORIGIN/{module}.libs")
+    findings = shop.troubles("check", "--import", "a,b")
+    assert [finding["rule"] for finding in findings] == rules
+    for finding in findings:
+        assert shop.shell(*finding["fixes"][0]["commands"]).returncode == 0
+        assert shop.troubles("check", "--import", "a,b") == []

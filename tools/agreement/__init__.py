@@ -1,0 +1,1 @@
+"""Compare the loader model and the ELF reader with the real things."""

@@ -1,0 +1,107 @@
+"""Load generated library graphs in the model and in glibc, and compare the files and the verdict."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import click
+
+from mkldoctor.loader import Failure, Loader, MissingVersions, NotFound, Unloadable, Unresolved
+from mkldoctor.target import Target
+from tools.agreement.builder import Builder
+from tools.agreement.graph import Graph, random_graph
+
+_OWN_FILES = ("", "linux-vdso.so.1", "/lib64/ld-linux-x86-64.so.2")
+
+
+class Verdict(NamedTuple):
+    passed: list[str]  # of: start, each dlopen, calls
+    files: list[str]  # in load order, once every dlopen has passed
+
+
+def compare(builder: Builder, seed: int) -> tuple[Verdict, str | None]:
+    """glibc's verdict on one graph, and how the model differs."""
+    graph = random_graph(Random(seed), str(builder.top))
+    builder.build(graph)
+    real, message = _in_glibc(graph, builder.top)
+    modelled, failures = _in_the_model(graph, builder.top)
+    if real != modelled:
+        return real, f"glibc: {real} {message}\nmodel: {modelled} {failures}"
+    if failures and not any(culprit in message for failure in failures for culprit in _culprits(failure)):
+        return real, f"glibc blames: {message}\nmodel: {failures}"
+    return real, None
+
+
+def _in_glibc(graph: Graph, top: Path) -> tuple[Verdict, str]:
+    openings = [f"{'g' if is_global else '-'}{'l' if lazy else '-'}{name}" for name, is_global, lazy in graph.openings]
+    command = [str(top / graph.files[-1].path), *openings]
+    done = subprocess.run(command, cwd=top, env=graph.variables, capture_output=True, text=True, check=False)
+    lines = [line.partition(" ") for line in done.stdout.splitlines()]
+    files = [os.path.realpath(top / path) for kind, _, path in lines if kind == "file" and path not in _OWN_FILES]
+    return Verdict([step for kind, _, step in lines if kind == "passed"], files), done.stderr.strip().rpartition("\n")[
+        2
+    ]
+
+
+def _in_the_model(graph: Graph, top: Path) -> tuple[Verdict, list[Failure]]:
+    target = replace(Target.open(), variables=graph.variables, cwd=str(top))
+    process = Loader(target).start(str(top / graph.files[-1].path))
+    passed: list[str] = []
+    for opening in (None, *graph.openings):
+        if opening:
+            process.dlopen(opening[0], is_global=opening[1], lazy=opening[2])
+        if fatal := [one for one in process.failures if not (isinstance(one, Unresolved) and one.lazy)]:
+            return Verdict(passed, []), fatal
+        passed.append("dlopen" if opening else "start")
+    paths = [loaded.path for loaded in process.loaded.values() if loaded is not process.program]
+    files = [os.path.realpath(path) for path in paths if path not in _OWN_FILES]
+    return Verdict(passed + ["calls"] * (not process.failures), files), process.failures
+
+
+def _culprits(failure: Failure) -> list[str]:
+    if isinstance(failure, NotFound | Unloadable):
+        return [f"{failure.name.rpartition('/')[2]}: "]
+    if isinstance(failure, MissingVersions):
+        return [f"`{version}' not found" for version in failure.versions]
+    return [f"undefined symbol: {symbol}" for symbol in failure.symbols] if isinstance(failure, Unresolved) else []
+
+
+@click.command(help=__doc__)
+@click.option("--count", default=10_000, show_default=True)
+@click.option("--first", default=0, help="The first seed.")
+def main(count: int, first: int) -> None:
+    ends: Counter[str] = Counter()
+    disagreements = 0
+    with tempfile.TemporaryDirectory() as folder:
+        builder = Builder(Path(folder))
+        for seed in range(first, first + count):
+            verdict, difference = compare(builder, seed)
+            ends[
+                "ran"
+                if "calls" in verdict.passed
+                else "failed at a call"
+                if verdict.files
+                else "failed in dlopen"
+                if verdict.passed
+                else "failed at start"
+            ] += 1
+            if difference:
+                disagreements += 1
+                click.echo(f"seed {seed}\n{difference}")
+    click.echo(
+        f"{count:,} graphs ({', '.join(f'{n:,} {end}' for end, n in ends.most_common())}): {disagreements} "
+        "disagreements"
+    )
+    sys.exit(bool(disagreements))
+
+
+if __name__ == "__main__":
+    main()
