@@ -1,0 +1,1 @@
+"""Find what can multiply matrices, and time it in child processes."""
