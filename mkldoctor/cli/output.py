@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from mkldoctor.errors import InputError
+from mkldoctor.cli.policy import read_policy
+from mkldoctor.errors import InputError, reason_of
 from mkldoctor.finding import Report, Unknown
 from mkldoctor.report import FORMATS, Style, render
 
@@ -21,34 +22,46 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
     """Turn a function that returns a report into a command that prints it and exits with its status."""
 
     @click.option("--format", "format_", type=click.Choice(FORMATS), default="text", help="How to print the report.")
+    @click.option("--strict/--no-strict", default=None, help="Also fail on a warning (1) or on anything unknown (3).")
+    @click.option("--ignore", metavar="RULE", multiple=True, help="Leave out this rule's findings.")
     @functools.wraps(answer)
-    def command(format_: str, **arguments: Any) -> None:
+    def command(format_: str, strict: bool | None, ignore: tuple[str, ...], **arguments: Any) -> None:
+        policy = read_policy(strict, ignore)
         try:
             report = answer(**arguments)
         except InputError as error:
             report = Report(unknown=(Unknown(error.subject, error.reason, named=True),))
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
+        if "answered" not in report.details:  # whoever asks about an error wants its cause, ignored or not
+            report = report.without(policy.ignore)
         _print(render(report, format_, _style(verbose=arguments.get("verbose", False))))
-        sys.exit(exit_status(report))
+        sys.exit(exit_status(report, policy.strict))
 
     return command
 
 
-def exit_status(report: Report) -> int:
+def exit_status(report: Report, strict: bool = False) -> int:
     if "answered" in report.details:
         return HEALTHY if report.details["answered"] else ERROR
-    return {"error": ERROR, "unknown": UNKNOWN}.get(report.status, HEALTHY)
+    if report.count("error") or (strict and report.count("warning")):
+        return ERROR
+    return UNKNOWN if report.status == "unknown" or (strict and report.unknown) else HEALTHY
 
 
 def _style(verbose: bool) -> Style:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Style(colour, "utf" in (sys.stdout.encoding or "").lower(), verbose)
+    # Python writes UTF-8 even in the C locale, whose terminal may not read it.
+    is_c_locale = sys.flags.utf8_mode and (os.environ.get("LC_ALL") or os.environ.get("LANG")) in ("C", "POSIX")
+    return Style(colour, "utf" in (sys.stdout.encoding or "").lower() and not is_c_locale, verbose)
 
 
 def _print(text: str) -> None:
     try:
         sys.stdout.buffer.write(os.fsencode(text + "\n") if text.isascii() else (text + "\n").encode())
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader has seen enough; keep Python from complaining at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit, and complains
+        if not isinstance(error, BrokenPipeError):  # then the reader has simply seen enough
+            click.echo(f"mkldoctor: cannot write the report: {reason_of(error)}", err=True)
+            sys.exit(UNKNOWN)

@@ -7,7 +7,7 @@ from importlib import import_module
 from mkldoctor.finding import Report
 from mkldoctor.report.style import Style
 
-FORMATS = ("text", "json")
+FORMATS = ("text", "json", "dockerfile", "markdown", "sarif")
 
 __all__ = ["FORMATS", "Style", "render"]
 

@@ -1,0 +1,69 @@
+"""SARIF 2.1.0, for code-scanning dashboards."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from typing import Any
+from urllib.parse import quote
+
+from mkldoctor import __version__
+from mkldoctor.finding import Finding, Report
+from mkldoctor.report.style import Style
+from mkldoctor.rules import rule_named
+from mkldoctor.text import printable
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_PATH = re.compile(r"(?<!\S)/[^\s:,]*[^\s:,.]")
+
+
+def render(report: Report, style: Style) -> str:
+    rules = sorted({finding.rule for finding in report.findings})
+    gaps = [
+        {"level": "error" if gap.named else "note", "message": _message(f"{gap.subject}: {gap.reason}")}
+        for gap in report.unknown
+    ]
+    run = {
+        "tool": {"driver": {"name": "mkldoctor", "version": __version__, "rules": [*map(_rule, rules)]}},
+        "invocations": [
+            {"executionSuccessful": not any(gap.named for gap in report.unknown), "toolExecutionNotifications": gaps}
+        ],
+        "results": [_result(finding, rules.index(finding.rule)) for finding in report.findings],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _rule(name: str) -> dict[str, Any]:
+    page = rule.page if (rule := rule_named(name)) else name
+    title = " ".join(page.partition("\n\n")[0].split())
+    return {"id": name, "shortDescription": {"text": title}, "help": {"text": page, "markdown": page}}
+
+
+def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
+    """SARIF's own `fixes` are edits to a file's text, so ours go into the message."""
+    fixes = [line for fix in finding.fixes[:1] for line in (f"Fix: {fix.summary}", *fix.commands)]
+    identity = f"{finding.rule} {finding.subject or finding.summary}".encode(errors="replace")
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": rule_index,
+        "level": _LEVELS[finding.severity],
+        "message": _message(finding.summary, *finding.evidence, *fixes),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": _uri(finding)}}}],
+        "partialFingerprints": {"cause/v1": hashlib.sha256(identity).hexdigest()},
+    }
+
+
+def _uri(finding: Finding) -> str:
+    """The first file that it names. Dashboards want one for every result, relative where it is in the checkout."""
+    if not (found := _PATH.search("\n".join([*finding.evidence, finding.summary]))):
+        return "."
+    here = os.environ.get("PWD", "").rstrip("/") + "/"
+    is_inside = here != "/" and found[0].startswith(here)
+    return quote(os.fsencode(found[0].removeprefix(here))) if is_inside else f"file://{quote(os.fsencode(found[0]))}"
+
+
+def _message(*lines: str) -> dict[str, str]:
+    return {"text": "\n".join(map(printable, lines))}
