@@ -1,0 +1,120 @@
+"""The Python that wheels would be installed for: what it accepts, and where they go. Read from its files."""
+
+from __future__ import annotations
+
+import os
+import platform
+import posixpath
+import re
+import sys
+from collections.abc import Iterable
+from functools import cached_property
+
+from packaging.requirements import Requirement
+from packaging.tags import Tag, compatible_tags, cpython_tags
+
+from mkldoctor.elf import Binary
+from mkldoctor.errors import InputError
+from mkldoctor.loader.libc import read_libc
+from mkldoctor.target import Target
+from mkldoctor.text import version_key
+
+_MACHINES = {"x86-64": "x86_64", "i386": "i686", "arm": "armv7l", "ppc64": "ppc64le", "s390": "s390x"}
+_MACHINES |= {"riscv": "riscv64", "loongarch": "loongarch64"}
+OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}  # by glibc's minor version
+# What cannot be read is taken to be new, so that no wheel is refused on a guess.
+_ANY_GLIBC, _ANY_PATCH = (2, 60), 99
+
+
+class Destination:
+    def __init__(self, target: Target) -> None:
+        if not (environment := target.environment) or not environment.python:
+            raise InputError("Python", "there is none here to install for; name one with --python")
+        self.target = target
+        self.environment = environment
+        self._python = environment.python
+        self._binary: Binary | None = target.binaries.get(environment.python)
+
+    @cached_property
+    def machine(self) -> str:
+        name = self._binary.architecture.machine if self._binary else platform.machine()
+        return _MACHINES.get(name, name)
+
+    @cached_property
+    def glibc(self) -> tuple[int, ...] | None:
+        """None on musl."""
+        if not (self._binary and self._binary.interpreter):
+            return None if self.target.fs.glob("/lib", "ld-musl-*") else _ANY_GLIBC
+        libc = read_libc(self.target, self._binary.interpreter, self._binary.architecture)
+        return None if libc.is_musl else libc.version or _ANY_GLIBC
+
+    @cached_property
+    def full_version(self) -> str:
+        fs, version, prefix = self.target.fs, self.environment.version, self.environment.prefix
+        real = fs.realpath(self._python)
+        if not self.target.is_image and real == os.path.realpath(sys.executable):
+            return platform.python_version()
+        headers = fs.glob(posixpath.dirname(posixpath.dirname(real)), f"include/python{version}*/patchlevel.h")
+        hints = "\n".join(map(fs.text, [f"{prefix}/pyvenv.cfg", *headers]))
+        stated = re.search(rf'^(?:version\w* *= *|#define PY_VERSION\s+")({re.escape(version)}\.\d+)', hints, re.M)
+        return stated[1] if stated else f"{version}.{_ANY_PATCH}"
+
+    @cached_property
+    def abi(self) -> str:
+        numbers = version_key(self.environment.version)
+        is_free_threaded = any(re.search(r"python[\d.]+t/", site) for site in self.environment.site_folders)
+        flags = "mu" if numbers < (3,) else "m" if numbers < (3, 8) else "t" if is_free_threaded else ""
+        return f"cp{numbers[0]}{numbers[1]}{flags}"
+
+    @cached_property
+    def platforms(self) -> list[str]:
+        """Best first, as pip ranks them."""
+        if self.glibc is None:
+            systems = [f"musllinux_1_{minor}" for minor in (2, 1, 0)]
+        else:
+            names = ((f"manylinux_2_{minor}", OLD_MANYLINUX.get(minor)) for minor in range(self.glibc[1], 4, -1))
+            systems = [name for pair in names for name in pair if name]
+        return [f"{system}_{self.machine}" for system in (*systems, "linux")]
+
+    def accepts(self, tags: Iterable[Tag]) -> bool:
+        return not self._tags.isdisjoint(tags)
+
+    def applies(self, requirement: Requirement, extras: Iterable[str] = ()) -> bool:
+        """Whether its marker holds here."""
+        here = {
+            "python_version": self.environment.version,
+            "python_full_version": self.full_version,
+            "implementation_version": self.full_version,
+            "platform_machine": self.machine,
+        }
+        try:
+            marker = requirement.marker
+            return not marker or any(marker.evaluate(here | {"extra": extra}) for extra in ("", *extras))
+        except (ValueError, KeyError):  # it compares what cannot be compared; the installer will say so
+            return True
+
+    @cached_property
+    def site(self) -> str:
+        """The folder that pip would install into."""
+        environment, variables = self.environment, self.target.variables
+        is_distribution = environment.prefix == "/usr"
+        prefix = "/usr/local" if is_distribution else environment.prefix
+        if environment.kind != "venv" and (is_set(variables.get("PIP_USER")) or self._is_read_only(prefix)):
+            prefix = variables.get("PYTHONUSERBASE") or variables.get("HOME", "/root") + "/.local"
+        is_debian = is_distribution and prefix == "/usr/local" and self.target.package_manager == "apt"
+        usual = f"{prefix}/lib/python{environment.version}/{'dist' if is_debian else 'site'}-packages"
+        return next((site for site in environment.site_folders if site.startswith(f"{prefix}/lib")), usual)
+
+    def _is_read_only(self, prefix: str) -> bool:
+        return not self.target.is_image and not os.access(f"{prefix}/lib", os.W_OK)
+
+    @cached_property
+    def _tags(self) -> set[Tag]:
+        version = version_key(self.environment.version)
+        native = cpython_tags(version, [self.abi], self.platforms)
+        return {*native, *compatible_tags(version, f"cp{version[0]}{version[1]}", self.platforms)}
+
+
+def is_set(value: str | None) -> bool:
+    """A switch in one of pip's variables."""
+    return (value or "").lower() in ("1", "y", "yes", "t", "true", "on")

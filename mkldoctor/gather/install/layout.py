@@ -1,0 +1,62 @@
+"""The target as it would be after an install."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from mkldoctor.formats.wheel import Member
+from mkldoctor.fs import FileSystem, Overlay
+from mkldoctor.gather.install.destination import Destination
+from mkldoctor.gather.install.parcel import Parcel
+from mkldoctor.target import Target
+
+
+def laid_over(destination: Destination, parcels: Sequence[Parcel]) -> Target:
+    arriving = {path: content for parcel in parcels for path, content in placed(parcel, destination).items()}
+    kept_folders = {posixpath.dirname(path) for path in arriving}
+    removed = {path: None for parcel in parcels for path in _replaced(parcel, destination) if path not in kept_folders}
+    written = {path: content for path, content in arriving.items() if not isinstance(content, Member)}
+    packed = {path: content for path, content in arriving.items() if isinstance(content, Member)}
+    target = destination.target.with_files({**removed, **written})
+    fs = _StillPacked(target.fs, packed)
+    return replace(target, fs=fs, binaries=target.binaries.changed(fs, {}))
+
+
+def placed(parcel: Parcel, destination: Destination) -> dict[str, str | bytes | Member]:
+    """Its files, by the paths that they would have."""
+    site = destination.site
+    return {
+        posixpath.normpath(f"{site}/{place}") if place.startswith("..") else f"{site}/{place}": content
+        for place, content in parcel.files.items()
+    }
+
+
+def _replaced(parcel: Parcel, destination: Destination) -> Iterator[str]:
+    """An installer removes the version that it replaces, unless that belongs to another prefix."""
+    for package in destination.target.packages.wheels:
+        if package.name == parcel.name and posixpath.dirname(package.folder) == destination.site:
+            yield from (package.folder, *package.files)
+
+
+class _StillPacked(Overlay):
+    """Files that are read from their wheel if anything asks for them. Few ever are."""
+
+    def __init__(self, base: FileSystem, members: Mapping[str, Member]) -> None:
+        super().__init__(base, dict.fromkeys(members, b""))
+        self._members = {
+            f"{base.realpath(posixpath.dirname(path))}/{posixpath.basename(path)}": member
+            for path, member in members.items()
+        }
+
+    def stat(self, path: str) -> os.stat_result:
+        if not (member := self._members.get(self.realpath(path))):
+            return super().stat(path)
+        return os.stat_result((stat.S_IFREG | 0o644, id(member), 0, 1, 0, 0, member.entry.file_size, 0, 0, 0))
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        member = self._members.get(self.realpath(path))
+        return member.read(offset, size) if member else super().read(path, offset, size)

@@ -1,0 +1,1 @@
+"""Build mkldoctor.pyz: `python -m tools.pyz [OUTPUT]`."""
