@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from mkldoctor.doctor.checking import require_linux, unanswered
 from mkldoctor.doctor.loading import examine, examine_import
 from mkldoctor.errors import InputError
-from mkldoctor.facts.bench import Breakdown, Dropout, Problem, Race
+from mkldoctor.facts.bench import Breakdown, Dropout, Problem
 from mkldoctor.finding import Finding, Report, Unknown, merged
-from mkldoctor.gather.bench import entrants, scoring
+from mkldoctor.gather.bench import entrants
 from mkldoctor.gather.bench.lane import Lane, for_timing
 from mkldoctor.gather.bench.racing import Progress, run_races
 from mkldoctor.gather.describe import Describer
@@ -41,11 +42,13 @@ def bench(
     variants = [{}, compare] if compare else [{}]
     lanes = [Lane(entrant, target, variables, timeout) for entrant in field for variables in variants]
     problems, skipped = _problems(shapes or SHAPES, lanes)
-    run_races(describer, lanes, problems, progress)
-    races = [race for problem in problems if (race := _race(problem, lanes))]
+    races = run_races(describer, lanes, problems, progress)
     details = {"contestants": [lane.contestant for lane in lanes], "races": races}
-    dropouts = [_explained(lane, lane.dropout, timeout) for lane in lanes if lane.dropout]
-    report = merged([Report(unknown=skipped, details=details), *refusals, *dropouts])
+    dropouts: dict[str, Report] = {}  # one that fails with and without the compared variables is reported once
+    for lane in lanes:
+        if lane.dropout and lane.entrant.path not in dropouts:
+            dropouts[lane.entrant.path] = _explained(lane, lane.dropout, timeout)
+    report = merged([Report(unknown=skipped, details=details), *refusals, *dropouts.values()])
     if races or report.status in ("error", "unknown"):
         return report
     reason = "none of them could run" if lanes else "no MKL, oneDNN, OpenBLAS or framework found; name one, or --python"
@@ -80,17 +83,6 @@ def _problems(
     return problems, tuple(skipped)
 
 
-def _race(problem: Problem, lanes: Sequence[Lane]) -> Race | None:
-    timings = [
-        scoring.timing(
-            lane.contestant, lane.entrant.calls[task[0]], lane.testimony.back_ends.get(task), lane.samples[task]
-        )
-        for lane in lanes
-        for task in lane.tasks(problem)
-    ]
-    return scoring.scored(problem, timings) if timings else None
-
-
 def _explained(lane: Lane, dropout: Dropout, seconds: float) -> Report:
     """A library that was merely found, and does not start by itself, may well work inside its own program."""
     entrant = lane.entrant
@@ -101,17 +93,18 @@ def _explained(lane: Lane, dropout: Dropout, seconds: float) -> Report:
             why = dropout.last_lines[-1].rstrip(".") if dropout.last_lines else f"it {dropout.outcome}"
             reason = f"not timed: {why}. Try: {dropout.check_command}"
             return Report(unknown=(Unknown(dropout.who, reason),))
-    return Report(tuple(_load_errors(lane, dropout, seconds)) or tuple(diagnose([dropout], "run")))
+    symptoms = tuple(diagnose([dropout], "run"))
+    seen = [symptom.summary for symptom in symptoms]
+    causes = tuple(replace(cause, evidence=(*cause.evidence, *seen)) for cause in _load_errors(lane, dropout, seconds))
+    return Report(causes or symptoms)
 
 
-def _load_errors(lane: Lane, dropout: Dropout, seconds: float) -> Iterator[Finding]:
+def _load_errors(lane: Lane, dropout: Dropout, seconds: float) -> list[Finding]:
     """What `check` would say, since that names a cause and a cure."""
     if isinstance(dropout, Breakdown) and dropout.timed_out:
-        return
+        return []
     if lane.entrant.kind == "framework":
         report = examine_import(lane.target, lane.entrant.arguments, seconds)
-    elif dropout.task:
-        return
     else:
         report = examine(lane.target, Question(named=[lane.entrant.path]))
-    yield from (finding for finding in report.findings if finding.severity == "error")
+    return [finding for finding in report.findings if finding.severity == "error"]

@@ -60,7 +60,7 @@ class Timing(NamedTuple):
     seconds: float  # the median of `samples`
     spread: float  # half their interquartile range, as a share of the median
     samples: tuple[float, ...]
-    disturbed: bool = False  # its threads had to wait for a CPU, so it may be faster than it looks
+    disturbed: bool = False  # other programs kept it waiting for a CPU, so it may be faster than it looks
     ratio: float | None = None  # of a compared time to the plain one
     ratio_is_noise: bool | None = None
     leads: bool = False  # it is the fastest, or within the noise of it

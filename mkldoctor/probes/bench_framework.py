@@ -133,9 +133,8 @@ class TensorFlow(Framework):
         return partial(self.module.matmul, a, b, transpose_b=True)
 
     def fully_connected(self, a, b):
-        """What Keras makes of a Dense layer: a graph, with the weights in a variable. Keras may not be installed."""
-        weights = self.module.Variable(self.module.transpose(b))
-        return partial(self.module.function(lambda x: self.module.matmul(x, weights), autograph=False), a)
+        """What a Dense layer without a bias does. Keras itself may not be installed."""
+        return partial(self.module.matmul, a, self.module.Variable(self.module.transpose(b)))
 
 
 FRAMEWORKS = {"numpy": NumPy, "mxnet": MXNet, "paddle": Paddle, "torch": PyTorch, "tensorflow": TensorFlow}

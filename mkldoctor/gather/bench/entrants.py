@@ -13,6 +13,7 @@ from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.facts.bench import Operation
+from mkldoctor.fs import FileSystem
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.load.files import environment_files, folder_files
 from mkldoctor.gather.seek import Seeker
@@ -44,8 +45,8 @@ class Entrant(NamedTuple):
     python: tuple[str, ...]  # the command that starts its child
     arguments: tuple[str, ...]  # for `enter` in its probe
     calls: Mapping[Operation, str]
-    named: bool = False  # by the user
     companions: str | None = None  # a folder with libraries that it needs, and has no RUNPATH to find
+    named: bool = False  # by the user
 
     @property
     def check_command(self) -> str:
@@ -95,13 +96,14 @@ def _framework(describer: Describer, module: str) -> Entrant | None:
 
 
 def _libraries(describer: Describer, files: Iterable[str]) -> Iterator[Entrant]:
-    """Each once, under its own name if that is among the files: libblas.so.3 may be a link to it."""
-    by_real: dict[str, str] = {}
+    """Each once, although wheels hold copies where they mean links."""
+    distinct: dict[tuple[str, str, int], Entrant] = {}
     for path in sorted(filter(_is_contestant, files), key=lambda path: describer.real(path) != path):
-        by_real.setdefault(describer.real(path), path)
-    for path in by_real.values():
         with suppress(InputError):  # a damaged or foreign file is for `check` to report
-            yield _library(describer, path)
+            entrant, real = _library(describer, path), describer.real(path)
+            soname, size = describer.target.binaries.read(path).soname, describer.target.fs.stat(real).st_size
+            distinct.setdefault((posixpath.dirname(real), soname or real, size), entrant)
+    yield from distinct.values()
 
 
 def _is_contestant(path: str) -> bool:
@@ -123,11 +125,16 @@ def _library(describer: Describer, path: str) -> Entrant:
     product, version = describer.product(path), describer.version(path)
     title = product.titled(version).removesuffix(f" {version}") if product else posixpath.basename(path)
     python = (sys.executable, "-I", "-S")  # the target may have no Python, and a library does not care whose it is
-    entrant = Entrant("library", title, version, path, python, (path, function, convention), {"matmul": "sgemm"})
+    arguments, companions = (path, function, convention), _companions(describer.target.fs, path, binary)
+    return Entrant("library", title, version, path, python, arguments, {"matmul": "sgemm"}, companions)
+
+
+def _companions(fs: FileSystem, path: str, binary: Binary) -> str | None:
+    """Inside a framework, the framework's RPATH finds what lies beside a library that has none."""
     folder = posixpath.dirname(path)
-    beside = any(describer.target.fs.is_file(f"{folder}/{name}") for name in binary.needed)
-    # Inside a framework, the framework's RPATH finds them.
-    return entrant._replace(companions=folder) if beside and not (binary.rpath or binary.runpath) else entrant
+    if binary.rpath or binary.runpath or fs.glob(folder, "libpython*"):  # that one would displace our own
+        return None
+    return folder if any(fs.is_file(f"{folder}/{name}") for name in binary.needed) else None
 
 
 def _sgemm(path: str, binary: Binary) -> tuple[str, str]:

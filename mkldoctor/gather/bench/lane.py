@@ -29,7 +29,7 @@ def for_timing(target: Target, threads: int | None) -> Target:
     return target.with_variables(changes)
 
 
-def _with_companions(target: Target, entrant: Entrant) -> Target:
+def with_companions(target: Target, entrant: Entrant) -> Target:
     if not entrant.companions:
         return target
     folders = filter(None, (target.variables.get("LD_LIBRARY_PATH"), entrant.companions))
@@ -39,7 +39,7 @@ def _with_companions(target: Target, entrant: Entrant) -> Target:
 class Lane:
     def __init__(self, entrant: Entrant, target: Target, compared: Mapping[str, str], seconds: float) -> None:
         self.entrant = entrant
-        self.target = _with_companions(target.with_variables(compared), entrant)
+        self.target = with_companions(target.with_variables(compared), entrant)
         self.worker = Worker(entrant, self.target.variables, seconds)
         self.contestant = Contestant(self._titled(entrant.version), entrant.kind, entrant.path, compared)
         self.samples: dict[Task, list[Sample]] = {}

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from mkldoctor.facts.bench import Problem
+from mkldoctor.facts.bench import Problem, Race, Timing
+from mkldoctor.gather.bench import crowding, scoring
 from mkldoctor.gather.bench.lane import Lane
 from mkldoctor.gather.describe import Describer
 
@@ -18,8 +19,11 @@ _SECONDS_A_TASK = 0.25  # once the average contestant's samples add up to this, 
 Progress = Callable[[float, str], None]  # the share that is done, and what is going on
 
 
-def run_races(describer: Describer, lanes: Sequence[Lane], problems: Sequence[Problem], progress: Progress) -> None:
-    """Leaves each lane with its samples and its back ends, or with the reason why it dropped out."""
+def run_races(
+    describer: Describer, lanes: Sequence[Lane], problems: Sequence[Problem], progress: Progress
+) -> list[Race]:
+    """Also leaves each lane that dropped out with the reason."""
+    cpus_taken: dict[Problem, float] = {}
     steps = len(lanes) + len(problems) + len(lanes)
     with ExitStack() as workers:
         for step, lane in enumerate(lanes):
@@ -29,16 +33,21 @@ def run_races(describer: Describer, lanes: Sequence[Lane], problems: Sequence[Pr
         _number_namesakes(lanes)
         for step, problem in enumerate(problems, len(lanes)):
             progress(step / steps, f"timing {problem}")
-            _race(lanes, problem)
+            cpus_taken[problem] = _race(lanes, problem)
         for step, lane in enumerate(lanes, len(lanes) + len(problems)):
             progress(step / steps, f"tracing {lane.contestant.name}")
             lane.finish(partial(_library_at, describer, lanes))
+    timings = {problem: _timings(lanes, problem, cpus_taken[problem]) for problem in problems}
+    return [scoring.scored(problem, timings[problem]) for problem in problems if timings[problem]]
 
 
-def _race(lanes: Sequence[Lane], problem: Problem) -> None:
+def _race(lanes: Sequence[Lane], problem: Problem) -> float:
+    """Returns how many CPUs other programs kept busy meanwhile."""
     for lane in lanes:
         lane.prepare(problem)
     turns = [(lane, task) for lane in lanes for task in lane.tasks(problem)]
+    children = [lane.worker.pid for lane in lanes if not lane.dropout]
+    before = crowding.reading(children)
     order = random.Random(0)  # so that nobody always follows the same neighbour
     for rounds in range(1, MOST_ROUNDS + 1):
         order.shuffle(turns)
@@ -47,6 +56,21 @@ def _race(lanes: Sequence[Lane], problem: Problem) -> None:
         spent = sum(sample.seconds for lane, task in turns for sample in lane.samples.get(task, ()))
         if rounds >= FEWEST_ROUNDS and spent >= _SECONDS_A_TASK * len(turns):
             break
+    return crowding.reading(children).cpus_taken_since(before)
+
+
+def _timings(lanes: Sequence[Lane], problem: Problem, cpus_taken: float) -> list[Timing]:
+    return [
+        scoring.timing(
+            lane.contestant,
+            lane.entrant.calls[task[0]],
+            lane.testimony.back_ends.get(task),
+            lane.samples[task],
+            cpus_taken,
+        )
+        for lane in lanes
+        for task in lane.tasks(problem)
+    ]
 
 
 def _library_at(describer: Describer, lanes: Sequence[Lane], path: str) -> tuple[str, str] | None:

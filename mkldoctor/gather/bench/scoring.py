@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import os
 import statistics
 from collections.abc import Sequence
 
 from mkldoctor.facts.bench import Contestant, Problem, Race, Sample, Timing
+from mkldoctor.gather.bench.crowding import usable_cpus
 
 # Two processes of the same library differ by a few percent for as long as they live, which no spread shows.
 _LEAST_LEAD = 1.1
 _LEAST_SHARE_OF_PAIRS = 0.9
-_MOST_WAITING = 0.2
+_MOST_WAITING = 0.2  # of its time
+_MOST_CROWDING = 0.2  # of a CPU
 
 
-def timing(contestant: Contestant, call: str, back_end: str | None, samples: Sequence[Sample]) -> Timing:
+def timing(
+    contestant: Contestant, call: str, back_end: str | None, samples: Sequence[Sample], cpus_taken: float
+) -> Timing:
     seconds = tuple(sample.seconds for sample in samples)
     low, median, high = statistics.quantiles(seconds, method="inclusive")
-    # With more threads than CPUs, waiting is its own doing and belongs to its time.
-    had_room = (contestant.threads or 1) <= len(os.sched_getaffinity(0))
-    disturbed = had_room and statistics.median(sample.waiting for sample in samples) > _MOST_WAITING
+    # Threads also wait for each other. That belongs to their time, so it takes other programs to excuse it.
+    spare = max(0, usable_cpus() - contestant.threads) if contestant.threads else 0
+    waited = statistics.median(sample.waiting for sample in samples) > _MOST_WAITING
+    disturbed = waited and cpus_taken > spare + _MOST_CROWDING
     spread = (high - low) / 2 / median
     return Timing(contestant.name, call, bool(contestant.variables), back_end, median, spread, seconds, disturbed)
 

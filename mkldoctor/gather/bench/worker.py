@@ -38,6 +38,10 @@ class Worker(ExitStack):
         self._seconds = min(seconds, _LONGEST_WAIT)
         self._output_seen = 0
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
     def start(self) -> dict[str, Any]:
         """Load the contestant, and return its version and its number of threads."""
         self._output = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
