@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mkldoctor.doctor.checking import check
     from mkldoctor.doctor.explaining import explain
+    from mkldoctor.doctor.tracing import Trace, loaded, trace
     from mkldoctor.errors import InputError
     from mkldoctor.finding import Finding, Fix, Report
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "Fix", "InputError", "Report", "check", "explain"]
+__all__ = ["Finding", "Fix", "InputError", "Report", "Trace", "check", "explain", "loaded", "trace"]
 
 # Imported on first use, because start-up is most of what a quick command costs.
 _HOMES = {
     "check": "doctor.checking",
     "explain": "doctor.explaining",
+    "loaded": "doctor.tracing",
+    "trace": "doctor.tracing",
+    "Trace": "doctor.tracing",
     "Finding": "finding",
     "Fix": "finding",
     "InputError": "errors",

@@ -19,7 +19,8 @@ class VerboseLog:
         """None if there was no verbose line. The log may be from anywhere, so this machine is not consulted."""
         if not (usage := self._tally.usage()):
             return None
-        from mkldoctor.facts.run import Activity, Scene
+        from mkldoctor.facts.run import Activity
+        from mkldoctor.facts.scene import Scene
         from mkldoctor.rules import diagnose
 
         findings = diagnose([Activity(one, Scene()) for one in usage], "run")

@@ -2,44 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mkldoctor.facts.base import Fact, Library, Owner, Setup
+from mkldoctor.atlas.isa import AVX512, SSE2, Isa, isa_of_banner, isa_of_cpu
+from mkldoctor.atlas.switches import ISA_CAPS
+from mkldoctor.facts.base import Fact, Library, Owner
 from mkldoctor.facts.inventory import Component
+from mkldoctor.facts.scene import Scene, Setting
 from mkldoctor.facts.usage import Expectation, Usage
-from mkldoctor.target.cpu import Cpu
 
 
-class Setting(NamedTuple):
-    """A variable or a framework's flag, as the code that ran had it."""
-
-    name: str
-    value: str
-    set_by: str | None = None  # a file and line, or words for a place; None for the user's shell
-
-    def __str__(self) -> str:
-        return f"{self.name}={self.value}"
-
-
-class CpuLimit(NamedTuple):
-    cpus: int
-    source: str  # completes "because ..."
-
-
-class Scene(NamedTuple):
-    """The circumstances of a run. The defaults suit a saved log, which tells none of them."""
-
-    setup: Setup = Setup()
-    settings: Mapping[str, Setting] = {}
-    frameworks: tuple[str, ...] = ()  # the modules that were loaded
-    cpu: Cpu = Cpu()
-    limit: CpuLimit | None = None
-    command: str | None = None  # quoted
-
-    def among(self, *names: str) -> list[Setting]:
-        return [self.settings[name] for name in names if name in self.settings]
+class Cap(NamedTuple):
+    used: Isa
+    best: Isa
+    settings: list[Setting]  # none if the program or the library's build is behind it
 
 
 @dataclass(frozen=True)
@@ -59,11 +37,24 @@ class Activity(Fact):
     def severity(self) -> Literal["warning"]:
         return "warning"
 
+    @property
+    def cap(self) -> Cap | None:
+        """What keeps the library below the CPU's instruction set, if anything does."""
+        named = self.scene.among(*ISA_CAPS[self.usage.library])
+        settings = [one for one in named if not one.value.upper().startswith(("ALL", "DEFAULT", "AUTO", "OFF"))]
+        is_compatible = any("COMPATIBLE" in one.value.upper() for one in settings)  # MKL's banner does not say
+        used, best = SSE2 if is_compatible else isa_of_banner(self.usage.isa or ""), isa_of_cpu(self.scene.cpu.flags)
+        if not (used and best):
+            return None
+        # An old release is merely ignorant of what came after AVX-512, whatever the variable allows.
+        is_asked_for = any(re.search(used.in_variable, one.value.upper()) for one in settings)
+        return Cap(used, best, settings) if used < (best if is_asked_for else min(best, AVX512)) else None
+
 
 class OtherBlas(NamedTuple):
     library: Library
-    callers: tuple[Library, ...]  # the files that name it, under the name that each of them uses
-    needed_as: str
+    callers: tuple[Library, ...]  # the files that are linked to it
+    chosen_by: Owner | None  # the conda package whose build says which BLAS the environment has
 
 
 @dataclass(frozen=True)
@@ -75,10 +66,10 @@ class Idle(Fact):
     scene: Scene
     usage: Usage | None  # what the library did instead
     components: tuple[Component, ...]  # all that was loaded
-    owners: Mapping[str, Owner]  # of the frameworks, by module
+    copies: tuple[Component, ...]  # those of them that are the wanted library
+    blind_spot: str | None = None  # why calls may have gone unseen
     other_blas: tuple[OtherBlas, ...] = ()
     spare_mkl: Library | None = None  # an installed libmkl_rt
-    blind_spot: str | None = None  # why calls may have gone unseen
 
     @property
     def subject(self) -> str:
@@ -89,16 +80,14 @@ class Idle(Fact):
         return "error" if self.demanded else "info"
 
     @property
-    def copies(self) -> list[Component]:
-        """The loaded copies of the library that was wanted."""
-        return [one for one in self.components if one.name in COPY_NAMES[self.wanted.library]]
-
-    @property
     def is_loaded(self) -> bool:
         return bool(self.copies or self.usage)
 
-
-COPY_NAMES = {"onednn": ("oneDNN", "MKL-DNN"), "mkl": ("MKL", "MKLML")}
+    @property
+    def sightings(self) -> list[str]:
+        """Evidence that the library is there."""
+        verbs = {"shared": "is loaded, as", "linked in": "is linked into"}
+        return [" ".join(filter(None, (one.name, one.version, verbs[one.kind], one.path))) for one in self.copies]
 
 
 @dataclass(frozen=True)
@@ -111,9 +100,18 @@ class FailedCommand(Fact):
 
 @dataclass(frozen=True)
 class WrongResult(Fact):
-    framework: str  # its module
+    module: str
     quantity: str
     got: float
     expected: float
     scene: Scene
     used_onednn: bool
+
+
+@dataclass(frozen=True)
+class SmokeTest:
+    """How one framework fared."""
+
+    framework: str
+    outcome: Literal["right", "wrong", "failed"]
+    usage: tuple[Usage, ...]

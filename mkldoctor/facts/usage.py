@@ -29,6 +29,11 @@ class Kernel(NamedTuple):
     def is_reference(self) -> bool:
         return bool(_REFERENCE.search(self.implementation)) and self.name not in _DELEGATING
 
+    @property
+    def is_incidental(self) -> bool:
+        """A framework reaches these even with its oneDNN operators switched off."""
+        return self.name in ("gemm_api", "reorder")
+
 
 class Usage(NamedTuple):
     """What one library did. Whatever its output did not say is None."""
@@ -75,4 +80,5 @@ class Expectation(NamedTuple):
     @property
     def unmet(self) -> str:
         """How a finding about it starts."""
-        return f"no {self.title} {self.kernel or 'kernel'} ran"
+        anything = "primitive" if self.library == "onednn" else "function"
+        return f"no {self.title} {self.kernel or anything} ran"

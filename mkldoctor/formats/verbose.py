@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 LibraryKey = Literal["onednn", "mkl"]
 
 # Each generation reads its own name. Only numbers will do: before oneDNN 3.2 a word means off.
-VERBOSE_VARIABLES = dict.fromkeys(("MKLDNN_VERBOSE", "DNNL_VERBOSE", "ONEDNN_VERBOSE", "MKL_VERBOSE"), "1")
+VARIABLES_OF = {"onednn": ("DNNL_VERBOSE", "ONEDNN_VERBOSE", "MKLDNN_VERBOSE"), "mkl": ("MKL_VERBOSE",)}
+VERBOSE_VARIABLES = {name: "1" for names in VARIABLES_OF.values() for name in names}
 # A record may start anywhere, since the program and other threads write to the same stream.
 RECORD_START = re.compile(r"((?:onednn|dnnl|mkldnn)_verbose,|MKL_VERBOSE (?=\w+[(:]|oneMKL |Intel))")
 

@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+import sys
+from functools import partial
+
+import click
+
+from mkldoctor.cli.output import reporting
+from mkldoctor.errors import InputError
+from mkldoctor.facts.usage import Expectation
+from mkldoctor.finding import Report
+
+_KILLED_BY = 128  # plus the signal's number, as a shell reports it
+
+
+def _expectations(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[Expectation]:
+    try:
+        return [Expectation.parse(value) for value in values]
+    except InputError as error:
+        raise click.BadParameter(f"{error.subject} is {error.reason}") from None
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, required=True, metavar="-- CMD...", type=click.UNPROCESSED)
+@click.option(
+    "--expect",
+    metavar="WHAT",
+    multiple=True,
+    callback=_expectations,
+    help="Fail unless this ran: onednn or mkl, or a kernel such as onednn:convolution or mkl:sgemm. Repeatable.",
+)
+@reporting
+def command(words: tuple[str, ...], expect: list[Expectation]) -> Report:
+    """Was oneDNN or MKL really used, and how well?
+
+    Runs CMD with verbose mode on, passes its input, output and signals through, and sums up the calls that it and its
+    child processes made. If there were none, says why.
+    """
+    from mkldoctor.doctor.running import run
+    from mkldoctor.gather.run.relay import STDERR, STDOUT
+
+    context = click.get_current_context()
+    report, stopped_by = run(words, expect, STDOUT if context.params["format_"] == "text" else STDERR)
+    if stopped_by:  # the table is still worth printing, but a script must learn that it was stopped
+        context.call_on_close(partial(sys.exit, _KILLED_BY + stopped_by))
+    return report

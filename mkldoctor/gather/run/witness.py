@@ -1,0 +1,143 @@
+"""Turn what was seen of some processes into facts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from mkldoctor.atlas.products import is_math_library, stem
+from mkldoctor.atlas.switches import MXNET_DEBUG, STEERING, SWITCHES
+from mkldoctor.elf import ElfError
+from mkldoctor.errors import InputError
+from mkldoctor.facts.base import Owner
+from mkldoctor.facts.inventory import Component
+from mkldoctor.facts.run import Idle
+from mkldoctor.facts.scene import Scene, Setting
+from mkldoctor.facts.usage import Expectation, Usage
+from mkldoctor.formats.verbose import LibraryKey
+from mkldoctor.gather.describe import Describer
+from mkldoctor.gather.inventory import inventory
+from mkldoctor.gather.run.blindness import blind_spot
+from mkldoctor.gather.run.family import Sighting
+from mkldoctor.gather.run.other_blas import other_blas, spare_mkl
+from mkldoctor.gather.run.quota import cpu_limit
+from mkldoctor.gather.run.scripts import Script, assignments, scripts_of, stays_eager
+from mkldoctor.loader import Loader
+from mkldoctor.target import Target
+from mkldoctor.text import command_line
+
+_COPIES = {"onednn": ("oneDNN", "MKL-DNN"), "mkl": ("MKL", "MKLML")}
+_ENGINES = {engine: switch.module for switch in SWITCHES.values() for engine in switch.engines}
+_IN_AN_ENVIRONMENT = re.compile(r"(.+?)/lib(?:64)?/python[\d.]+t?/(?:site|dist)-packages/")
+_MOST_PROGRAMS = 30
+
+
+class Witness:
+    def __init__(self, target: Target, sightings: Sequence[Sighting], command: Sequence[str] = ()) -> None:
+        self._sightings = sightings
+        self._command = command
+        self._mapped = list(dict.fromkeys(path for one in sightings for path in one.mapped))
+        self._computing = [one for one in sightings if any(map(_computes, one.mapped))]
+        self.describer = Describer(_where_it_ran(target, self._mapped))
+        self.target = self.describer.target
+
+    @cached_property
+    def scene(self) -> Scene:
+        cpus = max((one.cpus or 0 for one in self._computing), default=0) or len(os.sched_getaffinity(0))
+        return Scene(
+            setup=self.describer.setup,
+            settings={setting.name: setting for setting in self._settings()},
+            frameworks={_ENGINES[stem(at)]: self._owner(at) for at in self._mapped if stem(at) in _ENGINES},
+            is_eager=stays_eager(self._scripts),
+            cpu=self.target.cpu,
+            limit=cpu_limit(self.target.fs, cpus),
+            command=command_line(self._command) or None,
+        )
+
+    @cached_property
+    def components(self) -> list[Component]:
+        return inventory(self.describer, self.files, self.programs)
+
+    def idle(self, wanted: Expectation, demanded: bool, usage: Usage | None) -> Idle:
+        components = self.components
+        if demanded and not _copies(wanted.library, components):  # any big file may have it linked in
+            components = inventory(self.describer, self.files, self.files)
+        copies = _copies(wanted.library, components)
+        fact = Idle(
+            wanted, demanded, self.scene, usage, tuple(components), copies, self.blind_spot(wanted, copies, usage)
+        )
+        if wanted.library == "mkl" and (others := other_blas(self.describer, self.files)):
+            return replace(fact, other_blas=others, spare_mkl=spare_mkl(self.describer, self.files))
+        return fact
+
+    def blind_spot(self, wanted: Expectation, copies: Sequence[Component], usage: Usage | None) -> str | None:
+        return blind_spot(self.describer, wanted.library, copies, self._sightings, self._scripts)
+
+    @cached_property
+    def programs(self) -> list[str]:
+        """Those that were seen, and those that the command names, which may have been too quick to be seen."""
+        shell_text = " ".join(line for one in self._scripts if not one.is_python for _, line in one.lines)
+        words = [*self._command[:1], *re.findall(r"[\w./+-]+", shell_text)]
+        named = (
+            self.target.absolute(word) if "/" in word else self.target.which(word) for word in dict.fromkeys(words)
+        )
+        paths = dict.fromkeys(map(self.describer.real, filter(None, [*named, *(s.program for s in self._sightings)])))
+        binaries = ((path, self.target.binaries.get(path)) for path in paths if self.target.fs.is_file(path))
+        return [path for path, binary in binaries if binary and binary.is_program][:_MOST_PROGRAMS]
+
+    @cached_property
+    def files(self) -> list[str]:
+        """All that was mapped, and all that the loader gives those programs."""
+        needed: list[str] = []
+        loader = Loader(self.target)
+        for program in self.programs if self._command and not self.scene.frameworks else ():
+            with suppress(OSError, ElfError):
+                needed += [self.describer.real(one.path) for one in loader.start(program).loaded.values()]
+        return list(dict.fromkeys([*self._mapped, *needed]))
+
+    @cached_property
+    def _scripts(self) -> list[Script]:
+        starts = [(tuple(self._command), self.target.cwd), *((one.arguments, one.cwd) for one in self._computing)]
+        found = (script for start in dict.fromkeys(starts) for script in scripts_of(self.target.fs, *start))
+        return list(dict.fromkeys(found))
+
+    def _settings(self) -> Iterator[Setting]:
+        """Later ones win. A process shows the variables that it started with, but not what Python did to them."""
+        shell = self.target.variables
+        variables = self._computing[-1].variables if self._computing else shell
+        known = {name: variables[name] for name in (*STEERING, *MXNET_DEBUG) if variables.get(name)}
+        yield from (Setting(name, value, inherited=shell.get(name) == value) for name, value in known.items())
+        for script in self._scripts:
+            for setting in assignments(script, known):
+                if script.is_python or not self._computing or known.get(setting.name) == setting.value:
+                    yield setting
+
+    def _owner(self, path: str) -> Owner | None:
+        package = self.describer.package(path)
+        return self.describer.owner(package) if package else None
+
+
+def _computes(path: str) -> bool:
+    return is_math_library(path) or stem(path) in _ENGINES
+
+
+def _copies(library: LibraryKey, components: Sequence[Component]) -> tuple[Component, ...]:
+    return tuple(one for one in components if one.name in _COPIES[library])
+
+
+def _where_it_ran(target: Target, mapped: Sequence[str]) -> Target:
+    """The command's environment need not be the active one, and the active one may be broken."""
+    prefixes = dict.fromkeys(found[1] for found in map(_IN_AN_ENVIRONMENT.match, mapped) if found)
+    try:
+        active = target.environment
+    except InputError:
+        active, target = None, target.with_variables(dict.fromkeys(("VIRTUAL_ENV", "CONDA_PREFIX", "PATH")))
+    for prefix in () if active and os.path.realpath(active.prefix) in prefixes else prefixes:
+        with suppress(InputError):
+            if (there := replace(target, python=prefix)).environment:
+                return there
+    return target

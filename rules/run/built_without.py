@@ -1,0 +1,78 @@
+"""The program has no oneDNN or MKL in it, neither loaded nor linked in.
+
+A framework gets these libraries when it is built. Installing or preloading one afterwards does nothing, because no code
+calls it. On PyPI, `mxnet` has oneDNN from 1.7; before that only `mxnet-mkl` has, and `mxnet-native` never does.
+
+Install a build that has it, or rebuild with the option on.
+"""
+
+import re
+
+from mkldoctor.actions import Install, Pin, Uninstall
+from mkldoctor.atlas.frameworks import FRAMEWORKS
+from mkldoctor.atlas.switches import MXNET_HAS_ONEDNN_FROM, SWITCHES
+from mkldoctor.facts.base import Owner
+from mkldoctor.facts.run import Idle
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.text import listed, version_key
+
+rule = Rule(__name__)
+
+
+@rule.on(Idle)
+def framework(fact: Idle) -> Finding | None:
+    if fact.is_loaded or fact.wanted.library != "onednn" or not fact.scene.frameworks:
+        return None
+    module, owner = next(iter(fact.scene.frameworks.items()))
+    title = FRAMEWORKS[module].title
+    return rule.finding(
+        fact,
+        f"{fact.wanted.unmet}: this {title} was built without oneDNN (MKL-DNN)",
+        evidence=[f"{owner or title} neither loads oneDNN nor has it linked in", _instead(fact)],
+        fixes=[
+            _other_mxnet(owner) if module == "mxnet" and owner else None,
+            fix(f"build {title} with {SWITCHES[module].build_option}"),
+        ],
+        cautions=["Installing or preloading oneDNN or MKL does nothing: this build has no code that calls it."],
+        likelihood=60,
+    )
+
+
+@rule.on(Idle)
+def anything_else(fact: Idle) -> Finding | None:
+    if fact.is_loaded:
+        return None
+    has_mkl = any(one.name.startswith("MKL") for one in fact.components)
+    return rule.finding(
+        fact,
+        f"{fact.wanted.unmet}: the program was not seen to load {fact.wanted.title}, or to be built with it",
+        evidence=[_instead(fact)],
+        fixes=[
+            fix("if MKL is what you meant, expect `mkl`; oneDNN (once MKL-DNN) is another library")
+            if has_mkl
+            else None,
+            fix(f"link the program to {fact.wanted.title}, or use a package that is built with it"),
+        ],
+        likelihood=20,
+    )
+
+
+def _instead(fact: Idle) -> str:
+    names = dict.fromkeys(f"{one.name} {one.version or ''}".strip() for one in fact.components)
+    return f"it loaded {listed(list(names), most=6) or 'no MKL, oneDNN, BLAS or OpenMP'}"
+
+
+def _other_mxnet(owner: Owner) -> Fix | None:
+    name, version = owner.pin.name, (owner.pin.version or "").partition(".post")[0]
+    if owner.installer.registry != "pypi" or not re.fullmatch(r"[\d.]+", version):
+        return None
+    if name == "mxnet-native":
+        other = "mxnet"
+    elif re.fullmatch(r"mxnet(-cu\d+)?", name) and (1, 2) < version_key(version) < MXNET_HAS_ONEDNN_FROM:
+        other = "mxnet-mkl" if name == "mxnet" else f"{name}mkl"
+    else:
+        return None
+    # Both own the same files, so the old one must go first.
+    actions = Uninstall(owner.installer, (name,)), Install(owner.installer, (Pin(other, version),))
+    return fix(f"swap it for {other}, the same release with oneDNN", *actions)

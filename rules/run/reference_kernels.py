@@ -1,0 +1,44 @@
+"""Much of oneDNN's time goes to reference kernels, the plain loops that it falls back on.
+
+An implementation named `ref` is chosen when no optimised one takes the data type, memory layout or shape on this CPU,
+and is often a hundred times slower. The warning needs a quarter of the time and 10 ms.
+
+Use float32 or a type that the CPU has instructions for, and dense tensors; let oneDNN choose the layout. From oneDNN
+3.2, `ONEDNN_VERBOSE=dispatch` prints why each faster implementation declined.
+"""
+
+from mkldoctor.actions import SetVariable
+from mkldoctor.facts.run import Activity
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.text import counted, listed, version_key
+
+rule = Rule(__name__)
+_LEAST_SHARE, _LEAST_MILLISECONDS = 0.25, 10
+_EXPLAINS_DISPATCH_FROM = (3, 2)
+
+
+@rule.on(Activity)
+def much_time(fact: Activity) -> Finding | None:
+    usage, command = fact.usage, fact.scene.command
+    if usage.reference_share < _LEAST_SHARE or usage.reference_share * usage.milliseconds < _LEAST_MILLISECONDS:
+        return None
+    if fact.cap:  # the likely cause, and a finding of its own
+        return None
+    slow = [kernel for kernel in usage.kernels if kernel.is_reference]
+    can_explain = command and version_key(usage.version or "") >= _EXPLAINS_DISPATCH_FROM
+    return rule.finding(
+        fact,
+        f"{usage.title} spent {usage.reference_share:.0%} of its time in slow reference kernels, "
+        f"for {listed(list(dict.fromkeys(kernel.name for kernel in slow)))}",
+        evidence=[
+            f"{one.name} ran as {one.implementation}: {counted(one.calls, 'call')}, {one.milliseconds:,.1f} ms"
+            for one in slow[:5]
+        ],
+        fixes=[
+            fix("give those operators float32 or a type that the CPU has instructions for, in a dense layout"),
+            fix("see why the fast kernels declined", SetVariable("ONEDNN_VERBOSE", "dispatch", only_for=command))
+            if can_explain
+            else None,
+        ],
+    )
