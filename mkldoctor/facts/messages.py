@@ -7,7 +7,17 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mkldoctor.actions import Installer
 from mkldoctor.facts.base import Fact, Setup
+
+
+def conda_installer(prefix: str | None = None) -> Installer:
+    """For a machine that cannot be seen. The atlas takes its conda versions from conda-forge."""
+    return Installer("conda", ("conda",), ("-p", prefix) if prefix else (), ("-c", "conda-forge"))
+
+
+def system_installer(kind: str, *, as_root: bool) -> Installer:
+    return Installer(kind, (*(() if as_root else ("sudo",)), "apt-get" if kind == "apt" else kind))
 
 
 class Clues(NamedTuple):

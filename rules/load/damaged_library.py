@@ -7,12 +7,18 @@ sound copy comes later.
 Check the free space, and reinstall the package by force.
 """
 
+import posixpath
+
 from mkldoctor.actions import Run
+from mkldoctor.atlas.products import is_math_library
 from mkldoctor.facts.load import DamagedLibrary, WrongCopy
+from mkldoctor.facts.load_messages import (
+    NotALibrary,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, pins, wording
+from mkldoctor.rules.remedies import paths, pins, unseen, wording
 from mkldoctor.text import command_line
 
 rule = Rule(__name__)
@@ -63,4 +69,23 @@ def overwritten(fact: WrongCopy) -> Finding | None:
         ],
         fixes=[pins.reinstall(fact.loaded.owner)],
         likelihood=75,
+    )
+
+
+@rule.on(NotALibrary)
+def said_to_be_unloadable(fact: NotALibrary) -> Finding:
+    package = unseen.package_of(fact) if "-packages/" in posixpath.normpath(fact.file or "") else None
+    is_installed_mkl = fact.name.startswith("libmkl_") and fact.setup.prefix
+    path = unseen.path_of(fact)
+    return rule.finding(
+        fact,
+        f"{fact.file} is damaged or cut short, or is no Linux library",
+        evidence=[
+            path and unseen.tell(f"file -L {path}; df -h {path}", "shows what it is, and whether the disk is full"),
+            None if is_math_library(fact.name) else "This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",
+        ],
+        fixes=[
+            unseen.reinstall(fact.clues, package or (unseen.MKL if is_installed_mkl else None)),
+            fix(f"get {fact.name} again; a copy through Windows, zip or Git without LFS turns links into small files"),
+        ],
     )

@@ -7,9 +7,13 @@ Reinstall that one package by force.
 """
 
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.finding import Finding
+from mkldoctor.facts.load_messages import (
+    LibraryNotOpened,
+    MklCannotLoad,
+)
+from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, wording
+from mkldoctor.rules.remedies import pins, unseen, wording
 
 rule = Rule(__name__)
 
@@ -25,4 +29,39 @@ def gone(fact: MissingLibrary) -> Finding | None:
         evidence=[wording.wants(fact)],
         fixes=[pins.reinstall(owner)],
         likelihood=90,
+    )
+
+
+@rule.on(LibraryNotOpened)
+def private_copy_gone(fact: LibraryNotOpened) -> Finding | None:
+    if not (fact.is_renamed and fact.product):
+        return None
+    return rule.finding(
+        fact,
+        f"{fact.soname} is a wheel's private copy of {fact.product.title}, and it is gone from the wheel's .libs "
+        "folder",
+        evidence=[
+            "No other package has this name. Copying or bundling a package without its .libs folder loses it.",
+            unseen.tell(unseen.find(fact, fact.soname), "prints nothing"),
+        ],
+        fixes=[
+            unseen.reinstall(fact.clues, unseen.package_of(fact), by_pip=True)
+            or fix("reinstall the wheel by force, or copy its .libs folder along with it")
+        ],
+        likelihood=80,
+    )
+
+
+@rule.on(MklCannotLoad)
+def part_of_mkl_gone(fact: MklCannotLoad) -> Finding | None:
+    if not fact.names or not (fact.wants_kernel or fact.wants_layer) or unseen.is_bundle(fact):
+        return None
+    return rule.finding(
+        fact,
+        f"the MKL installation is incomplete: {fact.names[0]} was deleted, or lost when pip and conda both installed "
+        "mkl",
+        evidence=[unseen.tell(unseen.find(fact, "libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
+        fixes=[unseen.reinstall(fact.clues, unseen.MKL)],
+        cautions=["`conda update --all` changes every package for the sake of one."],
+        likelihood=45,
     )

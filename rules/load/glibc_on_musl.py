@@ -8,11 +8,18 @@ and then crash.
 """
 
 from mkldoctor.facts.load import LoadFailure, MissingLibrary, MissingSymbols
+from mkldoctor.facts.load_messages import (
+    LibraryNotOpened,
+    LoadMessage,
+    NeedsGlibc,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import wording
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
+_USE_GLIBC = fix("use a glibc-based image such as Debian slim, or musllinux wheels, or build from source here")
 
 
 @rule.on(MissingLibrary)
@@ -25,11 +32,40 @@ def needs_its_functions(fact: MissingSymbols) -> Finding | None:
     return _on_musl(fact, fact.need) if fact.wants_glibc_on_musl and not fact.family else None
 
 
+@rule.on(NeedsGlibc)
+def said_by_musl(fact: NeedsGlibc) -> Finding:
+    return _maybe_on_musl(fact, f"it needs {listed(fact.lacking)}, which musl does not have", likelihood=90)
+
+
+@rule.on(LibraryNotOpened)
+def missing_on_musl(fact: LibraryNotOpened) -> Finding | None:
+    if "Error loading shared library" not in fact.line or not fact.product:
+        return None
+    is_glibc_only = fact.product.family == "mkl" or fact.product.key in ("glibc", "intel-openmp")
+    why = (
+        f"{fact.product.title} exists only for glibc"
+        if is_glibc_only
+        else "to tell: other symbols fail once it is there"
+    )
+    return _maybe_on_musl(fact, why, likelihood=90 if is_glibc_only else 45)
+
+
 def _on_musl(fact: LoadFailure, need: str) -> Finding:
     return rule.finding(
         fact,
         f"{fact.headline}: {fact.needed_by[0].name} was built for glibc, and this system has musl",
         evidence=[need],
-        fixes=[fix("use a glibc-based image such as Debian slim, or musllinux wheels, or build from source here")],
+        fixes=[_USE_GLIBC],
         likelihood=95,
+    )
+
+
+def _maybe_on_musl(fact: LoadMessage, why: str, likelihood: int) -> Finding:
+    return rule.finding(
+        fact,
+        f"{fact.who} was built for glibc, and this system has musl, as Alpine does",
+        evidence=[why],
+        fixes=[_USE_GLIBC],
+        cautions=["gcompat, a glibc add-on or a link to the loader gets further, and then crashes."],
+        likelihood=likelihood,
     )

@@ -6,10 +6,14 @@ Use a newer system or base image, or an older release of the package, or build i
 """
 
 from mkldoctor.actions import Install, Pin
+from mkldoctor.atlas.products import product_of
 from mkldoctor.facts.load import MissingVersions
+from mkldoctor.facts.load_messages import (
+    VersionNotFound,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice
+from mkldoctor.rules.remedies import advice, unseen
 from mkldoctor.text import version_key
 
 rule = Rule(__name__)
@@ -38,4 +42,22 @@ def built_for_newer(fact: MissingVersions) -> Finding | None:
         ],
         cautions=[advice.NO_NEW_GLIBC],
         likelihood=90,
+    )
+
+
+@rule.on(VersionNotFound)
+def said_to_be_newer(fact: VersionNotFound) -> Finding | None:
+    product = product_of(fact.library)
+    if not (product and product.key == "glibc"):
+        return None
+    newest = max(fact.versions, key=version_key)
+    return rule.finding(
+        fact,
+        f"{fact.who} needs {newest}, and this system's glibc is older",
+        evidence=[unseen.tell("ldd --version", "shows the one that it has")],
+        fixes=[
+            fix(f"use a system or base image with {newest.replace('GLIBC_', 'glibc ')} or later"),
+            fix(f"install an older release of {unseen.package_of(fact) or fact.who}, or rebuild it on this system"),
+        ],
+        cautions=[advice.NO_NEW_GLIBC],
     )

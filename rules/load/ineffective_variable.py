@@ -6,10 +6,15 @@ of `MKL_THREADING_LAYER` or `MKL_INTERFACE_LAYER` that MKL does not know silentl
 Unset or correct it. To see whether MKL is the fastest library here, run `mkldoctor bench`.
 """
 
+from mkldoctor.actions import Run
 from mkldoctor.atlas.products import THREADING_LAYERS
 from mkldoctor.facts.process import Settings
+from mkldoctor.facts.run_messages import (
+    SlowPathSign,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import unseen
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
@@ -38,6 +43,21 @@ def interface_layer(fact: Settings) -> Finding | None:
     if not fact.mkl_versions or set(value.split(",")) <= {"", "LP64", "ILP64", "GNU"}:
         return None
     return _ignored(fact, "MKL_INTERFACE_LAYER", "MKL knows only LP64 and ILP64, each with or without GNU")
+
+
+@rule.on(SlowPathSign)
+def quoted_recipe(fact: SlowPathSign) -> Finding | None:
+    if fact.sign != "cpu type forced":
+        return None
+    return rule.finding(
+        fact,
+        "MKL_DEBUG_CPU_TYPE, the old way to speed MKL up on AMD, does nothing since MKL 2020.1",
+        evidence=[unseen.tell("export MKL_VERBOSE=1", "makes MKL print its release")],
+        fixes=[
+            fix("unset it", fact.setup.export("MKL_DEBUG_CPU_TYPE", None)),
+            fix("measure MKL against OpenBLAS and BLIS on this CPU", Run("mkldoctor bench")),
+        ],
+    )
 
 
 def _ignored(fact: Settings, name: str, why: str) -> Finding:

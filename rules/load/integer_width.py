@@ -8,8 +8,13 @@ Match the two, and set `MKL_INTERFACE_LAYER=ILP64` only for the one program that
 """
 
 from mkldoctor.facts.process import InterfaceClash
+from mkldoctor.facts.run_messages import (
+    ArgumentsRefused,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import unseen
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
@@ -28,4 +33,41 @@ def variable_against_caller(fact: InterfaceClash) -> Finding:
                 fact.setup.export("MKL_INTERFACE_LAYER", None if narrow == "LP64" else narrow),
             )
         ],
+    )
+
+
+@rule.on(ArgumentsRefused)
+def sizes_misread(fact: ArgumentsRefused) -> Finding:
+    routines = list(dict.fromkeys(argument.routine for argument in fact.arguments))
+    return rule.finding(
+        fact,
+        f"the caller of {listed(routines)} and the library disagree on the integer width: 32-bit LP64 or 64-bit ILP64",
+        evidence=[
+            f"refused: {listed([str(argument) for argument in fact.arguments])}",
+            unseen.tell(
+                "export MKL_VERBOSE=1", "prints lp64 or ilp64 and absurd sizes; small, finite problems fail too"
+            ),
+        ],
+        fixes=[
+            fix("link mkl_intel_ilp64 if it is compiled with -DMKL_ILP64 or -i8, and mkl_intel_lp64 if not; rebuild"),
+            fix(
+                "if it uses libmkl_rt with 32-bit integers, drop the override",
+                fact.setup.export("MKL_INTERFACE_LAYER", None),
+            ),
+        ],
+        cautions=["Do not export MKL_INTERFACE_LAYER=ILP64 for the whole shell: it breaks NumPy, R and most others."],
+        likelihood=60,
+    )
+
+
+@rule.on(ArgumentsRefused)
+def captured_by_host(fact: ArgumentsRefused) -> Finding | None:
+    if fact.clues.site:
+        return None
+    return rule.finding(
+        fact,
+        "a host such as MATLAB or Julia has loaded its own ILP64 MKL, which captures a plug-in's LP64 calls",
+        evidence=["to tell: the same code works in a program of its own"],
+        fixes=[fix("link an LP64 BLAS statically into the plug-in, with -Wl,--exclude-libs,ALL -Wl,-Bsymbolic")],
+        likelihood=75 if fact.clues.search("(?i)matlab|julia") else 30,
     )

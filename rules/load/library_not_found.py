@@ -9,13 +9,22 @@ MKLML (`libmklml_intel.so`) and MKL-DNN 0.x are in no package of their own: they
 tree.
 """
 
+from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.history import spans
+from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import HOST_SUPPLIED, product_of, stem
 from mkldoctor.atlas.releases import Release, releases_with_file
+from mkldoctor.atlas.runtimes import PACKAGES_OF_SONAME
 from mkldoctor.facts.load import MissingLibrary
+from mkldoctor.facts.load_messages import (
+    LibraryNotOpened,
+    LoadMessage,
+    MklCannotLoad,
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, wording
+from mkldoctor.rules.remedies import advice, pins, unseen, wording
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -42,6 +51,43 @@ def nowhere(fact: MissingLibrary) -> Finding:
     )
 
 
+@rule.on(LibraryNotOpened)
+def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
+    if not (product := fact.product) or fact.is_renamed:
+        return None
+    name = fact.soname
+    from_distribution = product.key not in ("mkl", "mklml", "onednn", "intel-openmp")
+    return rule.finding(
+        fact,
+        f"{name} ({product.title}) is not installed",
+        evidence=[
+            describe_library(stem(name)) if product.is_math else "It is no part of MKL or oneDNN.",
+            unseen.origin(name),
+            unseen.tell(unseen.find(fact, name), "prints nothing"),
+        ],
+        fixes=[*_get(fact, product.key), *([_without_tbb(fact)] if product.key == "tbb" else [])],
+        cautions=[advice.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
+        likelihood=70 if from_distribution else 40,
+    )
+
+
+@rule.on(SymbolNotFound)
+@rule.on(MklCannotLoad)
+def tbb_layer_without_tbb(fact: SymbolNotFound | MklCannotLoad) -> Finding | None:
+    is_symbol = isinstance(fact, SymbolNotFound)
+    layer = fact.name if is_symbol else next(iter(fact.keywords), "")
+    if stem(layer) != "libmkl_tbb_thread" or (isinstance(fact, SymbolNotFound) and fact.family):
+        return None
+    wanted = "libtbb.so.2" if layer.endswith(".so") else "libtbb.so.12"  # MKL moved to oneTBB in 2021
+    return rule.finding(
+        fact,
+        f"MKL was told to thread through TBB, and {wanted} is not installed or not found",
+        evidence=[unseen.tell("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
+        fixes=[*unseen.install(fact.clues, _packages(wanted, "tbb"))[:2], _without_tbb(fact)],
+        likelihood=90,
+    )
+
+
 def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
     setup = fact.setup
     candidates = _matching_mkl_first(fact, pins.sufficient(product, fact.names, fact.symbols))
@@ -62,3 +108,27 @@ def _matching_mkl_first(fact: MissingLibrary, candidates: list[Release]) -> list
     """An OpenMP runtime of MKL's own year is the one that it was tested with."""
     year = (fact.needed_by[0].version or "")[:4] if fact.opened_by_mkl else ""
     return sorted(candidates, key=lambda release: not release.version.startswith(year))
+
+
+def _without_tbb(fact: LoadMessage) -> Fix:
+    return fix(
+        "if only MKL wants TBB, go back to its default threading", fact.setup.export("MKL_THREADING_LAYER", None)
+    )
+
+
+def _get(fact: LibraryNotOpened, product: str) -> list[Fix | None]:
+    if product in ("mkl", "onednn"):
+        pinned = unseen.pin(fact.clues, pins.sufficient(product, [fact.soname]))
+    else:
+        pinned = unseen.install(fact.clues, _packages(fact.soname, product), system_first=product != "intel-openmp")
+    if product in ("mkl", "onednn", "intel-openmp") and not fact.setup.conda:  # pip puts them where no loader looks
+        reach = unseen.find_and_reach(fact, fact.soname)
+        pinned = [fix(f"{one.summary}, and put it on the library path", *one.actions, reach) for one in pinned]
+    return list(pinned) or [
+        unseen.reinstall(fact.clues, unseen.package_of(fact)),
+        fix(f"get {fact.soname} from the SDK, wheel or build tree that {fact.who} came from: no package has it alone"),
+    ]
+
+
+def _packages(soname: str, product: str) -> dict[str, str]:
+    return PACKAGES_OF_SONAME.get(soname) or PACKAGES.get(product, {})

@@ -8,12 +8,21 @@ Put the folder on `LD_LIBRARY_PATH`, or link with `-Wl,-rpath,FOLDER` so that no
 environment's `lib` does not belong on `LD_LIBRARY_PATH`: it would replace the libraries of every other program.
 """
 
+from mkldoctor.actions import Run
+from mkldoctor.atlas.glossary import describe_library
+from mkldoctor.atlas.products import stem
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.finding import Finding
+from mkldoctor.facts.load_messages import (
+    LibraryNotOpened,
+    MklCannotLoad,
+)
+from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, wording
+from mkldoctor.rules.remedies import advice, paths, unseen, wording
+from mkldoctor.text import quote
 
 rule = Rule(__name__)
+_RPATH_LINK = 'export LDFLAGS="$LDFLAGS -Wl,-rpath-link,${found%/*} -Wl,-rpath,${found%/*}"'
 
 
 @rule.on(MissingLibrary)
@@ -27,4 +36,79 @@ def elsewhere(fact: MissingLibrary) -> Finding | None:
         fixes=[fix for copy in fact.elsewhere for fix in paths.reach(fact.setup, fact.needed_by, copy.folder)],
         cautions=[advice.NO_SYSTEM_COPY],
         likelihood=60,
+    )
+
+
+@rule.on(LibraryNotOpened)
+def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
+    if not (product := fact.product) or product.key == "glibc":
+        return None
+    name = fact.soname
+    is_bundled = product.key in ("mklml", "onednn")
+    from_intel = product.key in ("mkl", "intel-openmp")
+    where = (
+        f"comes bundled with {unseen.package_of(fact) or 'the wheel, SDK or build tree'}"
+        if is_bundled
+        else "is installed"
+    )
+    return rule.finding(
+        fact,
+        f"{name} {where}, but its folder is not on the {'linker' if fact.linker else 'loader'}'s search path",
+        evidence=[
+            describe_library(stem(name)) if product.key != "mkl" else None,
+            unseen.origin(name),
+            unseen.tell(unseen.find(fact, f"{stem(name)}.so*"), "finds this very name, and no other generation only"),
+            "The undefined references that follow are consequences." if fact.linker else None,
+        ],
+        fixes=[
+            fix("show the linker its folder", unseen.with_found(fact, name, _RPATH_LINK)) if fact.linker else None,
+            fix("put its folder on the library path", unseen.find_and_reach(fact, name)),
+            fix("load oneAPI's variables in this shell, job script or IDE", Run(". /opt/intel/oneapi/setvars.sh"))
+            if from_intel and not fact.setup.conda
+            else None,
+            fix("if it is in /usr/local/lib, refresh the loader's cache, as root", Run("ldconfig"))
+            if is_bundled
+            else None,
+            fix("for good: link with -Wl,-rpath and that folder, so that no variable is needed"),
+        ],
+        cautions=[advice.NO_SYSTEM_COPY],
+        likelihood=75 if fact.linker else 60,
+    )
+
+
+@rule.on(LibraryNotOpened)
+def hidden_from_condas_linker(fact: LibraryNotOpened) -> Finding | None:
+    if "compiler_compat" not in (fact.linker or ""):
+        return None
+    folder = f'$(dirname "$(realpath "$(gcc -print-file-name={quote(fact.soname)})")")'
+    return rule.finding(
+        fact,
+        "the system's compiler runs conda's compiler_compat/ld, which does not search the system's folders for "
+        f"{fact.soname}",
+        evidence=["The undefined references that follow are consequences."],
+        fixes=[
+            fix(
+                "show that linker the compiler's own folder, and build again",
+                unseen.add_flags(f"-Wl,-rpath-link,{folder}"),
+            ),
+            *unseen.install(fact.clues, {"conda": "c-compiler cxx-compiler"}),
+        ],
+        likelihood=85,
+    )
+
+
+@rule.on(MklCannotLoad)
+def layers_apart(fact: MklCannotLoad) -> Finding | None:
+    if not fact.wants_layer:
+        return None
+    return rule.finding(
+        fact,
+        f"libmkl_rt looks for {fact.names[0]} beside itself and on the library path, and it is in another folder",
+        evidence=[
+            "A wheel or bundle often carries libmkl_rt alone, while pip puts the rest in the environment's lib folder.",
+            unseen.tell(unseen.find(fact, fact.names[0]), "finds it"),
+        ],
+        fixes=[fix("put its folder on the library path", unseen.find_and_reach(fact, fact.names[0]))],
+        cautions=[advice.NO_SYSTEM_COPY],
+        likelihood=65,
     )

@@ -8,10 +8,13 @@ Ship all the kernels of the same release beside `libmkl_core`.
 """
 
 from mkldoctor.actions import Run
+from mkldoctor.facts.load_messages import (
+    MklCannotLoad,
+)
 from mkldoctor.facts.process import MissingKernels
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, pins
+from mkldoctor.rules.remedies import advice, paths, pins, unseen
 from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
@@ -42,4 +45,32 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
             *([] if fact.lost_by else pins.install_beside(fact.setup, same, [core])),
         ],
         cautions=[advice.NO_SYSTEM_COPY],
+    )
+
+
+@rule.on(MklCannotLoad)
+def left_out(fact: MklCannotLoad) -> Finding | None:
+    is_bundle = unseen.is_bundle(fact)
+    if not (fact.wants_kernel or (fact.wants_layer and is_bundle)):
+        return None
+    wanted = fact.names[-1] if fact.names else "libmkl_def.so*"
+    in_wheel = bool(fact.clues.search(r"\.libs/libmkl"))
+    return rule.finding(
+        fact,
+        f"{listed(fact.names, conjunction='or') or 'the kernel for this CPU'} was left out when MKL was bundled or "
+        "copied",
+        evidence=[
+            "MKL opens it at run time, so PyInstaller, auditwheel and image slimming miss it; some CPUs may still "
+            "work.",
+            unseen.tell(unseen.find(fact, "libmkl_*"), "shows a libmkl_core or libmkl_rt without it"),
+        ],
+        fixes=[
+            fix("let MKL find it in a full installation of the same release", unseen.find_and_reach(fact, wanted)),
+            unseen.upgrade(fact.clues, unseen.package_of(fact), "to a complete wheel", by_pip=True)
+            if in_wheel
+            else None,
+            fix("ship every libmkl_*.so* of that release beside libmkl_core; in PyInstaller, with --add-binary"),
+        ],
+        cautions=[advice.NO_SYSTEM_COPY],
+        likelihood=80 if is_bundle else 62,
     )

@@ -7,15 +7,20 @@ so one that was left out, or dropped by `--as-needed`, shows only as an undefine
 Link `libmkl_rt` instead, or all three after `-Wl,--no-as-needed`.
 """
 
-from mkldoctor.atlas.products import THREADING_LAYERS, stem
+from mkldoctor.atlas.products import MKL_KERNEL, THREADING_LAYERS, stem
+from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.facts.load_messages import (
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import paths, relink
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
+_REBUILD = fix("rebuild with -lmkl_rt, or with all three layers after -Wl,--no-as-needed")
 
 
 @rule.on(MissingSymbols)
@@ -48,7 +53,24 @@ def incomplete(fact: MissingSymbols) -> Finding | None:
             else None,
             relink.to_single_library(fact.setup, fact.linkers, layer),
             relink.link_to(fact.setup, fact.linkers, Library(f"{layer.folder}/{names[0]}")),
-            fix("rebuild with -lmkl_rt, or with all three layers after -Wl,--no-as-needed"),
+            _REBUILD,
         ],
         likelihood=82,
+    )
+
+
+@rule.on(SymbolNotFound)
+def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
+    if not fact.between_layers:
+        return None
+    homes = [f"{home}.so" for home in libraries_with_symbol(fact.symbol).get("mkl", ())]
+    return rule.finding(
+        fact,
+        f"one of MKL's three layers was not linked, or --as-needed dropped it, so nothing defines {fact.symbol}",
+        evidence=[
+            f"it is in {listed(homes, conjunction='or')}" if homes else None,
+            "to tell: `ldd` on the program or extension lacks the interface layer, a threading layer or libmkl_core",
+        ],
+        fixes=[_REBUILD, fix("if LD_PRELOAD names only part of MKL, drop it", fact.setup.export("LD_PRELOAD", None))],
+        likelihood=50 if MKL_KERNEL.fullmatch(stem(fact.name)) else 70,
     )

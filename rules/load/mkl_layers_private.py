@@ -8,13 +8,18 @@ Link the extension to `libmkl_rt`, which loads the layers globally. Reinstalling
 there.
 """
 
-from mkldoctor.actions import SetVariable
+from mkldoctor.actions import Action, SetVariable
 from mkldoctor.atlas.products import MKL_KERNEL, stem
 from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.facts.load_messages import (
+    LoadMessage,
+    MklCannotLoad,
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, relink
-from mkldoctor.text import listed
+from mkldoctor.rules.remedies import advice, relink, unseen
+from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
 
@@ -45,4 +50,40 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
         ],
         cautions=[advice.NO_GLOBAL_PRELOAD],
         likelihood=85,
+    )
+
+
+@rule.on(SymbolNotFound)
+def said_by_a_kernel(fact: SymbolNotFound) -> Finding | None:
+    if not fact.between_layers:
+        return None
+    is_kernel = not fact.file or MKL_KERNEL.fullmatch(stem(fact.name))
+    return _maybe_private(fact, fact.name, f"cannot see {fact.symbol} in them", likelihood=85 if is_kernel else 55)
+
+
+@rule.on(MklCannotLoad)
+def kernel_does_not_load(fact: MklCannotLoad) -> Finding | None:
+    if not (fact.wants_kernel and fact.names) or fact.file:
+        return None
+    return _maybe_private(fact, fact.names[0], "is there and cannot bind to them", likelihood=60)
+
+
+def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: int) -> Finding:
+    suffix = f".so{kernel.partition('.so')[2]}"
+    layers = [f"{layer}{suffix}" for layer in ("libmkl_core", "libmkl_sequential")]
+    if folder := unseen.mkl_folder(fact):
+        preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for="bash")
+    else:
+        preload = unseen.with_found(fact, layers[0], f'LD_PRELOAD="$found:${{found%/*}}/"{quote(layers[1])} bash')
+    return rule.finding(
+        fact,
+        f"MKL's layers were loaded privately, as Python and Julia load a plug-in, so {kernel or 'its kernel'} "
+        f"{outcome}",
+        evidence=["to tell: `ldd` on the extension lists libmkl_core and no libmkl_rt. Reinstalling changes nothing."],
+        fixes=[
+            fix("rebuild the extension with -lmkl_rt in place of the layers, or open it with RTLD_GLOBAL"),
+            fix("as a stopgap, run the program from a shell that preloads MKL, on one thread", preload),
+        ],
+        cautions=[advice.NO_GLOBAL_PRELOAD],
+        likelihood=likelihood,
     )

@@ -8,13 +8,20 @@ Keep one installation on the search path, and take the other out of `LD_LIBRARY_
 
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.load import LoadFailure, Member, MissingSymbols
+from mkldoctor.actions import Run
+from mkldoctor.atlas.history import presence
+from mkldoctor.facts.base import Library, Member
+from mkldoctor.facts.load import LoadFailure, MissingSymbols
+from mkldoctor.facts.load_messages import (
+    LoadMessage,
+    MklCannotLoad,
+    SymbolNotFound,
+)
 from mkldoctor.facts.process import MixedMkl
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, pins
+from mkldoctor.rules.remedies import paths, pins, unseen
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -51,6 +58,26 @@ def failing(fact: MissingSymbols) -> Finding | None:
     )
 
 
+@rule.on(SymbolNotFound)
+def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
+    if not fact.between_layers:
+        return None
+    known = presence(fact.symbol, "mkl")
+    in_some_releases = not known or known.before or known.after
+    history = f"{fact.symbol} is in {known}" if known else None
+    return _maybe_mixed(
+        fact, f"{fact.name or 'one layer'} and MKL's other layers", history, 88 if in_some_releases else 60
+    )
+
+
+@rule.on(MklCannotLoad)
+def part_does_not_fit(fact: MklCannotLoad) -> Finding | None:
+    if not (fact.wants_kernel or fact.wants_layer):
+        return None
+    why = "Two frameworks in one process may each bring an MKL; the order of their imports then matters."
+    return _maybe_mixed(fact, "the parts of MKL in the process", why, 42 if fact.names else 70)
+
+
 def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | None]:
     for route in (member.route for member in layers):
         if route and route.step in (Step.PRELOAD, Step.LIBRARY_PATH):
@@ -58,3 +85,20 @@ def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | Non
     for folder in dict.fromkeys(member.library.folder for member in layers):
         yield fix(f"take every layer from {folder}", paths.put_first(fact.setup, folder))
     yield fix("link everything in the process against one MKL release")
+
+
+def _maybe_mixed(fact: LoadMessage, parts: str, why: str | None, likelihood: int) -> Finding:
+    folder = unseen.mkl_folder(fact)
+    return rule.finding(
+        fact,
+        f"{parts} are from different releases",
+        evidence=[why, unseen.tell("export LD_DEBUG=libs", "shows libmkl_ files that start from two folders")],
+        fixes=[
+            fix(f"take every layer from {folder}", unseen.prepend("LD_LIBRARY_PATH", folder))
+            if folder and not paths.is_crowded(fact.setup, folder)
+            else None,
+            fix("take the second MKL off the library path", Run("unset LD_LIBRARY_PATH LD_PRELOAD")),
+            fix("remove the second MKL, or link everything against one release's libmkl_rt"),
+        ],
+        likelihood=likelihood,
+    )

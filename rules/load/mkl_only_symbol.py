@@ -6,12 +6,18 @@ complaint when they are missing, so a build with `-DUSE_MKL` and no `-lmkl_rt` f
 Link MKL (`-lmkl_rt`), or rebuild without the switch that turns those calls on.
 """
 
+from mkldoctor.actions import Install, Pin
+from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.products import product_of
+from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.facts.load_messages import (
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, relink
+from mkldoctor.rules.remedies import advice, pins, relink, unseen
 
 rule = Rule(__name__)
 
@@ -37,6 +43,30 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
             *(relink.link_to(fact.setup, fact.needed_by, mkl, old) for mkl in fact.providers for old in (replaced, ())),
             None if fact.providers else _install_and_link(fact, replaced),
             fix("rebuild with -lmkl_rt on the link line, or without -DUSE_MKL"),
+        ],
+        cautions=[advice.NO_OTHER_BLAS],
+        likelihood=65,
+    )
+
+
+@rule.on(SymbolNotFound)
+def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
+    if fact.family != "mkl" or fact.in_mkl_layer or fact.symbol.startswith("iJIT_") or lost_c_linkage(fact.symbol):
+        return None
+    link = 'export LDFLAGS="$LDFLAGS -Wl,--no-as-needed -L${found%/*} -Wl,-rpath,${found%/*} -l:${found##*/}"'
+    conda = fact.setup.conda
+    return rule.finding(
+        fact,
+        f"only MKL has {fact.symbol}, and {fact.who} is not linked to MKL",
+        evidence=[
+            describe_symbol(fact.symbol, "mkl"),
+            unseen.tell(unseen.loaded_copies(fact, "mkl|blas"), "shows no MKL; if it shows one, that one is too old"),
+        ],
+        fixes=[
+            fix(f"rebuild {fact.who} with -lmkl_rt, after this", unseen.with_found(fact, "libmkl_rt.so*", link)),
+            conda
+            and fix("if OpenBLAS took MKL's place, install MKL again", Install(conda, (Pin("libblas", "*", "*mkl"),))),
+            fix("rebuild without -DUSE_MKL or oneDNN's MKL switch, which turn these calls on"),
         ],
         cautions=[advice.NO_OTHER_BLAS],
         likelihood=65,

@@ -9,15 +9,20 @@ Get down to one: have MKL thread through GNU OpenMP, or install the packages fro
 
 from collections.abc import Iterator
 
+from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import stem
 from mkldoctor.facts.process import SeveralOpenMp
+from mkldoctor.facts.run_messages import (
+    SecondOpenMp,
+)
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, relink
+from mkldoctor.rules.remedies import advice, paths, relink, unseen
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
+_ONE_SOURCE = fix("install these packages from one source, such as conda-forge, so that they share one runtime")
 
 
 @rule.on(SeveralOpenMp)
@@ -29,6 +34,32 @@ def several(fact: SeveralOpenMp) -> Finding:
         evidence=map(str, fact.runtimes),
         fixes=_down_to_one(fact),
         cautions=[advice.NO_DUPLICATE_OK],
+    )
+
+
+@rule.on(SecondOpenMp)
+def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
+    with_llvm = any(name.startswith("libomp") for name in fact.runtimes)
+    conda = fact.setup.conda
+    return rule.finding(
+        fact,
+        f"the process holds two OpenMP runtimes{': ' * bool(fact.runtimes)}{listed(fact.runtimes[:2])}",
+        evidence=[
+            "Clang's libomp and Intel's libiomp5 are one runtime under two names."
+            if with_llvm
+            else "Usually a pip wheel brings its own copy, and conda's MKL loads another.",
+            unseen.tell(
+                f"mkldoctor check --import {','.join(fact.clues.packages[2::-1]) or 'numpy'}", "names both files"
+            ),
+        ],
+        fixes=[
+            fix("have MKL thread through GNU OpenMP", fact.setup.export("MKL_THREADING_LAYER", "GNU")),
+            fix("have MKL run on one thread", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),
+            conda and fix("use LLVM's runtime for everything", Install(conda, (Pin("_openmp_mutex", "*", "*_llvm"),))),
+            _ONE_SOURCE,
+        ],
+        cautions=[advice.NO_DUPLICATE_OK],
+        severity="error" if fact.aborted else "warning",
     )
 
 
@@ -47,4 +78,4 @@ def _down_to_one(fact: SeveralOpenMp) -> Iterator[Fix | None]:
         others = [member for member in reversed(fact.runtimes) if member is not kept and member.brought_by]
         users = [user for member in others if (user := member.brought_by) and member.asked_as in user.needed]
         yield relink.link_to(setup, users, kept.library, [member.asked_as for member in others])
-    yield fix("install these packages from one source, such as conda-forge, so that they share one runtime")
+    yield _ONE_SOURCE

@@ -7,12 +7,19 @@ Link the runtime that belongs to the layer, or use `libmkl_sequential`, which ne
 cure.
 """
 
+from mkldoctor.atlas.glossary import describe_library
+from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import stem
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.facts.load_messages import (
+    LoadMessage,
+    MklCannotLoad,
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, relink
+from mkldoctor.rules.remedies import advice, pins, relink, unseen
 
 rule = Rule(__name__)
 _RUNTIMES = {"libmkl_intel_thread": ("libiomp5.so", "-liomp5"), "libmkl_gnu_thread": ("libgomp.so.1", "-lgomp")}
@@ -51,4 +58,40 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
         ],
         cautions=[advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
         likelihood=86,
+    )
+
+
+@rule.on(SymbolNotFound)
+def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
+    if fact.family != "openmp" or stem(fact.name) not in _RUNTIMES:
+        return None
+    return _maybe_without_runtime(fact, fact.name, likelihood=86)
+
+
+@rule.on(MklCannotLoad)
+def layer_does_not_load(fact: MklCannotLoad) -> Finding | None:
+    if not (fact.names and stem(fact.names[0]) in _RUNTIMES) or fact.file:
+        return None
+    return _maybe_without_runtime(fact, fact.names[0], likelihood=60)
+
+
+def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Finding:
+    runtime, flag = _RUNTIMES[stem(layer)]
+    product = "intel-openmp" if runtime == "libiomp5.so" else "gnu-openmp"
+    return rule.finding(
+        fact,
+        f"{layer} needs the OpenMP runtime {runtime}, does not declare it, and nothing loads it",
+        evidence=[
+            describe_library(stem(runtime)),
+            unseen.tell(unseen.find(fact, runtime), "shows whether it is there"),
+        ],
+        fixes=[
+            fix(f"add {runtime} to the bundle, beside {layer}") if unseen.is_bundle(fact) else None,
+            fix(f"let libmkl_rt find {runtime}", unseen.find_and_reach(fact, runtime)),
+            *unseen.install(fact.clues, PACKAGES[product])[:1],
+            fix("have libmkl_rt do without OpenMP", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),
+            fix(f"if the layers are linked one by one, rebuild with -Wl,--no-as-needed {flag} after them"),
+        ],
+        cautions=[advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
+        likelihood=likelihood,
     )

@@ -7,12 +7,16 @@ like.
 Remove the entry. If the program then fails, `mkldoctor check` says what it really needs.
 """
 
+from mkldoctor.actions import Run
+from mkldoctor.facts.load_messages import (
+    PreloadRefused,
+)
 from mkldoctor.facts.process import IgnoredPreloads
 from mkldoctor.finding import Finding, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import paths
-from mkldoctor.text import listed
+from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
 
@@ -35,4 +39,23 @@ def ignored(fact: IgnoredPreloads) -> Finding:
             else fix(f"remove those lines from {Step.PRELOAD_FILE.value}")
         ],
         severity="warning" if fact.victims.is_math else "info",
+    )
+
+
+@rule.on(PreloadRefused)
+def said_to_be_ignored(fact: PreloadRefused) -> Finding:
+    without = f"""printf %s "$LD_PRELOAD" | tr ' :' '\\n\\n' | grep -vxF -e {quote(fact.file or "")} | paste -sd:"""
+    return rule.finding(
+        fact,
+        f"{fact.source} names {fact.file}, which the loader cannot load and ignores",
+        evidence=[
+            "The program goes on without it, so whatever the entry was meant to cure is not cured.",
+            "MKL 2021 and later install names such as libmkl_core.so.2." if "libmkl_" in fact.name else None,
+        ],
+        fixes=[
+            fix("drop that entry", Run(f'export LD_PRELOAD="$({without})"'))
+            if fact.source == "LD_PRELOAD"
+            else fix(f"remove that line from {fact.source}")
+        ],
+        severity="warning",
     )

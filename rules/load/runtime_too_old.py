@@ -6,15 +6,21 @@ environments `libgomp.so.1` is a link to LLVM's OpenMP, which lacks some of GCC'
 Install a newer runtime in the environment. Overwriting the system's copy can break every other program.
 """
 
-from mkldoctor.actions import Install, Pin, Run
+import posixpath
+
+from mkldoctor.actions import Install, Installer, Pin, Run
 from mkldoctor.atlas.packages import PACKAGES
-from mkldoctor.atlas.products import product_of
+from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import releases_with_file
+from mkldoctor.atlas.runtimes import GCC_OF_VERSION
 from mkldoctor.facts.load import MissingVersions
+from mkldoctor.facts.load_messages import (
+    VersionNotFound,
+)
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, wording
-from mkldoctor.text import command_line, listed
+from mkldoctor.rules.remedies import advice, pins, unseen, wording
+from mkldoctor.text import command_line, listed, quote, version_key
 
 rule = Rule(__name__)
 
@@ -44,11 +50,52 @@ def no_newer_copy(fact: MissingVersions) -> Finding | None:
     )
 
 
+@rule.on(VersionNotFound)
+def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
+    if not fact.is_runtime:
+        return None
+    product, name = product_of(fact.library), posixpath.basename(fact.library)
+    package = PACKAGES.get(product.key, {}).get("conda") if product else "libgcc-ng"
+    newest = max(fact.versions, key=version_key)
+    conda = fact.setup.conda
+    return rule.finding(
+        fact,
+        f"{posixpath.normpath(fact.library)} is too old to have {newest}: {fact.who} was built with a newer compiler",
+        evidence=[
+            f"{newest} came with GCC {GCC_OF_VERSION[newest]}" if newest in GCC_OF_VERSION else None,
+            unseen.tell(unseen.find(fact, name, having=newest), "finds no copy that has it"),
+        ],
+        fixes=[
+            conda
+            and package
+            and fix(f"install the newest {package}", Install(conda, (Pin(package),)), _update(conda, package)),
+            fix(f"rebuild {fact.who} with this machine's compiler, or use a newer base image or compiler module"),
+        ],
+        cautions=[advice.NO_SYSTEM_COPY],
+        likelihood=60,
+    )
+
+
+@rule.on(VersionNotFound)
+def stand_in_for_libgomp(fact: VersionNotFound) -> Finding | None:
+    conda = fact.setup.conda
+    if not (conda and stem(fact.library) == "libgomp" and unseen.is_in_environment(fact, fact.library)):
+        return None
+    return rule.finding(
+        fact,
+        "this environment's libgomp.so.1 is a link to LLVM's OpenMP, a different library that lacks "
+        f"{fact.versions[0]}",
+        evidence=[unseen.tell(f"readlink -f {quote(posixpath.normpath(fact.library))}", "ends in libomp.so")],
+        fixes=[_gnu_mutex(conda)],
+        likelihood=80 if fact.versions[0].startswith(("OACC", "GOACC")) else 55,
+    )
+
+
 def _real_libgomp(fact: MissingVersions) -> Fix | None:
     conda, loaded = fact.setup.conda, fact.loaded
     if not (conda and loaded and loaded.name.startswith("libgomp") and "libomp" in loaded.real_path):
         return None
-    return fix("switch from LLVM's stand-in to the real libgomp", Install(conda, (Pin("_openmp_mutex", "*", "*_gnu"),)))
+    return _gnu_mutex(conda)
 
 
 def _upgrade(fact: MissingVersions) -> Fix | None:
@@ -58,3 +105,11 @@ def _upgrade(fact: MissingVersions) -> Fix | None:
         return fix(f"upgrade {owner.pin.name}", Run(command_line(pins.upgrade(owner.installer, owner.pin.name))))
     name = PACKAGES.get(product.key, {}).get("conda") if product else None
     return fix(f"install {name}", Install(fact.setup.conda, (Pin(name),))) if fact.setup.conda and name else None
+
+
+def _update(conda: Installer, package: str) -> Run:
+    return Run(command_line(pins.upgrade(conda, package)))
+
+
+def _gnu_mutex(conda: Installer) -> Fix:
+    return fix("switch from LLVM's stand-in to the real libgomp", Install(conda, (Pin("_openmp_mutex", "*", "*_gnu"),)))

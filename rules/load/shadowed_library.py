@@ -8,17 +8,32 @@ Let the matching copy come first. An RPATH outranks `LD_LIBRARY_PATH`, so there 
 the newest release system-wide just adds one more copy.
 """
 
+import posixpath
 from collections.abc import Iterator
 
-from mkldoctor.actions import EditElf
+from mkldoctor.actions import EditElf, Run, SetVariable
+from mkldoctor.atlas.products import is_math_library
+from mkldoctor.atlas.symbols import lost_c_linkage
+from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols, WrongCopy
+from mkldoctor.facts.load_messages import (
+    SymbolNotFound,
+    VersionNotFound,
+)
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Route, Step
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, wording
+from mkldoctor.rules.remedies import paths, unseen, wording
+from mkldoctor.text import quote, version_key
 
 rule = Rule(__name__)
+_LIBRARIES = {
+    "onednn": ("oneDNN", "libdnnl.so*"),
+    "mkl": ("MKL or MKLML", "libmkl*.so*"),
+    "blas": ("BLAS or LAPACK", "lib*[bl][la][ap][sa]*.so*"),
+    "openmp": ("the OpenMP runtime", "lib*omp*.so*"),
+}
 
 
 @rule.on(WrongCopy)
@@ -36,6 +51,67 @@ def better_copy_loses(fact: WrongCopy) -> Finding | None:
         ],
         fixes=[one for copy in fact.better for one in _let_win(fact, fact.route, copy)],
         likelihood=80 if not fact.loaded.altered else 60,
+    )
+
+
+@rule.on(SymbolNotFound)
+def said_to_lack_a_symbol(fact: SymbolNotFound) -> Finding | None:
+    if not fact.family or fact.in_mkl_layer or fact.symbol.startswith("iJIT_") or lost_c_linkage(fact.symbol):
+        return None
+    title, files = _LIBRARIES[fact.family]
+    if fact.family == "onednn" and fact.symbol.startswith(("mkldnn", "_ZN6mkldnn")):
+        files = "libmkldnn.so*"
+    # A math library has certainly been linked to what it calls; a user's own file may never have been.
+    is_linked = fact.family == "onednn" or is_math_library(fact.name) or ", version " in fact.line
+    return rule.finding(
+        fact,
+        f"{fact.who} gets another copy of {title} than it was built with, an older or newer one without "
+        f"{demangle(fact.symbol)}",
+        evidence=[
+            *unseen.histories(fact.symbol),
+            unseen.tell(
+                unseen.loaded_copies(fact, "mkl|dnnl|blas|omp"), "shows a stray copy, as from oneAPI or /usr/local"
+            ),
+        ],
+        fixes=[
+            fix("put a copy that has it first on the library path", unseen.find_and_reach(fact, files, fact.symbol)),
+            fix("take the stray copy off LD_LIBRARY_PATH, or remove it and run ldconfig"),
+        ],
+        cautions=["Installing the newest release system-wide only adds one more copy."],
+        likelihood=75 if is_linked else 45,
+    )
+
+
+@rule.on(VersionNotFound)
+def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
+    if not fact.is_runtime:
+        return None
+    name, newest = posixpath.basename(fact.library), max(fact.versions, key=version_key)
+    prefix = fact.setup.prefix if fact.setup.conda else None
+    in_environment = unseen.is_in_environment(fact, fact.library)
+    fixes = [fix("put a copy that has it first on the library path", unseen.find_and_reach(fact, name, newest))]
+    if prefix and not in_environment:
+        command = unseen.python(fact.clues)
+        fixes = [
+            fix(
+                "start Python with the environment's copy",
+                SetVariable("LD_PRELOAD", f"{prefix}/lib/{name}", only_for=command),
+            ),
+            fix(
+                f"import {unseen.package_of(fact) or 'it'} before any pip wheel, and keep system folders off "
+                "LD_LIBRARY_PATH"
+            ),
+        ]
+    elif in_environment:
+        newer = f'LD_PRELOAD="$(gcc -print-file-name={quote(name)})" {unseen.python(fact.clues)}'
+        fixes = [fix("start Python with the copy of the compiler that built it", Run(newer))]
+    return rule.finding(
+        fact,
+        f"the older {posixpath.normpath(fact.library)} is loaded first, and shadows a copy that has {newest}",
+        evidence=[unseen.tell(unseen.find(fact, name, having=newest), "finds such a copy")],
+        fixes=fixes,
+        cautions=["Do not overwrite or relink the system's copy: every other program depends on it."],
+        likelihood=75 if prefix and not in_environment else 50,
     )
 
 

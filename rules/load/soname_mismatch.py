@@ -8,11 +8,15 @@ Pin the generation that the program needs, or get a build of the program for the
 """
 
 from mkldoctor.atlas.history import spans
+from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.facts.load import MissingLibrary
+from mkldoctor.facts.load_messages import (
+    LibraryNotOpened,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, pins, wording
+from mkldoctor.rules.remedies import advice, paths, pins, unseen, wording
 
 rule = Rule(__name__)
 
@@ -42,4 +46,30 @@ def other_generation(fact: MissingLibrary) -> Finding | None:
         cautions=[advice.NO_SONAME_LINK],
         # An upgrade is the cause only where the loader would have found the old one in the same place.
         likelihood=70 if present.folder in fact.searched and present.owner else 40,
+    )
+
+
+@rule.on(LibraryNotOpened)
+def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
+    product, name = fact.product, fact.soname
+    if not (product and product.key in ("mkl", "onednn")) or fact.is_renamed:
+        return None
+    known = releases_with_file(name)
+    # An installer crosses generations; a program that was built by hand has more often lost its path.
+    is_managed = fact.setup.conda or (not fact.file and name.endswith((".so.1", ".so.3")))
+    return rule.finding(
+        fact,
+        f"{fact.who} needs {name}, from {spans(known) or 'one generation'}, and another generation is installed",
+        evidence=[
+            unseen.tell(
+                unseen.find(fact, f"{stem(name)}.so*"),
+                "shows only other suffixes; if this very name is there, its folder is missing from the library path",
+            )
+        ],
+        fixes=[
+            *unseen.pin(fact.clues, known[::-1], conda_first=True),
+            fix(f"upgrade or rebuild {fact.who} for the {product.title} that is installed"),
+        ],
+        cautions=[advice.NO_SONAME_LINK],
+        likelihood=70 if product.key == "mkl" and is_managed else 50 if product.key == "mkl" else 35,
     )

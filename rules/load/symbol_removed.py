@@ -7,11 +7,16 @@ Pin the last release that has the function, or move to a build of the program ma
 library further cannot help.
 """
 
+from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.history import presence
+from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.facts.load_messages import (
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, wording
+from mkldoctor.rules.remedies import pins, unseen, wording
 
 rule = Rule(__name__)
 
@@ -37,4 +42,36 @@ def newer_than_the_symbol(fact: MissingSymbols) -> Finding | None:
             ),
         ],
         likelihood=70,
+    )
+
+
+@rule.on(SymbolNotFound)
+def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
+    if fact.family not in ("mkl", "onednn") or fact.in_mkl_layer:
+        return None
+    known = presence(fact.symbol, fact.family)
+    if not (known and known.after):
+        return None
+    is_mkl = fact.family == "mkl"
+    return rule.finding(
+        fact,
+        f"{fact.who} was built for an older release: {known.after} and later no longer have {demangle(fact.symbol)}",
+        evidence=[
+            describe_symbol(fact.symbol, fact.family),
+            f"it is in {known}",
+            unseen.tell(unseen.listing(fact.clues, "mkl", conda_first=True), "shows the installed release")
+            if is_mkl
+            else unseen.tell(unseen.loaded_copies(fact, "mkldnn|dnnl"), "shows the only copy on the machine"),
+        ],
+        fixes=[
+            *unseen.pin(fact.clues, known.having[::-1], conda_first=True),
+            fix(
+                f"move to a build of {unseen.package_of(fact) or fact.who} that brings its own MKL, as PyTorch's "
+                "wheels do"
+            )
+            if is_mkl
+            else fix(f"rebuild {fact.who} with the oneDNN that it pins, usually a submodule"),
+        ],
+        cautions=["Updating the library cannot help: the newer releases are the ones without it."],
+        likelihood=80 if is_mkl else 60,
     )

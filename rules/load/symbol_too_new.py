@@ -6,11 +6,19 @@ It was built with newer headers than the library that it meets: MKL's integer GE
 Install a release of the same generation that has the function.
 """
 
+from collections.abc import Sequence
+
 from mkldoctor.atlas.history import presence
+from mkldoctor.atlas.products import PRODUCTS
+from mkldoctor.atlas.releases import Release
+from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.load import MissingSymbols
+from mkldoctor.facts.load_messages import (
+    SymbolNotFound,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, wording
+from mkldoctor.rules.remedies import pins, unseen, wording
 
 rule = Rule(__name__)
 
@@ -39,3 +47,33 @@ def older_than_the_symbol(fact: MissingSymbols) -> Finding | None:
         ],
         likelihood=70,
     )
+
+
+@rule.on(SymbolNotFound)
+def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
+    if fact.family not in ("mkl", "onednn") or fact.in_mkl_layer:
+        return None
+    known = presence(fact.symbol, fact.family)
+    # oneDNN's samples reach back to its early days; MKL had extensions that came just before its first.
+    if not known or not (known.before or (fact.family == "mkl" and not known.after)):
+        return None
+    first = known.having[0]
+    return rule.finding(
+        fact,
+        f"the installed {PRODUCTS[fact.family].title} is too old to have {demangle(fact.symbol)}",
+        evidence=[
+            f"it is in {known}",
+            unseen.tell(unseen.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
+        ],
+        fixes=[
+            *(unseen.pin(fact.clues, _newest_of_generation(known.having)) if fact.family == "mkl" else ()),
+            fix(f"upgrade to {first} or later, or rebuild {fact.who} with the headers of the installed release"),
+        ],
+        likelihood=68 if known.before else 50,
+    )
+
+
+def _newest_of_generation(having: Sequence[Release]) -> list[Release]:
+    """A later generation has other file names, which the program would not find."""
+    core = next(name for name in having[0].files if name.startswith("libmkl_core."))
+    return [release for release in reversed(having) if core in release.files]

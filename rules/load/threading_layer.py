@@ -10,9 +10,12 @@ Set `MKL_THREADING_LAYER=GNU` before the first process starts (for RStudio, in `
 
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.process import ThreadingClash
+from mkldoctor.facts.run_messages import (
+    ThreadingLayerRefused,
+)
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, relink
+from mkldoctor.rules.remedies import advice, relink, unseen
 
 rule = Rule(__name__)
 
@@ -34,4 +37,18 @@ def intel_layer_on_gnu(fact: ThreadingClash) -> Finding:
             else relink.link_to(setup, fact.needed_by[1:], gnu_layer, [layer.name, "libiomp5.so"])
         ],
         cautions=[advice.NO_FORCE_INTEL] if fact.stopped_by_mkl_service else [],
+    )
+
+
+@rule.on(ThreadingLayerRefused)
+def said_by_mkl_service(fact: ThreadingLayerRefused) -> Finding:
+    return rule.finding(
+        fact,
+        f"MKL is told to thread through Intel's OpenMP in a process that has already loaded {fact.runtime}",
+        evidence=[
+            unseen.tell("echo $MKL_THREADING_LAYER", "prints nothing if a parent process passed the value on"),
+            "mkl-service does that, so set it before the first process starts (for RStudio, in .Renviron).",
+        ],
+        fixes=[fix("have MKL thread through GNU OpenMP", fact.setup.export("MKL_THREADING_LAYER", "GNU"))],
+        cautions=[advice.NO_FORCE_INTEL],
     )

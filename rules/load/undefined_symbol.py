@@ -7,13 +7,31 @@ mangled name such as `_Z11cblas_sgemm...` means that a C header was included wit
 Link the library that has the function. Installing it changes nothing until the file is linked to it.
 """
 
+from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbols import lost_c_linkage
+from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.finding import Finding, fix
+from mkldoctor.facts.load_messages import (
+    SymbolNotFound,
+)
+from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import relink, wording
+from mkldoctor.rules.remedies import relink, unseen, wording
 
 rule = Rule(__name__)
+_FLAGS_BY_NAME = {
+    "LAPACKE_": "-llapacke (from liblapacke-dev or lapack-devel)",
+    "__kmpc_": "-fopenmp (with Clang; with GCC, -liomp5 or -lomp)",
+    "mkldnn_": "-lmkldnn",
+}
+_ONEDNN_OPTIONS = {
+    "threadpool": "-DDNNL_CPU_RUNTIME=THREADPOOL",
+    "sycl": "-DDNNL_GPU_RUNTIME=SYCL",
+    "ocl_": "-DDNNL_GPU_RUNTIME=OCL",
+    "ukernel": "-DDNNL_EXPERIMENTAL_UKERNEL=ON",
+    "brgemm": "-DDNNL_EXPERIMENTAL_UKERNEL=ON",
+}
 _LINK_FLAGS = {"blas": "-lopenblas (or -lcblas -llapacke)", "onednn": "-ldnnl", "openmp": "-fopenmp", "mkl": "-lmkl_rt"}
 
 
@@ -25,7 +43,7 @@ def undefined(fact: MissingSymbols) -> Finding:
             fact,
             f"{fact.headline}: {file} asks for a C++ form of {function}, which is a C function",
             evidence=[fact.need],
-            fixes=[fix(f'include the header of {function} inside extern "C" {{ ... }}, and rebuild {file}')],
+            fixes=[_with_c_linkage(function, file)],
             likelihood=85,
         )
     flags = _LINK_FLAGS.get(fact.family or "")
@@ -48,3 +66,68 @@ def undefined(fact: MissingSymbols) -> Finding:
         ],
         likelihood=10,
     )
+
+
+@rule.on(SymbolNotFound)
+def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
+    symbol = fact.symbol
+    if function := lost_c_linkage(symbol):
+        return rule.finding(
+            fact,
+            f"{fact.who} asks for a C++ form of {function}, which is a C function",
+            evidence=[f"the name is mangled, so no library has it: {demangle(symbol)}"],
+            fixes=[_with_c_linkage(function, fact.who)],
+            likelihood=95,
+        )
+    if fact.family in (None, "mkl") or fact.in_mkl_layer:
+        return None
+    flags = next((flags for start, flags in _FLAGS_BY_NAME.items() if symbol.startswith(start)), None)
+    flags = flags or _LINK_FLAGS[fact.family or ""]
+    package, pip = unseen.package_of(fact), fact.setup.pip
+    wheel = pip and package in ("numpy", "scipy") and Install(pip, (Pin(package or ""),), again=True).commands()[0]
+    return rule.finding(
+        fact,
+        f"{fact.who} was linked without the library that defines {demangle(symbol)}",
+        evidence=[
+            describe_symbol(symbol, fact.family or ""),
+            "Some distributions' BLAS and OpenBLAS lack the C interface." if symbol.startswith("cblas_") else None,
+            unseen.tell(unseen.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
+        ],
+        fixes=[
+            fix("use the binary wheel, which brings its own OpenBLAS", Run(f"{wheel} --only-binary :all:"))
+            if wheel
+            else None,
+            fix(
+                f"rebuild {fact.who} with {flags} on its link line",
+                unseen.add_flags(f"-Wl,--no-as-needed {flags.split()[0]}"),
+            ),
+        ],
+        cautions=["Installing the library changes nothing until the file is linked to it."],
+        likelihood=30 if fact.family == "onednn" else 70,
+    )
+
+
+@rule.on(SymbolNotFound)
+def built_with_other_options(fact: SymbolNotFound) -> Finding | None:
+    option = next((option for word, option in _ONEDNN_OPTIONS.items() if word in fact.symbol), None)
+    if fact.family != "onednn" or not option:
+        return None
+    return rule.finding(
+        fact,
+        f"{fact.who} loads a different build of oneDNN: only one made with {option} has {demangle(fact.symbol)}",
+        evidence=[
+            unseen.tell(unseen.loaded_copies(fact, "dnn"), "shows a packaged copy in place of the project's own")
+        ],
+        fixes=[
+            fix(
+                "put a build that has it first on the library path",
+                unseen.find_and_reach(fact, "libdnnl.so*", fact.symbol),
+            ),
+            fix(f"rebuild oneDNN with {option}"),
+        ],
+        likelihood=80,
+    )
+
+
+def _with_c_linkage(function: str, file: str) -> Fix:
+    return fix(f'include the header of {function} inside extern "C" {{ ... }}, and rebuild {file}')

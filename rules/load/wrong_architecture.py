@@ -10,12 +10,22 @@ x86, so on other processors use OpenBLAS builds.
 import posixpath
 
 from mkldoctor.facts.load import MissingLibrary
+from mkldoctor.facts.load_messages import (
+    WrongMachine,
+)
+from mkldoctor.facts.run_messages import (
+    PackagesUnavailable,
+)
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Route, Step
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, pins, wording
+from mkldoctor.rules.remedies import paths, pins, unseen, wording
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
+_WITHOUT_MKL = fix(
+    "on Arm or POWER, drop MKL and use OpenBLAS: remove the requirement, or build with -DWITH_MKL=OFF or the like"
+)
 
 
 @rule.on(MissingLibrary)
@@ -42,6 +52,48 @@ def for_another_machine(fact: MissingLibrary) -> Finding | None:
             fix(f"get a build of {posixpath.basename(path)} for {fact.architecture}"),
         ],
         likelihood=80,
+    )
+
+
+@rule.on(WrongMachine)
+def said_to_be_foreign(fact: WrongMachine) -> Finding:
+    name = fact.name or "a library"
+    kind = f"{fact.bits}-bit, and the program is not" if fact.bits else "for another processor than the program"
+    return rule.finding(
+        fact,
+        f"the {name} that is found is {kind}",
+        evidence=[
+            "Old MKL installations have lib/ia32 beside lib/intel64; MKL exists only for x86."
+            if "mkl" in name
+            else None,
+            unseen.tell(
+                f"uname -m; file -L {unseen.path_of(fact) or ''}".removesuffix("; file -L "), "shows the machine"
+            ),
+        ],
+        fixes=[
+            fix("put the 64-bit copy first on the library path", unseen.find_and_reach(fact, name))
+            if fact.bits == 32 and fact.file and "skipping" not in fact.line
+            else None,
+            fix("name the folder for this architecture after -L or in LD_LIBRARY_PATH: for x86-64, lib/intel64 or lib"),
+            _WITHOUT_MKL if name.startswith("libmkl") else fix(f"get a build of {name} for this machine"),
+        ],
+    )
+
+
+@rule.on(PackagesUnavailable)
+def no_package_for_it(fact: PackagesUnavailable) -> Finding | None:
+    named = fact.clues.search(r"aarch64|arm64|armv\dl|ppc64le|piwheels")
+    machine = fact.architecture or (named[0].replace("piwheels", "a Raspberry Pi") if named else None)
+    if fact.clues.search(r"from versions: \d") and not machine:
+        return None
+    return rule.finding(
+        fact,
+        f"MKL exists only for x86 with glibc, so {listed(fact.requirements)} has nothing for "
+        f"{machine or 'this machine'}",
+        evidence=[None if machine else unseen.tell("uname -m; ldd --version", "shows another processor, or musl")],
+        fixes=[_WITHOUT_MKL],
+        cautions=["Adding amd64 packages cannot help: this processor cannot run them."],
+        likelihood=90 if machine else 50,
     )
 
 

@@ -1,0 +1,56 @@
+"""How pip, uv, Poetry, conda, mamba and the distributions' installers say that they have no MKL to offer."""
+
+from __future__ import annotations
+
+from re import Match
+
+from mkldoctor.facts.messages import Message
+from mkldoctor.facts.run_messages import PackagesUnavailable
+from mkldoctor.gather.messages.wording import Earlier, Phrasebook
+
+wordings = Phrasebook()
+_NAME = r"(?:lib)?mkl[\w-]{0,40}|intel[-_](?:openmp|mkl|oneapi|cmplr)[\w.-]{0,40}|onemkl[\w-]{0,40}|onednn[\w-]{0,40}"
+_REQUIREMENT = (
+    rf"((?:{_NAME}|mxnet-\w{{0,8}}mkl)(?: ?[=<>~!]=? ?[\w.*,=<>!]{{1,80}})?|(?:lib)?blas[=\[]\S{{0,30}}mkl\S{{0,9}})"
+)
+
+
+@wordings.reads("satisfies the requirement", rf"satisfies the requirement {_REQUIREMENT}")
+@wordings.reads("no matching distribution", rf"No matching distribution found for {_REQUIREMENT}")
+@wordings.reads("installation candidates", rf"installation candidates for {_REQUIREMENT}")
+@wordings.reads(
+    "has no wheels|can't be installed",
+    rf"(?:Because|Distribution `|of) ?{_REQUIREMENT}.{{0,200}}(?:no wheels|can't be)",
+)
+@wordings.reads("not a supported wheel", rf"({_NAME}?)-\d[\w.-]{{1,100}}\.whl is not a supported wheel")
+def _on_pypi(match: Match[str], earlier: Earlier) -> Message:
+    return PackagesUnavailable((match[1].rstrip(".,"),), "pip")
+
+
+@wordings.reads("nothing provides", rf"nothing provides (?:requested )?{_REQUIREMENT}")
+@wordings.reads("does not exist", rf"\b{_REQUIREMENT}[^/]{{0,60}}? does not exist \(perhaps")
+@wordings.reads("no candidates were found", rf"No candidates were found for {_REQUIREMENT}")
+def _in_channels(match: Match[str], earlier: Earlier) -> Message:
+    return PackagesUnavailable((match[1].rstrip(".,"),), "conda")
+
+
+@wordings.reads("notfound|current channels", r"(PackagesNotFound|ResolvePackageNotFound)|^Current channels")
+def _conda_heading(match: Match[str], earlier: Earlier) -> None:
+    earlier.listing_packages = bool(match[1])
+
+
+@wordings.reads("mkl|intel-openmp|onednn", rf"^- (?:[\w/-]{{1,60}}::)?{_REQUIREMENT}")
+def _listed_by_conda(match: Match[str], earlier: Earlier) -> Message | None:
+    return _in_channels(match, earlier) if earlier.listing_packages else None
+
+
+@wordings.reads("locate package|no match for argument", rf"(?:locate package|No match for argument:) ({_NAME})")
+@wordings.reads("no installation candidate", rf"Package '({_NAME})' has no installation candidate")
+def _in_distribution(match: Match[str], earlier: Earlier) -> Message:
+    return PackagesUnavailable((match[1],), "system")
+
+
+@wordings.reads("support architecture", r"(?:oneapi|intel|mkl)\b.{0,200} doesn't support architecture '(\w{1,20})'")
+def _in_repository(match: Match[str], earlier: Earlier) -> Message | None:
+    # apt also asks for the 32-bit list on every x86-64 machine that has that architecture added.
+    return PackagesUnavailable(("Intel's repository",), "system", match[1]) if match[1] != "i386" else None
