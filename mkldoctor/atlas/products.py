@@ -44,6 +44,7 @@ PRODUCTS = {
         Product("glibc", "glibc", "runtime", r"lib(c|m|dl|pthread|rt|util|mvec)|ld-linux.*"),
     )
 }
+_ANY_PRODUCT = re.compile("|".join(f"(?P<p{at}>{product.stems})" for at, product in enumerate(PRODUCTS.values())))
 
 THREADING_LAYERS = {
     "INTEL": "libmkl_intel_thread",
@@ -60,6 +61,7 @@ HOST_SUPPLIED = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def stem(path: str) -> str:
     """`libgomp` for `x.libs/libgomp-a34b3233.so.1.0.0`: no folder, auditwheel hash or suffix."""
     return re.sub(r"(-[0-9a-f]{8})*\.(so|a)(\..*)?$", "", path.rpartition("/")[2], count=1)
@@ -68,7 +70,8 @@ def stem(path: str) -> str:
 @lru_cache(maxsize=4096)
 def product_of(path: str) -> Product | None:
     name = stem(path)
-    return next((product for product in PRODUCTS.values() if re.fullmatch(product.stems, name)), None)
+    found = _ANY_PRODUCT.fullmatch(name)
+    return list(PRODUCTS.values())[int(found.lastgroup[1:])] if found and found.lastgroup else None
 
 
 def is_math_library(path: str) -> bool:

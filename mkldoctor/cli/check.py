@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import gc
+
 import click
 
 from mkldoctor.cli import options
@@ -42,6 +44,7 @@ def command(
     With no PATH, checks the active environment and the shell's variables. A PATH is a program, a library, a folder, a
     wheel, a build tree or a config.mk. Only --import and --smoke run the target's code.
     """
+    gc.set_threshold(200_000)  # a check makes many small objects and almost no garbage
     from mkldoctor.doctor.checking import check
 
     if root and (imports or smoke or pid):

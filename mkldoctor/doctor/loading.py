@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from mkldoctor.facts.base import Fact
 from mkldoctor.facts.inventory import Component
-from mkldoctor.facts.process import Settings
 from mkldoctor.finding import Finding, Report
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.inventory import inventory
@@ -69,6 +68,8 @@ def examine_process(pid: int) -> Report:
 
 def _settings(describer: Describer, components: Sequence[Component]) -> Iterable[Fact]:
     if any(name.startswith(_STEERING) for name in describer.target.variables):
+        from mkldoctor.facts.process import Settings
+
         versions = dict.fromkeys(one.version for one in components if one.name in ("MKL", "MKLML") and one.version)
         has_kmp_runtime = any(one.name in ("Intel OpenMP", "LLVM OpenMP") for one in components)
         yield Settings(describer.setup, tuple(versions), has_kmp_runtime)

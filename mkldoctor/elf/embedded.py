@@ -52,7 +52,7 @@ def openblas_version(binary: Binary) -> str | None:
 def constants_hold(binary: Binary, *markers: bytes) -> set[bytes]:
     """Which of these strings are among the file's constants."""
     found: set[bytes] = set()
-    for chunk in _constants(binary):
+    for chunk in _constants(binary) if markers else ():
         found |= {marker for marker in markers if marker not in found and marker in chunk}
         if len(found) == len(markers):
             break

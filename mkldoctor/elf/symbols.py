@@ -10,9 +10,18 @@ class Symbols:
     """A file that imports and exports nothing. Names are bytes where they come in bulk."""
 
     @property
-    def imports(self) -> Mapping[bytes, bytes]:
-        """Each symbol that another file must define, with its version or b"". Weak ones never fail."""
+    def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
+        """The symbols that other files must define, under their version or b"". Weak ones never fail."""
         return {}
+
+    @property
+    def imports(self) -> Set[bytes]:
+        return set().union(*self.imports_by_version.values())
+
+    @property
+    def size(self) -> int:
+        """How many symbols there are, which is what a search of them costs."""
+        return 0
 
     @property
     def version_needs(self) -> Mapping[str, Collection[str]]:
@@ -28,15 +37,12 @@ class Symbols:
         """Those of these imports that are ever bound, in the loader's order, and whether that waits for a call."""
         return {}
 
-    def exports(self, name: bytes, version: bytes = b"") -> bool:
-        return False
-
-    def exports_many(self, names: Set[bytes], versions: Mapping[bytes, bytes]) -> Set[bytes]:
-        """Quickly, most of those that `exports` would accept, and no others."""
-        return {name for name in names if self.exports(name, versions[name])}
+    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
+        """Those of these names that a reference with this version would bind to."""
+        return set()
 
     def defines(self, name: str, version: str = "") -> bool:
-        return self.exports(os.fsencode(name), os.fsencode(version))
+        return bool(self.exported({os.fsencode(name)}, os.fsencode(version)))
 
     def address(self, name: str) -> int | None:
         return None
@@ -53,5 +59,5 @@ class ListedSymbols(Symbols):
     def versions(self) -> Collection[str]:
         return self._versions
 
-    def exports(self, name: bytes, version: bytes = b"") -> bool:
-        return self._has(os.fsdecode(name))
+    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
+        return {name for name in names if self._has(os.fsdecode(name))}

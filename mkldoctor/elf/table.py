@@ -1,36 +1,46 @@
-"""`.dynsym`, decoded in bulk. This is the hot path of a check."""
+"""`.dynsym`, decoded in bulk. This is the hot path of a check, so loops run inside C wherever they can."""
 
 from __future__ import annotations
 
 import os
+import re
 from array import array
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from functools import cached_property
+from operator import itemgetter
 
 from mkldoctor.elf import relocations
 from mkldoctor.elf.dynamic import Dynamic, Tag
 from mkldoctor.elf.hashing import GnuHash, SysvHash, hash_table
-from mkldoctor.elf.image import PT_INTERP, ElfError
+from mkldoctor.elf.image import PT_INTERP
 from mkldoctor.elf.symbols import Symbols
 from mkldoctor.elf.versioning import HIDDEN, Versions
 
 STB_LOCAL, STB_GLOBAL = 0, 1
 _FIRST_LATER_VERSION = 3  # a reference without a version takes index 2, the oldest, even if it is hidden
-_NAMES_PER_LOOKUP = 40  # putting this many names in a set takes as long as one hash lookup
-_IS_LOCAL = bytes(info >> 4 == STB_LOCAL for info in range(256))
+_NAMES_PER_LOOKUP = 30  # putting this many names in a set takes as long as one hash lookup
+_LOCAL_INFO, _ZEROS, _NOT_ZERO = re.compile(rb"[\0-\x0f]"), re.compile(rb"\0+"), re.compile(rb"[^\0]")
 
 
 class SymbolTable(Symbols):
     def __init__(self, dynamic: Dynamic) -> None:
         self._dynamic = dynamic
         self._image = dynamic.image
-        self._answers: dict[tuple[bytes, bytes], bool] = {}
+        self._answers: dict[bytes, tuple[set[bytes], set[bytes]]] = defaultdict(lambda: (set(), set()))
         self._asked = 0
 
     @cached_property
-    def imports(self) -> Mapping[bytes, bytes]:
-        names, versions = self._versions.names, self._version_indexes
-        return {name: names.get(versions[index] & ~HIDDEN, b"") for index, name in self._imported.items()}
+    def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
+        by_number: dict[int, set[bytes]] = defaultdict(set)
+        strings, offsets, numbers = self._dynamic.strings, self._name_offsets, self._version_numbers
+        end = strings.find
+        for index in self._imported:
+            by_number[numbers[index]].add(strings[(start := offsets[index]) : end(0, start)])
+        by_version: dict[bytes, set[bytes]] = defaultdict(set)
+        for number, names in by_number.items():
+            by_version[self._versions.names.get(number & ~HIDDEN, b"")] |= names
+        return dict(by_version)
 
     @property
     def version_needs(self) -> Mapping[str, Collection[str]]:
@@ -43,17 +53,17 @@ class SymbolTable(Symbols):
     def relocated(self, names: Set[bytes]) -> dict[bytes, bool]:
         return {name: is_lazy for name, is_lazy in self._relocated.items() if name in names}
 
-    def exports(self, name: bytes, version: bytes = b"") -> bool:
-        if (answer := self._answers.get((name, version))) is None:
-            answer = self._answers[name, version] = self._find(name, version) is not None
-        return answer
-
-    def exports_many(self, names: Set[bytes], versions: Mapping[bytes, bytes]) -> Set[bytes]:
+    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
         self._asked += len(names)
-        if self._asked * _NAMES_PER_LOOKUP < self._count:
-            return super().exports_many(names, versions)
-        found = self._whole_strings.intersection(names)
-        return super().exports_many(found, versions) if self._versions.defined else found
+        is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self.size
+        if is_worth_listing and not self._versions.has_tags:
+            return self._exported_names.intersection(names)
+        found, absent = self._answers[version]
+        unasked = (self._last_indexes.keys() & names if is_worth_listing else names) - found - absent
+        for name in unasked:
+            is_there = is_worth_listing and self._serves(self._last_indexes[name], version)
+            (found if is_there or self._find(name, version) is not None else absent).add(name)
+        return found.intersection(names)
 
     def address(self, name: str) -> int | None:
         if (index := self._find(os.fsencode(name), b"")) is None:
@@ -63,16 +73,20 @@ class SymbolTable(Symbols):
         return self._image.integers(self._image.word, self._table[start : start + size])[0]
 
     def exported_names(self) -> Iterator[str]:
-        return (os.fsdecode(self._name(index)) for index in range(self._count) if self._is_exported(index))
+        return map(os.fsdecode, self._names(filter(self._is_exported, range(self.size))))
 
     def _find(self, name: bytes, version: bytes) -> int | None:
-        for index in self._hash.candidates(name) if self._count else ():
-            if self._name(index) == name and self._is_exported(index) and self._has_version(index, version):
+        for index in self._hash.candidates(name) if self.size else ():
+            if self._dynamic.strings.startswith(name + b"\0", self._name_offsets[index]) and self._serves(
+                index, version
+            ):
                 return index
         return None
 
-    def _has_version(self, index: int, wanted: bytes) -> bool:
-        hidden, number = divmod(self._version_indexes[index], HIDDEN)
+    def _serves(self, index: int, wanted: bytes) -> bool:
+        if not self._is_exported(index):
+            return False
+        hidden, number = divmod(self._version_numbers[index], HIDDEN)
         if not wanted:
             return not hidden or number < _FIRST_LATER_VERSION
         own = self._versions.names.get(number)
@@ -81,42 +95,47 @@ class SymbolTable(Symbols):
     def _is_exported(self, index: int) -> bool:
         return self._sections[index] != 0 and self._infos[index] >> 4 != STB_LOCAL
 
-    def _name(self, index: int) -> bytes:
-        strings, start = self._dynamic.strings, self._name_offsets[index]
-        return strings[start : strings.find(0, start)]
-
-    @cached_property
-    def _whole_strings(self) -> set[bytes]:
-        """The exports, less those that the linker stored as the tail of a longer name."""
-        strings = set(self._dynamic.strings.split(b"\0"))
-        strings.difference_update(
-            self._undefined.values(), map(self._name, _positions(self._infos.translate(_IS_LOCAL), 1))
-        )
-        return strings
-
-    @cached_property
-    def _undefined(self) -> dict[int, bytes]:
-        strings, offsets, sections = self._dynamic.strings, self._name_offsets, self._sections
+    def _names(self, indexes: Iterable[int]) -> list[bytes]:
+        strings = self._dynamic.strings
         end = strings.find
-        low_bytes = sections.tobytes()[::2]
-        return {
-            index: strings[(start := offsets[index]) : end(0, start)]
-            for index in _positions(low_bytes, 0)
-            if not sections[index]
-        }
+        return [strings[start : end(0, start)] for start in map(self._name_offsets.__getitem__, indexes)]
 
     @cached_property
-    def _imported(self) -> dict[int, bytes]:
-        infos = self._infos
-        imported = {index: name for index, name in self._undefined.items() if infos[index] >> 4 == STB_GLOBAL}
+    def _exported_names(self) -> set[bytes]:
+        """Splitting the string table is several times as fast as slicing each name out of it."""
+        strings = self._dynamic.strings
+        names = set(strings.split(b"\0"))
+        try:  # the linker stores `dgemm` as the tail of `cblas_dgemm`, with no NUL before it
+            before = bytes(itemgetter(0, 0, *self._name_offsets)(b"\0" + strings)[2:])
+            names.update(self._names(found.start() for found in _NOT_ZERO.finditer(before)))
+        except IndexError:
+            names = set(self._names(range(self.size)))
+        local = (found.start() for found in _LOCAL_INFO.finditer(self._infos))
+        names.difference_update(self._names([*self._undefined, *local]))
+        return names
+
+    @cached_property
+    def _last_indexes(self) -> dict[bytes, int]:
+        """With versions a name can stand several times; the hash table finds the others."""
+        return dict(zip(self._names(range(self.size)), range(self.size), strict=True))
+
+    @cached_property
+    def _undefined(self) -> list[int]:
+        sections = self._sections
+        runs = (range(*run.span()) for run in _ZEROS.finditer(sections.tobytes()[::2]))
+        return [index for run in runs for index in run if not sections[index]]
+
+    @cached_property
+    def _imported(self) -> list[int]:
+        infos, indexes = self._infos, self._undefined
         if self._image.segment(PT_INTERP):
-            copied = [index for index in relocations.copied(self._dynamic) if index < self._count]
-            imported |= {index: self._name(index) for index in copied if infos[index] >> 4 == STB_GLOBAL}
-        return imported
+            indexes = indexes + [index for index in relocations.copied(self._dynamic) if index < self.size]
+        return [index for index in indexes if infos[index] >> 4 == STB_GLOBAL]
 
     @cached_property
     def _relocated(self) -> dict[bytes, bool]:
-        imported, lazy = self._imported, dict[bytes, bool]()
+        imported = dict(zip(self._imported, self._names(self._imported), strict=True))
+        lazy: dict[bytes, bool] = {}
         for is_lazy, indexes in enumerate((relocations.bound_at_load, relocations.bound_at_first_call)):
             for index in filter(imported.__contains__, indexes(self._dynamic)):
                 lazy.setdefault(imported[index], bool(is_lazy))
@@ -127,7 +146,7 @@ class SymbolTable(Symbols):
         return hash_table(self._dynamic)
 
     @cached_property
-    def _count(self) -> int:
+    def size(self) -> int:
         if not self._dynamic:
             return 0
         count: int = self._hash.symbol_count
@@ -146,14 +165,11 @@ class SymbolTable(Symbols):
 
     @cached_property
     def _table(self) -> bytes:
-        return self._image.memory(self._dynamic.get(Tag.SYMTAB, 0), self._count * self._entry_size)
+        return self._image.memory(self._dynamic.get(Tag.SYMTAB, 0), self.size * self._entry_size)
 
     @cached_property
     def _name_offsets(self) -> array[int]:
-        offsets = self._image.integers("I", self._table)[:: self._entry_size // 4]
-        if offsets and offsets[-1] >= len(self._dynamic.strings):
-            raise ElfError("damaged: a name lies outside its string table")
-        return offsets
+        return self._image.integers("I", self._table)[:: self._entry_size // 4]
 
     @cached_property
     def _infos(self) -> bytes:
@@ -164,14 +180,7 @@ class SymbolTable(Symbols):
         return self._image.integers("H", self._table)[3 if self._image.bits == 64 else 7 :: self._entry_size // 2]
 
     @cached_property
-    def _version_indexes(self) -> array[int]:
+    def _version_numbers(self) -> array[int]:
         if Tag.VERSYM not in self._dynamic:
             return array("H", bytes(2 * len(self._infos)))
-        return self._image.integers("H", self._image.memory(self._dynamic[Tag.VERSYM], 2 * self._count))
-
-
-def _positions(data: bytes, value: int) -> Iterator[int]:
-    position = data.find(value)
-    while position >= 0:
-        yield position
-        position = data.find(value, position + 1)
+        return self._image.integers("H", self._image.memory(self._dynamic[Tag.VERSYM], 2 * self.size))

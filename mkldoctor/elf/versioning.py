@@ -18,6 +18,7 @@ class Versions:
     def __init__(self, dynamic: Dynamic) -> None:
         self.names: dict[int, bytes] = {}  # by the index that `.gnu.version` gives each symbol
         self.defined: set[str] = set()
+        self.has_tags = False  # some linkers define only the file's own name, which tags no symbol
         self.needed: dict[str, list[str]] = {}
         self._order = dynamic.image.order
         try:
@@ -35,6 +36,7 @@ class Versions:
             self.defined.add(os.fsdecode(name))
             if not flags & VER_FLG_BASE:
                 self.names[index & ~HIDDEN] = name
+                self.has_tags = True
 
     def _read_needs(self, dynamic: Dynamic) -> None:
         table = dynamic.image.memory(dynamic[Tag.VERNEED], _LARGEST_TABLE, exact=False)

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from mkldoctor.actions import Installer, Pin, SetVariable
 from mkldoctor.atlas.products import Product
+from mkldoctor.loader import Route
 
 
 class Fact:
@@ -64,6 +65,18 @@ class Library(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path} ({self.title})" if self.product else self.path
+
+
+class Member(NamedTuple):
+    """A library in a process, and how it came there."""
+
+    library: Library
+    brought_by: Library | None = None
+    asked_as: str = ""
+    route: Route | None = None
+
+    def __str__(self) -> str:
+        return f"{self.library}, loaded by {self.brought_by.path}" if self.brought_by else str(self.library)
 
 
 class Setup(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.elf import Architecture
-from mkldoctor.facts.base import Fact, Library, Owner, Setup
+from mkldoctor.facts.base import Fact, Library, Member, Owner, Setup
 from mkldoctor.loader import Route
 from mkldoctor.text import listed
 
@@ -17,18 +17,6 @@ class Victims(NamedTuple):
     named: bool = False
     optional: bool = False  # plug-ins that their packages do without, or libraries that the host supplies
     command: str = ""  # starts the first of them, quoted for the shell
-
-
-class Member(NamedTuple):
-    """A library in a process, and how it came there."""
-
-    library: Library
-    brought_by: Library | None = None
-    asked_as: str = ""
-    route: Route | None = None
-
-    def __str__(self) -> str:
-        return f"{self.library}, loaded by {self.brought_by.path}" if self.brought_by else str(self.library)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mkldoctor.facts.base import Fact, Library, Owner, Setup
-from mkldoctor.facts.load import LoadFailure, Member
+from mkldoctor.facts.base import Fact, Library, Member, Owner, Setup
+from mkldoctor.facts.load import LoadFailure
 from mkldoctor.loader import Route
 
 

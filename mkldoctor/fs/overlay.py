@@ -45,13 +45,13 @@ class Overlay(FileSystem):
         content = self._files[real]
         return content[offset : offset + size] if isinstance(content, bytes) else super().read(real, offset, size)
 
-    def entries(self, folder: str) -> list[Entry]:
+    def entries(self, folder: str, containing: str = "") -> list[Entry]:
         real = self.realpath(folder)
         added = self._added.get(real, {})
-        below = self._base.entries(real) if not added or self._base.is_dir(real) else []
+        below = self._base.entries(real, containing) if not added or self._base.is_dir(real) else []
         prefix = real.rstrip("/") + "/"
         kept = {entry.name: entry for entry in below if prefix + entry.name not in self._files}
-        return list((added | kept).values())
+        return [entry for entry in (added | kept).values() if entry.is_dir or containing in entry.name]
 
     def _add_entry(self, path: str) -> None:
         is_dir = False

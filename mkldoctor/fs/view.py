@@ -59,9 +59,14 @@ class FileSystem:
     def is_dir(self, path: str) -> bool:
         return stat.S_ISDIR(self._mode(path))
 
-    def entries(self, folder: str) -> list[Entry]:
+    def entries(self, folder: str, containing: str = "") -> list[Entry]:
+        """The subfolders, and the other entries whose names contain this text."""
         with os.scandir(self.host_path(folder)) as found:
-            return [Entry(entry.name, entry.is_dir(follow_symlinks=False), entry.is_symlink()) for entry in found]
+            return [
+                Entry(entry.name, entry.is_dir(follow_symlinks=False), entry.is_symlink())
+                for entry in found
+                if containing in entry.name or entry.is_dir(follow_symlinks=False)
+            ]
 
     def names(self, folder: str) -> list[str]:
         """The sorted names in a folder; none if it cannot be listed."""
@@ -85,12 +90,13 @@ class FileSystem:
         top: str,
         enter: Callable[[str, str], bool] = lambda folder, name: True,
         on_error: Callable[[str, OSError], None] = lambda folder, error: None,
+        containing: str = "",
     ) -> Iterator[tuple[str, list[Entry]]]:
         """Each folder with what it holds, shallowest first. Links to folders are not followed."""
         folders = [top.rstrip("/")]
         for folder in folders:
             try:
-                entries = sorted(self.entries(folder))
+                entries = sorted(self.entries(folder, containing))
             except OSError as error:
                 on_error(folder, error)
                 continue

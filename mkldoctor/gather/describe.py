@@ -10,8 +10,7 @@ from functools import cached_property
 from mkldoctor.atlas.products import Product, product_of
 from mkldoctor.atlas.releases import releases
 from mkldoctor.elf.embedded import mkl_version, onednn_version, openblas_version
-from mkldoctor.facts.base import Library, Owner, Setup
-from mkldoctor.facts.load import Member
+from mkldoctor.facts.base import Library, Member, Owner, Setup
 from mkldoctor.gather.installers import owner_of, read_setup
 from mkldoctor.loader import Loaded
 from mkldoctor.target import Package, Target

@@ -14,7 +14,7 @@ from mkldoctor.facts.inventory import Component
 from mkldoctor.gather.describe import Describer
 
 _SMALLEST_WITH_MATH_INSIDE = 2 << 20
-_ONEDNN_MARK, _MKL_MARK = b"_verbose,", b"Math Kernel Library Version"
+_MARKS = {b"Math Kernel Library Version": "MKL", b"dnn_verbose,": "oneDNN", b"dnnl_verbose,": "oneDNN"}
 _FRONT_DOORS = ("libmkl_rt", "libmkl_core")
 
 
@@ -76,11 +76,10 @@ def _linked_in(describer: Describer, path: str) -> Iterator[Component]:
     package = describer.package(path)
     owner = package.name if package else None
     try:
-        mkl = mkl_version(binary)
-        marks = constants_hold(binary, b"dnn" + _ONEDNN_MARK, *([] if mkl else [_MKL_MARK]))
-        if mkl or _MKL_MARK in marks:
-            yield Component("MKL", mkl, "linked in", path, owner)
-        if marks - {_MKL_MARK} or constants_hold(binary, b"dnnl" + _ONEDNN_MARK):
-            yield Component("oneDNN", onednn_version(binary), "linked in", path, owner)
+        versions = {"MKL": mkl_version(binary), "oneDNN": onednn_version(binary)}
+        marks = constants_hold(binary, *(mark for mark, name in _MARKS.items() if not versions[name]))
+        for name, version in versions.items():
+            if version or name in map(_MARKS.get, marks):
+                yield Component(name, version, "linked in", path, owner)
     except ElfError:
         return

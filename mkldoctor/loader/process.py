@@ -9,7 +9,7 @@ import re
 from collections.abc import Set
 
 from mkldoctor.elf import Architecture, Binary, ElfError
-from mkldoctor.loader.binding import Binder
+from mkldoctor.loader.binding import Binder, still_unbound
 from mkldoctor.loader.libc import read_libc
 from mkldoctor.loader.outcomes import (
     ExecutableStack,
@@ -208,8 +208,7 @@ class Process:
                 self._failures.append(MissingVersions(loaded, provider, tuple(missing)))
 
     def _bind(self, loaded: Loaded, scope: dict[Binary, None], lazy: bool) -> None:
-        direct = [dependency.binary for dependency in reversed(loaded.dependencies.values())]
-        if not (unbound := self._loader.binder.unbound(loaded.binary, direct, scope)):
+        if not (unbound := self._loader.binder.unbound(loaded.binary, scope)):
             return
         is_eager = loaded.binary.binds_now or self.search.libc.is_musl or self.target.variables.get("LD_BIND_NOW")
         waits = loaded.binary.symbols.relocated(unbound)
@@ -224,7 +223,7 @@ class Process:
         for loaded, names in list(self._lazily_unbound.items()):
             if is_global or loaded in group:
                 binaries = (member.binary for member in group)
-                if left := self._loader.binder.still_unbound(loaded.binary, names, binaries):
+                if left := still_unbound(loaded.binary, names, binaries):
                     self._lazily_unbound[loaded] = left
                 else:
                     del self._lazily_unbound[loaded]
@@ -243,7 +242,7 @@ def _damaged_tables(group: list[Loaded]) -> list[Failure]:
     for loaded in group:
         symbols = loaded.binary.symbols
         try:
-            symbols.relocated(symbols.imports.keys())
+            symbols.relocated(symbols.imports)
         except ElfError as error:
             damaged.append(Unloadable(loaded.requester or loaded, loaded.name, loaded.path, loaded.route, str(error)))
     return damaged

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from mkldoctor.fs import FileSystem
 from mkldoctor.target.environment import Environment
 
+_SUFFIX = re.compile(r"\.so(?:\.\d\w*)*(?=[\",])")
+
 
 def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
@@ -50,9 +52,18 @@ class Package:
         """The conda channel, or the address that a wheel was installed from."""
         return ""
 
-    def mentions(self, text: str) -> bool:
-        """A quick test that saves parsing most records."""
-        return False
+    @cached_property
+    def library_names(self) -> set[str]:
+        """Without their folders. This is quick, and saves parsing most records."""
+        text = self.listing
+        return {
+            text[text.rfind("/", 0, end.start()) + 1 : end.end()].rpartition("\n")[2] for end in _SUFFIX.finditer(text)
+        }
+
+    @property
+    def listing(self) -> str:
+        """The text of its record."""
+        return ""
 
 
 class WheelPackage(Package):
@@ -69,11 +80,11 @@ class WheelPackage(Package):
 
     @cached_property
     def libraries(self) -> dict[str, Recorded]:
-        return self._rows([line for line in self._record.splitlines() if ".so" in line], libraries_only=True)
+        return self._rows([line for line in self.listing.splitlines() if ".so" in line], libraries_only=True)
 
     @cached_property
     def files(self) -> dict[str, Recorded]:
-        return self._rows(self._record.splitlines(), libraries_only=False)
+        return self._rows(self.listing.splitlines(), libraries_only=False)
 
     @cached_property
     def requirements(self) -> list[str]:
@@ -84,11 +95,8 @@ class WheelPackage(Package):
     def source(self) -> str:
         return str(_json_object(self._fs.text(f"{self.folder}/direct_url.json")).get("url", ""))
 
-    def mentions(self, text: str) -> bool:
-        return text in self._record
-
     @cached_property
-    def _record(self) -> str:
+    def listing(self) -> str:
         return self._fs.text(f"{self.folder}/RECORD")
 
     def _rows(self, lines: list[str], libraries_only: bool) -> dict[str, Recorded]:
@@ -129,20 +137,17 @@ class CondaPackage(Package):
         channel = re.sub(r"/(linux-\w+|noarch)/?$", "", str(self._record.get("channel", ""))).rpartition("/")[2]
         return "defaults" if channel == "main" else channel
 
-    def mentions(self, text: str) -> bool:
-        return text in self._text
-
     def _strings(self, key: str) -> list[str]:
         values = self._record.get(key)
         return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
 
     @cached_property
-    def _text(self) -> str:
+    def listing(self) -> str:
         return self._fs.text(self._path)
 
     @cached_property
     def _record(self) -> dict[str, Any]:
-        return _json_object(self._text)
+        return _json_object(self.listing)
 
 
 class Packages:
@@ -172,7 +177,7 @@ class Packages:
     def owners(self, path: str) -> list[Package]:
         """Every package that lists this library, whether or not the file is still there."""
         if path not in self._owners:
-            candidates = [package for package in self.installed if package.mentions(posixpath.basename(path))]
+            candidates = [package for package in self.installed if posixpath.basename(path) in package.library_names]
             found = [package for package in candidates if self.recorded(package, path)]
             self._owners[path] = [package for package in found if not self._came_with_conda(package)] or found
         return self._owners[path]
@@ -188,7 +193,7 @@ class Packages:
     def lost(self, name: str) -> tuple[Package, str] | None:
         """The package that installed a library of this name which is no longer there, and its path."""
         for package in self.installed:
-            for path in package.libraries if package.mentions(name) else ():
+            for path in package.libraries if name in package.library_names else ():
                 if path.endswith(f"/{name}") and not self._fs.exists(path) and not self._fs.link_target(path):
                     return package, path
         return None
@@ -204,7 +209,7 @@ class Packages:
         if not isinstance(package, WheelPackage) or not self.conda:
             return False
         folder = posixpath.basename(package.folder)
-        return package.installer == "conda" or any(other.mentions(folder) for other in self.conda)
+        return package.installer == "conda" or any(folder in other.listing for other in self.conda)
 
     def _system_owner(self, path: str) -> Package | None:
         if not path.startswith(("/usr/lib", "/lib", "/opt/intel")):

@@ -88,7 +88,7 @@ def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | Non
 
 
 def _maybe_mixed(fact: LoadMessage, parts: str, why: str | None, likelihood: int) -> Finding:
-    folder = unseen.mkl_folder(fact)
+    folder = unseen.mkl_folder(fact) if isinstance(fact, SymbolNotFound) else None
     return rule.finding(
         fact,
         f"{parts} are from different releases",

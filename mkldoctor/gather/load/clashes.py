@@ -1,105 +1,82 @@
-"""Libraries that all load, but do not work together in one process."""
+"""Find libraries that all load, but do not work together in one process."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Literal, NamedTuple
 
-from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, product_of, stem
-from mkldoctor.facts.base import Fact
-from mkldoctor.facts.load import Member
-from mkldoctor.facts.process import IgnoredPreloads, InterfaceClash, MixedMkl, SeveralOpenMp, ThreadingClash
+from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
 from mkldoctor.gather.describe import Describer
-from mkldoctor.gather.load.causes import victims
 from mkldoctor.gather.load.mkl import is_mkl_service, library_stem
 from mkldoctor.gather.load.simulate import Run
-from mkldoctor.loader import Loaded, Unloadable
+from mkldoctor.loader import Loaded
 
 KMP_RUNTIMES = ("intel-openmp", "llvm-openmp")  # one code base, which refuses to start twice
 _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
+Kind = Literal["openmp", "threading", "releases", "integers", "preloads"]
 
 
-class Clashes:
-    def __init__(self, describer: Describer, runs: Sequence[Run]) -> None:
-        self._describer = describer
-        self._runs = runs
+class Clash(NamedTuple):
+    kind: Kind
+    culprits: list[Loaded]
+    runs: list[Run]
 
-    def facts(self) -> Iterator[Fact]:
-        yield from self._ignored_preloads()
-        for common, runtimes, _ in self._each(self._kmp_runtimes):
-            yield SeveralOpenMp(**common, runtimes=runtimes)
-        for common, (gnu, layer), run in self._each(self._gnu_under_intel_layer):
-            by_dispatcher = bool(layer.brought_by and stem(layer.brought_by.real_path) == "libmkl_rt")
-            has_service = any(map(is_mkl_service, run.process.loaded.values()))
-            common["needed_by"] = (layer.library, *filter(None, [layer.brought_by]))
-            yield ThreadingClash(
-                **common, gnu=gnu, chosen_at_run_time=by_dispatcher, stopped_by_mkl_service=has_service
-            )
-        for common, layers, _ in self._each(self._mixed_layers):
-            yield MixedMkl(**common, layers=layers)
-        for common, _, _ in list(self._each(self._lp64_callers))[:1]:
-            yield InterfaceClash(**common)
 
-    def _each(
-        self, find: Callable[[Run, list[Loaded]], list[Loaded]]
-    ) -> Iterator[tuple[dict[str, Any], tuple[Member, ...], Run]]:
-        """One entry for each distinct set of culprits, however many processes have it."""
-        groups: dict[tuple[object, ...], tuple[list[Loaded], list[Run]]] = {}
-        for run in self._runs:
-            math = [loaded for loaded in run.process.loaded.values() if is_math_library(loaded.path)]
-            if math and not run.failures and (culprits := find(run, math)):
-                groups.setdefault(tuple(loaded.binary for loaded in culprits), (culprits, []))[1].append(run)
-        for culprits, runs in groups.values():
-            members = tuple(map(self._describer.member, culprits))
-            needed_by = tuple(member.library for member in members)
-            yield {"victims": victims(runs), "setup": self._describer.setup, "needed_by": needed_by}, members, runs[0]
+def clashes(describer: Describer, runs: Sequence[Run]) -> Iterator[Clash]:
+    """One for each distinct set of culprits, however many processes have it."""
+    if ignoring := [run for run in runs if run.process.ignored_preloads]:
+        yield Clash("preloads", [], ignoring[:1])
+    found: dict[object, Clash] = {}
+    for run in runs:
+        math = [loaded for loaded in run.process.loaded.values() if is_math_library(loaded.path)]
+        for kind, find in _FINDERS.items() if math and not run.failures else ():
+            if culprits := find(describer, run, math):
+                key = kind, *(loaded.binary for loaded in culprits)
+                found.setdefault(key, Clash(kind, culprits, [])).runs.append(run)
+    yield from found.values()
 
-    def _kmp_runtimes(self, run: Run, math: list[Loaded]) -> list[Loaded]:
-        runtimes = [
-            one for one in math if (product := self._describer.product(one.path)) and product.key in KMP_RUNTIMES
-        ]
-        return runtimes if len(runtimes) > 1 else []
 
-    def _gnu_under_intel_layer(self, run: Run, math: list[Loaded]) -> list[Loaded]:
-        for layer in (one for one in math if library_stem(one) == "libmkl_intel_thread"):
-            provider = run.process.provider("omp_get_thread_num", layer)
-            if provider and (product := self._describer.product(provider.path)) and product.key == "gnu-openmp":
-                return [provider, layer]
+def _is(describer: Describer, loaded: Loaded, *products: str) -> bool:
+    product = describer.product(loaded.path)
+    return product is not None and product.key in products
+
+
+def _kmp_runtimes(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+    runtimes = [loaded for loaded in math if _is(describer, loaded, *KMP_RUNTIMES)]
+    return runtimes if len(runtimes) > 1 else []
+
+
+def _gnu_under_intel_layer(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+    for layer in (loaded for loaded in math if library_stem(loaded) == "libmkl_intel_thread"):
+        if (provider := run.process.provider("omp_get_thread_num", layer)) and _is(describer, provider, "gnu-openmp"):
+            return [provider, layer]
+    return []
+
+
+def _mixed_layers(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+    stems = ((loaded, library_stem(loaded)) for loaded in math)
+    layers = [loaded for loaded, name in stems if name.startswith("libmkl_") and not MKL_KERNEL.fullmatch(name)]
+    homes = {(describer.real(one.origin), (one.binary.soname or "").partition(".so")[2]) for one in layers}
+    versions = (describer.version(layer.path) for layer in layers if len(homes) > 1)
+    return layers if len({tuple(version.split(".")[:2]) for version in versions if version}) > 1 else []
+
+
+def _lp64_callers(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+    if not any(library_stem(loaded).endswith("_ilp64") and loaded.opened_at_run_time for loaded in math):
         return []
+    is_forced_to_lp64 = any(map(is_mkl_service, run.process.loaded.values())) or (
+        describer.target.packages.named("mkl-service") and not run.root.named  # NumPy imports it where it is installed
+    )
+    by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
+    dispatchers = [loaded for loaded in math if library_stem(loaded) == "libmkl_rt" and not loaded.opened_at_run_time]
+    return [] if is_forced_to_lp64 else [one for one in dispatchers if by_convention or stem(one.name) in _LP64_NAMES]
 
-    def _mixed_layers(self, run: Run, math: list[Loaded]) -> list[Loaded]:
-        layers = [
-            one
-            for one in math
-            if library_stem(one).startswith("libmkl_") and not MKL_KERNEL.fullmatch(library_stem(one))
-        ]
-        homes = {(self._describer.real(one.origin), (one.binary.soname or "").partition(".so")[2]) for one in layers}
-        if len(homes) < 2:
-            return []
-        versions = {version for one in layers if (version := self._describer.version(one.path))}
-        return layers if len({tuple(version.split(".")[:2]) for version in versions}) > 1 else []
 
-    def _lp64_callers(self, run: Run, math: list[Loaded]) -> list[Loaded]:
-        members = run.process.loaded.values()
-        if not any(library_stem(one).endswith("_ilp64") and one.opened_at_run_time for one in math):
-            return []
-        if any(map(is_mkl_service, members)) or self._describer.target.packages.named("mkl-service"):  # it forces LP64
-            return []
-        by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
-        dispatchers = [
-            one for one in math if library_stem(one) == "libmkl_rt" and one.requester and not one.opened_at_run_time
-        ]
-        return [one for one in dispatchers if by_convention or stem(one.name) in _LP64_NAMES]
-
-    def _ignored_preloads(self) -> Iterator[IgnoredPreloads]:
-        run = next((run for run in self._runs if run.process.ignored_preloads), None)
-        if run is None:
-            return
-        ignored, fs = run.process.ignored_preloads, self._describer.target.fs
-        entries = tuple((route, one.reason if isinstance(one, Unloadable) else "not found") for route, one in ignored)
-        folders = [posixpath.split(route.entry) for route, _ in ignored if route.entry.startswith("/")]
-        versioned = [f"{at}/{other}" for at, name in folders for other in fs.names(at) if other.startswith(f"{name}.")]
-        is_math = any(product_of(route.entry) for route, _ in ignored)
-        yield IgnoredPreloads(victims([run], is_math), self._describer.setup, (), entries, tuple(versioned))
+_FINDERS: dict[Kind, Callable[[Describer, Run, list[Loaded]], list[Loaded]]] = {
+    "openmp": _kmp_runtimes,
+    "threading": _gnu_under_intel_layer,
+    "releases": _mixed_layers,
+    "integers": _lp64_callers,
+}

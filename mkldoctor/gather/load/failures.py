@@ -1,11 +1,19 @@
-"""Turn each cause into the fact that describes it."""
+"""Turn each cause of a failure, and each clash, into the fact that describes it."""
 
 from __future__ import annotations
 
+import posixpath
+
+from mkldoctor.atlas.products import product_of
 from mkldoctor.facts.load import ExecutableStackRefused, LoadFailure
+from mkldoctor.facts.process import IgnoredPreloads, InterfaceClash, MixedMkl, SeveralOpenMp, ThreadingClash
+from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.load import absent, lacking
+from mkldoctor.gather.load.causes import victims
+from mkldoctor.gather.load.clashes import Clash
 from mkldoctor.gather.load.enquiry import Enquiry
-from mkldoctor.gather.load.mkl import NoKernel
+from mkldoctor.gather.load.mkl import NoKernel, is_mkl_service
+from mkldoctor.gather.load.simulate import Run
 from mkldoctor.loader import MissingVersions, NotFound, Unloadable, Unresolved
 
 
@@ -22,3 +30,34 @@ def fact_of(enquiry: Enquiry) -> LoadFailure:
     if isinstance(failure, Unresolved):
         return lacking.stray_copy(enquiry, failure.symbols) or lacking.missing_symbols(enquiry, failure)
     return ExecutableStackRefused(**enquiry.common, libc=str(enquiry.process.search.libc))
+
+
+def fact_of_clash(describer: Describer, clash: Clash) -> LoadFailure:
+    members = tuple(map(describer.member, clash.culprits))
+    hit, setup, libraries = victims(clash.runs), describer.setup, tuple(member.library for member in members)
+    if clash.kind == "openmp":
+        return SeveralOpenMp(hit, setup, libraries, members)
+    if clash.kind == "releases":
+        return MixedMkl(hit, setup, libraries, members)
+    if clash.kind == "integers":
+        return InterfaceClash(hit, setup, libraries)
+    if clash.kind == "preloads":
+        return _ignored_preloads(describer, clash.runs[0])
+    gnu, layer = members
+    return ThreadingClash(
+        hit,
+        setup,
+        needed_by=(layer.library, *filter(None, [layer.brought_by])),
+        gnu=gnu,
+        chosen_at_run_time=clash.culprits[1].opened_at_run_time,
+        stopped_by_mkl_service=any(map(is_mkl_service, clash.runs[0].process.loaded.values())),
+    )
+
+
+def _ignored_preloads(describer: Describer, run: Run) -> IgnoredPreloads:
+    ignored, fs = run.process.ignored_preloads, describer.target.fs
+    entries = tuple((route, one.reason if isinstance(one, Unloadable) else "not found") for route, one in ignored)
+    paths = [posixpath.split(route.entry) for route, _ in ignored if route.entry.startswith("/")]
+    versioned = [f"{at}/{other}" for at, name in paths for other in fs.names(at) if other.startswith(f"{name}.")]
+    is_math = any(product_of(route.entry) for route, _ in ignored)
+    return IgnoredPreloads(victims([run], is_math), describer.setup, (), entries, tuple(versioned))

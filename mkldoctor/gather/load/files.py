@@ -46,19 +46,19 @@ def folder_files(target: Target, folder: str) -> Listing:
 
 def _walk(target: Target, top: str, listing: Listing, *, programs: bool) -> None:
     def enter(folder: str, name: str) -> bool:
-        return not _NO_BINARIES.fullmatch(name) and f"{folder}/{name}" not in _KERNEL_FOLDERS
+        is_test_suite = name == "tests" and not programs
+        return not is_test_suite and not _NO_BINARIES.fullmatch(name) and f"{folder}/{name}" not in _KERNEL_FOLDERS
 
     def note(folder: str, error: OSError) -> None:
         listing.unknown.append(
             Unknown(folder, f"cannot be listed: {reason_of(error)}", named=programs and folder == top)
         )
 
-    for folder, entries in target.fs.walk(top, enter, note):
-        for name, is_dir, is_link in entries:
-            if (".so" in name and not is_dir and is_library_name(name)) or (
-                programs and not (is_dir or is_link) and _is_elf_program(target, f"{folder}/{name}")
-            ):
-                listing.files.append(f"{folder}/{name}")
+    for folder, entries in target.fs.walk(top, enter, note, containing="" if programs else ".so"):
+        for name, _, is_link in (entry for entry in entries if not entry.is_dir):
+            path = f"{folder}/{name}"
+            if is_library_name(name) or (programs and not is_link and _is_elf_program(target, path)):
+                listing.files.append(path)
 
 
 def _is_elf_program(target: Target, path: str) -> bool:

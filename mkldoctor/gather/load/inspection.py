@@ -11,7 +11,7 @@ from mkldoctor.atlas.products import is_math_library
 from mkldoctor.elf import Binary, ElfError, NotElfError
 from mkldoctor.facts.base import Fact
 from mkldoctor.gather.describe import Describer
-from mkldoctor.gather.load.clashes import Clashes
+from mkldoctor.gather.load.clashes import Clash, clashes
 from mkldoctor.gather.load.overlaps import overlaps
 from mkldoctor.gather.load.roots import Opening, Planner, Root
 from mkldoctor.gather.load.simulate import Run, Simulator
@@ -49,9 +49,9 @@ class Inspection:
         return Inspection(target, self._question, self._excused)
 
     def facts(self) -> Iterator[Fact]:
-        if any(run.failures for run in self.runs):
-            yield from self._failure_facts()
-        yield from Clashes(self.describer, self.runs).facts()
+        found = list(clashes(self.describer, self.runs))
+        if found or any(run.failures for run in self.runs):
+            yield from self._failure_facts(found)
         yield from overlaps(self.describer, self._files or self.loaded_paths)
 
     @cached_property
@@ -59,15 +59,17 @@ class Inspection:
         found = {loaded.binary: loaded.path for run in self.runs for loaded in run.process.loaded.values()}
         return [self.describer.tidy(path) for binary, path in found.items() if binary.image]
 
-    def _failure_facts(self) -> Iterator[Fact]:
+    def _failure_facts(self, found: list[Clash]) -> Iterator[Fact]:
+        # Imported here, so that a healthy machine does not wait for them.
         from mkldoctor.gather.load.causes import group
         from mkldoctor.gather.load.enquiry import Enquiry
-        from mkldoctor.gather.load.failures import fact_of
+        from mkldoctor.gather.load.failures import fact_of, fact_of_clash
         from mkldoctor.gather.seek import Seeker
 
         seeker = Seeker(self.target)
         for cause in group(self.runs, self._is_optional, self.describer.real):
             yield fact_of(Enquiry(cause, self.describer, seeker))
+        yield from (fact_of_clash(self.describer, clash) for clash in found)
 
     def _is_optional(self, run: Run) -> bool:
         if run.root.kind == "plug-in":  # the program that loads it may well know its neighbours

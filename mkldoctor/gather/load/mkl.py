@@ -15,7 +15,7 @@ from mkldoctor.gather.describe import Describer
 from mkldoctor.loader import Loaded, NotFound, Process, Route, Unresolved
 from mkldoctor.text import version_key
 
-_CHOOSES_LAYER = (b"MKL_Set_Threading_Layer", b"mkl_set_threading_layer", b"mkl_set_threading_layer_")
+_CHOOSES_LAYER = {b"MKL_Set_Threading_Layer", b"mkl_set_threading_layer", b"mkl_set_threading_layer_"}
 
 
 class NoKernel(NamedTuple):
@@ -74,7 +74,7 @@ class MklRuntime:
         if any(map(is_mkl_service, members)):
             provider = self._process.provider("omp_get_num_threads")
             return "GNU" if provider and "libiomp5" not in provider.path else "INTEL"
-        if any(name in member.binary.symbols.imports for member in members for name in _CHOOSES_LAYER):
+        if any(_CHOOSES_LAYER & member.binary.symbols.imports for member in members):
             return "SEQUENTIAL"  # the program picks its own, so take the one that cannot be at fault
         if self._process.named("libgomp.so.1"):
             version = self._describer.version(dispatcher.path)

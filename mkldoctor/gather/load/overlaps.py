@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.products import is_math_library, product_of
-from mkldoctor.facts.process import Overlap
+from mkldoctor.facts.base import Fact
 from mkldoctor.gather.describe import Describer
 from mkldoctor.target import Package
 
 _FRAMEWORK_CORES = tuple(f"/{one.module}/{core}" for one in FRAMEWORKS.values() for core in one.cores)
 
 
-def overlaps(describer: Describer, files: Iterable[str]) -> Iterator[Overlap]:
+def overlaps(describer: Describer, files: Iterable[str]) -> Iterator[Fact]:
     packages = describer.target.packages
     shared: dict[tuple[Package, ...], list[str]] = {}
     for path in files:
@@ -25,6 +25,8 @@ def overlaps(describer: Describer, files: Iterable[str]) -> Iterator[Overlap]:
             if len(installers) > 1 or (installers == {False} and len(records) > 1):
                 shared.setdefault(tuple(owners), []).append(path)
     for claimants, paths in shared.items():
+        from mkldoctor.facts.process import Overlap
+
         with_math = [package for package in claimants if any(map(_is_intel_math, package.libraries))]
         on_disk = _whose_copy(describer, claimants, paths)
         yield Overlap(

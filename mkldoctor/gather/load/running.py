@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.errors import InputError, reason_of
-from mkldoctor.facts.base import Fact
-from mkldoctor.facts.load import Member, Victims
+from mkldoctor.facts.base import Fact, Member
+from mkldoctor.facts.load import Victims
 from mkldoctor.facts.process import MixedMkl, SeveralOpenMp, StaleMapping, ThreadingClash
 from mkldoctor.formats.proc import parse_environ, parse_maps
 from mkldoctor.fs import FileSystem

@@ -1,0 +1,95 @@
+"""Build each environment, prove that it works, and count false alarms. Then break it, and count finds and cures.
+
+A breakage counts only if the proof then really fails. Needs uv, micromamba and patchelf.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from collections import Counter
+from fnmatch import fnmatch
+from itertools import product
+from pathlib import Path
+from random import Random
+
+import click
+
+from mkldoctor.atlas.products import stem
+from tools.wild.breakage import WAYS, break_it, loaded_math_libraries
+from tools.wild.catalogue import SPECIMENS
+from tools.wild.habitat import Habitat
+
+_MOST_TRIES = 3  # for each breakage wanted
+
+
+@click.command(help=__doc__)
+@click.argument("patterns", nargs=-1)
+@click.option("--breakages", default=3, show_default=True, help="For each environment.")
+@click.option("--seed", default=1, show_default=True)
+@click.option("--cache", type=Path, default=Path.home() / ".cache" / "mkldoctor-atlas", help="Where downloads stay.")
+def main(patterns: tuple[str, ...], breakages: int, seed: int, cache: Path) -> None:
+    tally: Counter[str] = Counter()
+    for specimen in SPECIMENS:
+        if any(fnmatch(specimen.name, pattern) for pattern in patterns or ["*"]):
+            with tempfile.TemporaryDirectory() as folder:
+                habitat = Habitat(specimen, Path(folder).resolve())
+                if _is_healthy(habitat, tally) and breakages:
+                    _break(habitat, breakages, Random(f"{seed} {specimen.name}"), cache, tally)
+    click.echo(", ".join(f"{what} {number}" for what, number in tally.items()))
+    sys.exit(
+        tally["quiet"] < tally["healthy"]
+        or tally["found"] < 0.95 * tally["broken"]
+        or tally["cured"] < 0.9 * tally["broken"]
+    )
+
+
+def _is_healthy(habitat: Habitat, tally: Counter[str]) -> bool:
+    name, imports = habitat.specimen.name, habitat.specimen.imports
+    if (done := habitat.build()).returncode or (done := habitat.shell(habitat.proof)).returncode:
+        tally["not built"] += 1
+        click.echo(f"{name}: not built: {done.stderr[-400:]}")
+        return False
+    alarms = habitat.troubles() + (habitat.troubles("--import", imports) if imports else [])
+    tally.update(healthy=1, quiet=not alarms)
+    click.echo(f"{name}: {'FALSE ALARM ' + json.dumps(alarms) if alarms else 'quiet'}")
+    return True
+
+
+def _break(habitat: Habitat, wanted: int, random: Random, cache: Path, tally: Counter[str]) -> None:
+    choices = list(product(loaded_math_libraries(habitat), WAYS))
+    random.shuffle(choices)
+    habitat.snapshot()
+    for library, way in choices[: wanted * _MOST_TRIES]:
+        names = {stem(library.name), stem(library.resolve().name)}
+        if wanted and break_it(habitat, library, way, random, cache):
+            if habitat.shell(habitat.proof).returncode:
+                wanted -= 1
+                click.echo(f"  {way} {library.name}: {_diagnose(habitat, names, way, tally)}")
+            else:
+                tally["harmless"] += 1
+            habitat.restore()
+
+
+def _diagnose(habitat: Habitat, names: set[str], way: str, tally: Counter[str]) -> str:
+    """As a user would: a plain check, then one with the imports if that finds no error."""
+    errors = [finding for finding in habitat.troubles() if finding["severity"] == "error"]
+    tally["found without importing"] += bool(errors)
+    if not errors and habitat.specimen.imports:
+        errors = habitat.troubles("--import", habitat.specimen.imports)
+    told = json.dumps([[finding["summary"], finding["evidence"]] for finding in errors])
+    is_whole_package = way == "downgrade" and any(name.startswith("libmkl_") for name in names)
+    found = any(name in told for name in ({"libmkl_"} if is_whole_package else names))
+    commands = [line for finding in errors for fix in finding["fixes"][:1] for line in fix["commands"]]
+    after = habitat.shell("\n".join([*dict.fromkeys(commands), habitat.proof]))
+    cured = bool(commands) and after.returncode == 0
+    tally.update(broken=1, found=found, cured=cured)
+    if found and cured:
+        return f"found and cured ({', '.join(finding['rule'] for finding in errors)})"
+    verdict = f"{'found' if found else 'NOT FOUND'}, {'cured' if cured else 'NOT CURED'}"
+    return f"{verdict} {told} {commands} {after.stderr[-300:]}"
+
+
+if __name__ == "__main__":
+    main()
