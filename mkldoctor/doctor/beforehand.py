@@ -35,7 +35,8 @@ class Demand(NamedTuple):
     wanted: Wanted | None = None  # if it is the user's own
 
     def __str__(self) -> str:
-        return f"{self.origin} asks for {self.requirement.name}{self.requirement.specifier}"
+        file = self.wanted if self.wanted and self.wanted.location else None
+        return f"{self.origin} asks for {file or f'{self.requirement.name}{self.requirement.specifier}'}"
 
     @property
     def is_editable(self) -> bool:

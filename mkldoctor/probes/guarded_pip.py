@@ -10,6 +10,7 @@ import json
 import os
 import platform
 import runpy
+import shutil
 import sys
 import sysconfig
 from importlib import import_module
@@ -42,4 +43,5 @@ if __name__ == "__main__":
     sys.path += scene.pop("path")
     sys.addaudithook(guard)
     pretend(**scene)
+    vars(shutil).update(rmtree=lambda *_, **__: None)  # a dry run's downloads are wanted; our parent removes them
     runpy.run_module("pip", run_name="__main__")

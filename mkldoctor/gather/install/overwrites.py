@@ -21,8 +21,9 @@ def overwrites(before: Target, after: Target, arriving: Sequence[str]) -> Iterat
         if newcomer.name not in order:
             continue
         tops = _top_folders(newcomer)
-        for owner in packages[:number]:
-            if owner.name != newcomer.name and any(map(owner.mentions, tops)) and (paths := _clashes(owner, newcomer)):
+        neighbours = (other for other in packages[:number] if any(top in other.listing for top in tops))
+        for owner in neighbours:
+            if owner.name != newcomer.name and (paths := _clashes(owner, newcomer)):
                 is_math = any(_does_math(target, path) for path in paths for target in (before, after))
                 yield OverwrittenFiles(paths, Pin(newcomer.name, newcomer.version), owner_of(after, owner), is_math)
 

@@ -9,11 +9,12 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from mkldoctor.actions import Pin
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.gather.child import Ended, probe_source
 from mkldoctor.gather.install.destination import Destination
@@ -35,15 +36,13 @@ class Pip(Resolver):
 
     def fetch(self) -> list[Parcel]:
         self._lay_out()
-        addresses = {}
-        for chosen in self._choose():
-            address = chosen["download_info"]["url"]
-            if _file_name(address).endswith(".whl"):
-                digest = chosen["download_info"].get("archive_info", {}).get("hash")
-                addresses[_file_name(address)] = f"{address}#{digest}" if digest else address
-            else:  # pip needed no build, having one in its cache
-                self.sources.append(canonical(chosen["metadata"]["name"]))
-        paths = self._download(addresses)
+        chosen = {
+            Pin(canonical(one["metadata"]["name"]), one["metadata"]["version"]): one["download_info"]["url"]
+            for one in self._choose()
+        }
+        wheels = {pin: address for pin, address in chosen.items() if _file_name(address).endswith(".whl")}
+        self.sources += [pin.name for pin in chosen if pin not in wheels]  # pip has a build of these in its cache
+        paths = self._download(wheels)
         if self.keep:
             _keep(paths, self.keep)
         return unpack([self.scratch.open_wheel(path) for path in paths], self.name, self.scratch)
@@ -51,7 +50,7 @@ class Pip(Resolver):
     def _choose(self) -> list[dict[str, Any]]:
         """Sources are not hidden from pip, or it would fall back on old releases that the install will not get."""
         report = self.scratch.folder / "report.json"
-        arguments = ["install", "--dry-run", "--no-clean", f"--report={report}", *self.requirement_options()]
+        arguments = ["install", "--dry-run", f"--report={report}", *self.requirement_options()]
         while (ended := self._pip(arguments)).status == _WANTED_TO_BUILD:
             last_step = re.split(r"^(?=Collecting |Processing |Obtaining )", ended.output, flags=re.M)[-1]
             archive = _SOURCE_ARCHIVE.search(last_step)
@@ -65,15 +64,16 @@ class Pip(Resolver):
         chosen: list[dict[str, Any]] = json.loads(report.read_bytes())["install"]
         return chosen
 
-    def _download(self, addresses: dict[str, str]) -> list[str]:
+    def _download(self, addresses: Mapping[Pin, str]) -> list[str]:
         """Older pips have already downloaded during the dry run."""
         folder = self.scratch.subfolder("downloads")
-        local = {name: unquote(urlsplit(at).path) for name, at in addresses.items() if at.startswith("file:")}
-        found = {path.name: str(path) for path in folder.glob("*/*.whl")} | local
-        if missing := [address for name, address in addresses.items() if name not in found]:
+        found = {path.name: str(path) for path in folder.glob("*/*.whl")}
+        found |= {_file_name(at): unquote(urlsplit(at).path) for at in addresses.values() if at.startswith("file:")}
+        # By name, because the report's addresses have lost their credentials.
+        if missing := [f"{pin.name}=={pin.version}" for pin, at in addresses.items() if _file_name(at) not in found]:
             listing = self.listing("chosen", [*self.request.options, *missing])
             self._require_success(self._pip(["download", "--no-deps", f"--dest={folder}", "-r", listing]))
-        return [found.get(name, str(folder / name)) for name in addresses]
+        return [found.get(name, str(folder / name)) for name in map(_file_name, addresses.values())]
 
     def _pip(self, arguments: Sequence[str]) -> Ended:
         to = self.destination
