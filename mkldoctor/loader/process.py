@@ -221,7 +221,8 @@ class Process:
     def _bind_waiting(self, group: list[Loaded], is_global: bool) -> None:
         """A call that is not bound yet can still find what a later dlopen brings into its scope."""
         for loaded, names in list(self._lazily_unbound.items()):
-            if is_global or loaded in group:
+            # A local dlopen widens the scope of what it needs, but never of what came with the program.
+            if is_global or (loaded in group and loaded not in self.program.closure()):
                 binaries = (member.binary for member in group)
                 if left := still_unbound(loaded.binary, names, binaries):
                     self._lazily_unbound[loaded] = left

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mkldoctor.formats.ld_cache import parse_ld_cache
@@ -23,6 +23,7 @@ def builder(tmp_path_factory):
 
 
 @settings(max_examples=150)
+@example(seed=34033312)  # a local dlopen does not widen the scope of what came with the program
 @given(seed=st.integers(min_value=0))
 def test_generated_graphs_load_as_in_glibc(builder, seed):
     assert compare(builder, seed)[1] is None
