@@ -12,55 +12,22 @@ import re
 import signal
 import sys
 import traceback
-from array import array
-from glob import glob
 from itertools import repeat
-from mmap import PAGESIZE
 from timeit import default_timer as clock
+from types import ModuleType
 
 SAMPLE_SECONDS = 0.005
 WARM_UP_SECONDS = 0.02
-PR_SET_PDEATHSIG, MADV_DONTNEED = 1, 4
-PRESENT_FILE_PAGES = re.compile(b"[\xa0-\xbf]+")  # by the top byte of their entries in /proc/self/pagemap
-
-# Row r of an operand repeats its pattern, starting r places in. Small whole numbers keep every sum exact in any order,
-# and with so few different rows the whole product is known without multiplying it out.
-PATTERN_A = (3, -1, 2, -4, 1, 4, -2, 1, -3, 2, -1, 3, -4)
-PATTERN_B = (1, 4, -3, -2, 2, -1, 3, -4, 1, -2, 4, 2, -3)
-PERIOD = len(PATTERN_A)
+LONG_CALL_SECONDS = 0.05  # cold caches and sleeping threads no longer show
+PR_SET_PDEATHSIG = 1
 
 libc = ctypes.CDLL(None)
 
 
-def floats(pattern, start, count):
-    rotated = array("f", pattern[start % PERIOD :] + pattern[: start % PERIOD])
-    whole = (rotated * (count // PERIOD + 1))[:count]
-    return ctypes.string_at(whole.buffer_info()[0], 4 * count)
-
-
-def operand(pattern, rows, k):
-    distinct = [floats(pattern, start, k) for start in range(PERIOD)]
-    return b"".join(distinct[row % PERIOD] for row in range(rows))
-
-
-def entry(row, column, k):
-    terms = [PATTERN_A[(row + at) % PERIOD] * PATTERN_B[(column + at) % PERIOD] for at in range(PERIOD)]
-    return k // PERIOD * sum(terms) + sum(terms[: k % PERIOD])
-
-
-def first_mistake(product, batch, m, k, n):
-    if len(product) != 4 * batch * m * n:
-        return "the product has %d entries, not %d" % (len(product) // 4, batch * m * n)
-    entries = [[entry(row, column, k) for column in range(PERIOD)] for row in range(PERIOD)]
-    for matrix in range(batch):
-        distinct = [floats(pattern, matrix * n, n) for pattern in entries]
-        for row in range(matrix * m, (matrix + 1) * m):
-            found, expected = product[4 * n * row : 4 * n * (row + 1)], distinct[row % PERIOD]
-            pairs = zip(array("f", found), array("f", expected)) if found != expected else ()  # noqa: B905
-            for column, (value, right) in enumerate(pairs):
-                if not abs(value - right) <= 0.01 * max(1, abs(right)):  # room for bfloat16; NaN fails
-                    return "row %d, column %d is %g, and should be %g" % (row, column, value, right)
-    return None
+def module_from(source):
+    module = ModuleType("probe")
+    exec(source, vars(module))
+    return module
 
 
 def seconds_each(call, calls):
@@ -68,18 +35,6 @@ def seconds_each(call, calls):
     for _ in repeat(None, calls):
         call()
     return (clock() - started) / calls
-
-
-def seconds_kept_waiting():
-    """How long our threads have been ready to run with no CPU free, where the kernel counts that."""
-    nanoseconds = 0
-    for path in glob("/proc/self/task/*/schedstat"):
-        try:
-            with open(path) as counts:
-                nanoseconds += int(counts.read().split()[1])
-        except (IOError, OSError, IndexError):  # the thread has ended
-            continue
-    return nanoseconds / 1e9
 
 
 def openblas_function(library, name):
@@ -103,33 +58,12 @@ def openblas_version(library):
     return found and found.group(1)
 
 
-def resident_code():
-    """The path, address and size of each run of code that is in memory just as its file has it."""
-    with open("/proc/self/maps", "rb") as maps, open("/proc/self/pagemap", "rb", 0) as pagemap:
-        for fields in [line.decode("latin-1").rstrip("\n").split(None, 5) for line in maps]:
-            if "x" in fields[1] and fields[-1].startswith("/"):
-                start, end = (int(address, 16) // PAGESIZE for address in fields[0].split("-"))
-                pagemap.seek(8 * start)
-                for run in PRESENT_FILE_PAGES.finditer(pagemap.read(8 * (end - start))[7::8]):
-                    yield fields[-1], (start + run.start()) * PAGESIZE, len(run.group()) * PAGESIZE
-
-
-def files_run_by(call):
-    """Drop all code from memory, and see which comes back. Pages that were patched stay, or they would be lost."""
-    for _, address, size in list(resident_code()):
-        libc.madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), MADV_DONTNEED)
-    before = set(resident_code())
-    call()
-    return sorted({path for path, _, _ in set(resident_code()) - before})
-
-
 class Referee(object):
-    def start(self, source, *arguments):
-        """`source` is another probe, whose `enter` loads the contestant."""
-        namespace = {"__name__": "contestant"}
-        exec(source, namespace)
-        self.contestant = namespace["enter"](*arguments)
-        self.calls, self.readers, self.sizes, self.repeats = {}, {}, {}, {}  # each by operation
+    def start(self, sources, *arguments):
+        """The other probes come as text, since the target's Python cannot import them."""
+        self.products, self.process, self.entrant = map(module_from, sources)
+        self.contestant = self.entrant.enter(*arguments)
+        self.calls, self.readers, self.sizes, self.quickest = {}, {}, {}, {}  # each by operation
         self.prepare("matmul", 1, 1, 1, 1)
         self.calls["matmul"]()
         library = self.contestant.library()
@@ -140,37 +74,42 @@ class Referee(object):
         return min(seconds_each(idle, 20) for _ in range(10))
 
     def prepare(self, operation, batch, m, k, n):
-        a, b = operand(PATTERN_A, batch * m, k), operand(PATTERN_B, batch * n, k)
+        a, b = self.products.operands(batch, m, k, n)
         self.calls[operation], self.readers[operation] = self.contestant.prepare(operation, a, b, batch, m, k, n)
         self.sizes[operation] = batch, m, k, n
         libc.fflush(None)  # so that no verbose line of this step is taken for one of the next
 
     def warm_up(self, operation):
-        """Also works out how many calls make a sample, and answers with the first mistake in the product."""
+        """Also finds out how long a call takes, and answers with the first mistake in the product."""
         call = self.calls[operation]
         call()
+        self.process.spread_threads()
         started = clock()
         product = call()
-        quickest = clock() - started
+        self.quickest[operation] = clock() - started
         while clock() - started < WARM_UP_SECONDS:
-            quickest = min(quickest, seconds_each(call, 1))
-        self.repeats[operation] = int(SAMPLE_SECONDS / max(quickest, 1e-6)) + 1
-        return first_mistake(self.readers[operation](product), *self.sizes[operation])
+            self.quickest[operation] = min(self.quickest[operation], seconds_each(call, 1))
+        return self.products.first_mistake(self.readers[operation](product), *self.sizes[operation])
 
     def sample(self, operation):
         """The seconds that a call takes, and the share of them for which a thread was kept waiting."""
-        call, repeats = self.calls[operation], self.repeats[operation]
-        if repeats > 1:  # another contestant has had the caches, and our threads were stopped
+        call, repeats = self.calls[operation], int(SAMPLE_SECONDS / max(self.quickest[operation], 1e-6)) + 1
+        needs_warming = self.quickest[operation] < LONG_CALL_SECONDS  # another contestant has had the caches
+        self.process.spread_threads()
+        if needs_warming:
+            call()  # wakes the threads that were asleep
+            self.process.spread_threads()
+        waited, started = self.process.seconds_kept_waiting(), clock()
+        if needs_warming:
             seconds_each(call, repeats // 4 + 1)
-        waited = seconds_kept_waiting()
-        seconds = seconds_each(call, repeats)
-        return seconds, (seconds_kept_waiting() - waited) / (seconds * repeats)
+        seconds, elapsed = seconds_each(call, repeats), clock() - started
+        return seconds, (self.process.seconds_kept_waiting() - waited) / elapsed
 
     def witness(self, operation):
         """Call once, for the verbose lines, and answer with the files whose code ran."""
         call = self.calls[operation]
         try:
-            return files_run_by(call)
+            return self.process.files_run_by(call)
         except (IOError, OSError):  # some sandboxes have no pagemap
             call()
             return None

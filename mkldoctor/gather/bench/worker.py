@@ -35,7 +35,7 @@ class Worker(ExitStack):
         super().__init__()
         self._entrant = entrant
         self._variables = variables
-        self._seconds = min(seconds, _LONGEST_WAIT)
+        self._seconds = min(_LONGEST_WAIT, seconds)
         self._output_seen = 0
 
     @property
@@ -58,7 +58,8 @@ class Worker(ExitStack):
         finally:
             os.close(writing)
         self.callback(self._kill)
-        return dict(self.ask("start", probe_source(f"bench_{self._entrant.kind}"), *self._entrant.arguments))
+        sources = [probe_source(f"bench_{part}") for part in ("products", "process", self._entrant.kind)]
+        return dict(self.ask("start", sources, *self._entrant.arguments))
 
     def ask(self, *request: object) -> Any:
         """Have a method of the probe's `Referee` run."""
