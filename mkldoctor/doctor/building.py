@@ -1,27 +1,72 @@
-"""Will this build?"""
+"""Will this build? Every `check` comes through here, so the tests are cheap and the rest is imported when needed."""
 
 from __future__ import annotations
 
-from mkldoctor.errors import InputError
-from mkldoctor.finding import Report
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from mkldoctor.finding import Finding, Report, merged
+from mkldoctor.rules import diagnose
 from mkldoctor.target import Target
+
+if TYPE_CHECKING:
+    from mkldoctor.facts.base import Fact
+
+_TREE_MARKS = ("CMakeCache.txt", "build.ninja")
+_TREE_FILES = (*_TREE_MARKS, "compile_commands.json")
+_MAKEFILE = re.compile(r".*\.mk|(GNUm|m|M)akefile(\.(config|inc))?|make\.inc")
+_BUILD_VARIABLE = re.compile(r"(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_ARGS|CPATH|LIBRARY_PATH")
+_ABOUT_MKL = re.compile(r"MKL(ROOT|INC)|_\w+_USE_MKL|\w+_BLAS_VENDOR")
 
 
 def is_build_tree(target: Target, folder: str) -> bool:
-    return False
+    return any(target.fs.is_file(f"{folder}/{mark}") for mark in _TREE_MARKS)
 
 
 def is_build_file(target: Target, path: str) -> bool:
-    return False
+    name = posixpath.basename(path)
+    return name in _TREE_FILES or bool(_MAKEFILE.fullmatch(name))
 
 
 def check_build_tree(target: Target, folder: str) -> Report:
-    raise InputError(folder, "build trees are not supported")
+    """What will fail to compile or link; or if nothing will, whether what is built loads."""
+    from mkldoctor.gather.build.tree import Tree
+
+    tree = Tree(target, folder)
+    report = Report(tuple(judged(tree.facts())), tuple(tree.unknown))
+    if report.count("error") or not (built := tree.fresh_outputs()):
+        return report
+    from mkldoctor.doctor.loading import examine
+    from mkldoctor.gather.load.inspection import Question
+
+    return merged([report, examine(target, Question(built))])
 
 
 def check_build_file(target: Target, path: str) -> Report:
-    raise InputError(path, "build files are not supported")
+    folder, name = posixpath.split(path)
+    if name in _TREE_FILES:
+        return check_build_tree(target, folder)
+    from mkldoctor.gather.build.makefile import MakeBuild
+
+    build = MakeBuild(target, path)
+    return Report(tuple(judged(build.facts())), tuple(build.unknown))
 
 
 def check_shell(target: Target) -> Report:
-    return Report()
+    names = (name for name, value in target.variables.items() if value)
+    if not any(_BUILD_VARIABLE.fullmatch(name) or _ABOUT_MKL.fullmatch(name) for name in names):
+        return Report()
+    from mkldoctor.gather.build.shell import Shell
+
+    shell = Shell(target)
+    return Report(tuple(judged(shell.facts())), tuple(shell.unknown))
+
+
+def judged(facts: Iterable[Fact]) -> list[Finding]:
+    """One finding for a cause, however many of a build's links it breaks."""
+    findings: dict[str, Finding] = {}
+    for finding in diagnose(facts, "build"):
+        findings.setdefault(finding.rule, finding)
+    return list(findings.values())

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+import click
+
+from mkldoctor.cli.output import reporting
+from mkldoctor.finding import Report
+from mkldoctor.text import counted, printable
+
+_MOST_LINES = 12
+
+
+@click.command("link", context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
+@reporting
+def command(words: tuple[str, ...]) -> Report:
+    """Why does this link fail, and what is the right line?
+
+    Runs a compiler or linker line, and then the corrected one. Their output files go to a temporary folder, so nothing
+    of yours is made or replaced.
+    """
+    from mkldoctor.doctor.linking import link
+
+    return link(words, on_output=_show)
+
+
+def _show(output: str) -> None:
+    """One missing layer of MKL makes a linker print thousands of lines."""
+    lines = output.splitlines()
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES // 2 :] = [f"... and {counted(len(lines) - _MOST_LINES // 2, 'more line')}"]
+    if lines:
+        click.echo("\n".join(map(printable, lines)) + "\n", err=True)

@@ -1,0 +1,64 @@
+"""The symbols of an object file. A build tree has thousands, so only the tables are read, and in bulk."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from mkldoctor.elf.image import ElfError, Image
+
+SHT_SYMTAB, STB_GLOBAL = 2, 1
+_SYMBOL_SIZE, _SECTION_SIZE = 24, 64
+_LTO_SYMBOL = re.compile(rb"([^\0]+)\0[^\0]*\0(.).{13}", re.S)  # name, comdat group, kind, and the rest
+_LTO_UNDEFINED, _LTO_WEAK_UNDEFINED = b"\2", b"\3"
+_ANY_NAME = re.compile(rb"[^\0]+")
+
+
+class ObjectFile:
+    """Raises ElfError unless it is a whole 64-bit little-endian object."""
+
+    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
+        self._image = image = Image(read, size)
+        if (image.bits, image.order) != (64, "<"):
+            raise ElfError("not a 64-bit little-endian object")
+        header = image.bytes_at(0, 64)
+        offset, (count, self._section_names) = image.integers("Q", header)[5], image.integers("H", header)[30:]
+        count = count or image.integers("Q", image.bytes_at(offset, _SECTION_SIZE))[4]  # over 65,279 sections
+        table = image.bytes_at(offset, count * _SECTION_SIZE)
+        self._words, self._quads = image.integers("I", table), image.integers("Q", table)
+        try:
+            symbols = self._words[1::16].index(SHT_SYMTAB)
+            names, first_global = self._words[16 * symbols + 10 : 16 * symbols + 12]
+            self._table, self._names = self._section(symbols)[first_global * _SYMBOL_SIZE :], self._section(names)
+            self._lto = self._lto_symbols() if b"__gnu_lto_slim\0" in self._names else []
+        except (ValueError, IndexError):
+            raise ElfError("it has no symbol table") from None
+
+    def undefined(self, pattern: re.Pattern[bytes] = _ANY_NAME) -> list[bytes]:
+        """The names that it needs and that match. Weak ones never fail."""
+        if self._lto:
+            return [name for name, kind in self._lto if kind == _LTO_UNDEFINED and pattern.match(name)]
+        rows = zip(self._offsets(), self._table[4::_SYMBOL_SIZE], self._sections(), strict=False)
+        starts = [start for start, info, section in rows if not section and info >> 4 == STB_GLOBAL]
+        return [match[0] for start in starts if (match := pattern.match(self._names, start))]
+
+    def defined(self) -> list[bytes]:
+        if self._lto:
+            return [name for name, kind in self._lto if kind not in (_LTO_UNDEFINED, _LTO_WEAK_UNDEFINED)]
+        starts = [start for start, section in zip(self._offsets(), self._sections(), strict=False) if section]
+        return [match[0] for start in starts if (match := _ANY_NAME.match(self._names, start))]
+
+    def _offsets(self) -> list[int]:
+        return self._image.integers("I", self._table)[::6].tolist()
+
+    def _sections(self) -> list[int]:
+        return self._image.integers("H", self._table)[3::12].tolist()
+
+    def _section(self, number: int) -> bytes:
+        return self._image.bytes_at(self._quads[8 * number + 3], self._quads[8 * number + 4])
+
+    def _lto_symbols(self) -> list[tuple[bytes, bytes]]:
+        """Under -flto, GCC keeps the symbols in a table of its own."""
+        names = self._section(self._section_names)
+        tables = (at for at, name in enumerate(self._words[::16]) if names.startswith(b".gnu.lto_.symtab", name))
+        return [symbol for table in tables for symbol in _LTO_SYMBOL.findall(self._section(table))]

@@ -1,0 +1,75 @@
+"""What a C or C++ file includes and calls, as far as the macros of its compile line decide that."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+Truth = bool | None  # None where it depends on a macro that some header may define
+
+_COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?\*/|^([ \t]*#[ \t]*include[^\n/]*)|"(?:[^"\\\n]|\\.)*"', re.S | re.M)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.M)
+_GUARD = re.compile(r"\A\s*#\s*ifndef\s+(\w+)(?=\s*#\s*define\s+\1\b)")
+_TERM = re.compile(r"(!?)\s*(?:defined\s*\(?\s*(\w+)\s*\)?|(\w+)(?:\s*==\s*(\d+))?)")
+
+
+class Reading(NamedTuple):
+    includes: list[str]  # for certain
+    code: str  # compiled for certain
+    possible_code: str
+
+
+def read_source(text: str, macros: Mapping[str, str]) -> Reading:
+    text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text.replace("\r\n", "\n").replace("\\\n", ""))
+    code, *rest = _DIRECTIVE.split(_GUARD.sub("#if 1", text))
+    known = dict(macros)
+    includes: list[str] = []
+    pieces: dict[Truth, list[str]] = {True: [code], None: [], False: []}
+    nest: list[list[Truth]] = []  # for each open #if, the conditions of its branches so far
+    for directive, argument, code in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        _follow(directive, argument.strip(), nest, known)
+        active = _all([_all([*map(_not, branches[:-1]), branches[-1]]) for branches in nest])
+        if active and directive == "include":
+            includes += re.findall(r'^[<"]([^>"]+)', argument)
+        elif active is not False and directive == "undef":
+            known.pop(argument.strip(), None)
+        elif active and directive == "define" and (definition := re.match(r"(\w+)\s*(.*)", argument)):
+            known[definition[1]] = definition[2].strip()
+        pieces[active].append(code)
+    return Reading(includes, "".join(pieces[True]), "".join(pieces[None]))
+
+
+def _follow(directive: str, argument: str, nest: list[list[Truth]], macros: Mapping[str, str]) -> None:
+    if directive in ("if", "ifdef", "ifndef"):
+        test = {"if": "", "ifdef": "defined ", "ifndef": "!defined "}[directive]
+        nest.append([_holds(test + argument, macros)])
+    elif nest and directive in ("elif", "else"):
+        nest[-1].append(directive == "else" or _holds(argument, macros))
+    elif nest and directive == "endif":
+        nest.pop()
+
+
+def _holds(condition: str, macros: Mapping[str, str]) -> Truth:
+    if "(" in re.sub(r"defined\s*\(", "", condition):
+        return None
+    ways = [_all([_term(term.strip(), macros) for term in way.split("&&")]) for way in condition.split("||")]
+    return _not(_all([_not(way) for way in ways]))
+
+
+def _term(term: str, macros: Mapping[str, str]) -> Truth:
+    if not (match := _TERM.fullmatch(term)):
+        return None
+    negated, tested, name, compared = match.groups()
+    value = macros.get(name, name) or ""
+    by_value = (value == compared if compared else value != "0") if value.isdigit() else None
+    truth = (tested in macros or None) if tested else by_value
+    return _not(truth) if negated else truth
+
+
+def _not(truth: Truth) -> Truth:
+    return None if truth is None else not truth
+
+
+def _all(truths: list[Truth]) -> Truth:
+    return False if False in truths else None if None in truths else True

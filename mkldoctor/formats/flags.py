@@ -1,0 +1,176 @@
+"""Compiler and linker lines, read as GCC and ld read them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+SOURCE = re.compile(r"\.(c|cc|cpp|cxx|c\+\+|C|cu|[fF](or|77|90|95|03|08)?)$")
+_LINKABLE = re.compile(r"\.(o|obj|lo|a|so(\.[\w.]+)?)$")
+_DRIVER = re.compile(
+    r"([\w.]+-)*(g?cc|[cg]\+\+|clang(\+\+)?|g?fortran|flang(-new)?|f77|f95|ic[cx]|icp[cx]|ifort|ifx|dpcpp|nvcc|nvc(\+\+)?"
+    r"|nvfortran|hipcc|CC|ftn|(mpi|h5p?)i?(cc|CC|cxx|c\+\+|cpc|cp?x|fort|f77|f90|f[cx])|ld(\.\w+)?|mold)(-[\d.]+)?"
+)
+_LAUNCHERS = ("ccache", "sccache", "distcc")
+_WORD = re.compile(r"""(?:[^\s'"\\]+|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|(\S)""", re.S)
+_QUOTED = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)\"""", re.S)
+_JOINED = ("-D", "-U", "-I", "-L", "-l", "-isystem", "-iquote", "-idirafter")
+_TAKES_A_WORD = {"-o", "-x", "-MF", "-MT", "-MQ", "-include", "-imacros", "-isysroot", "-u", "-z", "-T", "-J", "-B"}
+_TAKES_A_WORD |= {"-soname", "-h", "-rpath", "--rpath", "-R", "-rpath-link", "-plugin", "-dynamic-linker", "-m"}
+_STATES = {
+    "as-needed": ("as_needed", True),
+    "no-as-needed": ("as_needed", False),
+    "start-group": ("grouped", True),
+    "(": ("grouped", True),
+    "end-group": ("grouped", False),
+    ")": ("grouped", False),
+    "Bstatic": ("static", True),
+    "static": ("static", True),
+    "Bdynamic": ("static", False),
+    "whole-archive": ("whole", True),
+    "no-whole-archive": ("whole", False),
+}
+_DEEPEST_RESPONSE_FILE = 8
+
+
+class Operand(NamedTuple):
+    """A file or `-l` option, with the linker's state at that place."""
+
+    word: str
+    name: str  # a path, or `-lmkl_rt`
+    as_needed: bool = False
+    grouped: bool = False
+    static: bool = False
+    whole: bool = False
+
+
+class Line(NamedTuple):
+    words: tuple[str, ...] = ()  # one for each flag: `-D X` is joined, and response files are spelled out
+    driver: str = ""
+    macros: Mapping[str, str] = {}
+    include_folders: tuple[str, ...] = ()
+    library_folders: tuple[str, ...] = ()
+    run_folders: tuple[str, ...] = ()
+    operands: tuple[Operand, ...] = ()
+    output: str | None = None
+
+    @property
+    def links(self) -> bool:
+        return not self.has("-c", "-S", "-E", "-M", "-MM", "-fsyntax-only")
+
+    @property
+    def sources(self) -> list[str]:
+        return [operand.name for operand in self.operands if SOURCE.search(operand.name)]
+
+    def has(self, *flags: str) -> bool:
+        return any(flag in self.words for flag in flags)
+
+
+def split_words(text: str) -> list[str]:
+    """As a shell does, without expansions. Raises ValueError for a quote that is never closed."""
+    if not re.search(r"""['"\\]""", text):
+        return text.split()
+    matches = list(_WORD.finditer(text))
+    if any(match[1] for match in matches):
+        raise ValueError("a quote is never closed")
+    return [_QUOTED.sub(_unquoted, match[0]) for match in matches]
+
+
+def lenient_words(text: str) -> list[str]:
+    try:
+        return split_words(text)
+    except ValueError:
+        return re.sub("['\"]", "", text).split()
+
+
+def driver_of(words: Sequence[str]) -> str | None:
+    """The compiler or linker that a command starts, behind any launcher."""
+    names = (posixpath.basename(word) for word in words[:2])
+    name = next((name for name in names if name not in _LAUNCHERS), "")
+    return name if _DRIVER.fullmatch(name) else None
+
+
+def is_bare_linker(driver: str) -> bool:
+    return bool(re.search(r"(^|-)(ld(\.\w+)?|mold)$", driver))
+
+
+def parse_line(command: Sequence[str], read: Callable[[str], str] = lambda path: "") -> Line:
+    """`command` starts with the program. `read` gives the text of a response file."""
+    words = (*command[:1], *_one_word_a_flag(_spelled_out(command[1:], read)))
+    macros: dict[str, str] = {}
+    folders: dict[str, list[str]] = {"I": [], "i": [], "L": [], "R": []}
+    operands: list[Operand] = []
+    saved: list[Operand] = []
+    state, output = Operand("", "", static="-static" in words), None
+    for word, flag, value in _flags(words[1:]):
+        if flag.startswith("-D"):
+            name, has_value, definition = flag[2:].partition("=")
+            macros[name] = definition if has_value else "1"
+        elif flag.startswith("-U"):
+            macros.pop(flag[2:], None)
+        elif folder := re.match(r"-(I|L|isystem|iquote|idirafter)(.+)", flag):
+            folders[folder[1][0]].append(folder[2])
+        elif flag in ("-rpath", "--rpath", "-R"):
+            folders["R"] += value.split(":")
+        elif flag == "-o":
+            output = value
+        elif flag.startswith("-l") or (flag[:1] != "-" and (_LINKABLE.search(flag) or SOURCE.search(flag))):
+            operands.append(Operand(word, flag, *state[2:]))
+        else:
+            state = _next_state(flag.lstrip("-"), state, saved)
+    includes = (*folders["I"], *folders["i"])
+    driver = driver_of(words) or posixpath.basename(words[0])
+    return Line(words, driver, macros, includes, tuple(folders["L"]), tuple(folders["R"]), tuple(operands), output)
+
+
+def _next_state(option: str, state: Operand, saved: list[Operand]) -> Operand:
+    if option == "push-state":
+        saved.append(state)
+    elif option == "pop-state" and saved:
+        return saved.pop()
+    elif option in _STATES:
+        field, value = _STATES[option]
+        return state._replace(**{field: value})  # type: ignore[arg-type]
+    return state
+
+
+def _unquoted(match: re.Match[str]) -> str:
+    return match[1] or match[2] or re.sub(r"""\\(["\\$`])""", r"\1", match[3] or "")
+
+
+def _spelled_out(words: Iterable[str], read: Callable[[str], str], depth: int = 0) -> Iterator[str]:
+    for word in words:
+        if word.startswith("@") and depth < _DEEPEST_RESPONSE_FILE and (text := read(word[1:])):
+            yield from _spelled_out(lenient_words(text), read, depth + 1)
+        else:
+            yield word
+
+
+def _one_word_a_flag(words: Iterator[str]) -> Iterator[str]:
+    """An equivalent line in which each macro, folder and library is a word that a fix can swap."""
+    for word in words:
+        if word in _JOINED:
+            yield word + next(words, "")
+        elif word == "-Xlinker":
+            passed = next(words, "")
+            yield from (word, passed) if "," in passed else (f"-Wl,{passed}",)
+        elif word.startswith(("-Wp,-D", "-Wp,-U")):
+            yield from word.split(",")[1:]
+        elif word.startswith("-Wl,") and re.search(r",-l|\.a(,|$)", word):
+            yield from (f"-Wl,{part}" for part in word.split(",")[1:])
+        else:
+            yield word
+
+
+def _flags(words: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """Each flag, the linker's among them, with the word that holds it and the value that follows it."""
+    parts = iter([(word, part) for word in words for part in (word.split(",")[1:] if word[:4] == "-Wl," else (word,))])
+    for word, flag in parts:
+        if flag in _TAKES_A_WORD:
+            yield word, flag, next(parts, ("", ""))[1]
+        elif joined := re.match(r"(--?rpath)=(.*)|(-o)(?!penmp)(.+)", flag):
+            yield word, joined[1] or joined[3], joined[2] or joined[4] or ""
+        else:
+            yield word, flag, ""

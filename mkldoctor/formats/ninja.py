@@ -1,0 +1,41 @@
+"""The build statements of a Ninja file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# Escaped characters are parked in control characters, so that the rest can be split plainly.
+_PARKED = (("$$", "\1"), ("$ ", "\2"), ("$:", "\3"))
+_RESTORED = str.maketrans("\1\2\3", "$ :")
+_STATEMENT = re.compile(r"^build ([^:\n]+): *(\S+)([^|\n]*).*((?:\n[ \t]+\S.*)*)", re.M)
+
+
+class Statement(NamedTuple):
+    output: str
+    rule: str
+    inputs: list[str]
+    block: str
+
+    @property
+    def variables(self) -> dict[str, str]:
+        pairs = (line.partition("=") for line in self.block.split("\n"))
+        return {name.strip(): _restored(value.strip()) for name, _, value in pairs}
+
+
+def statements(text: str) -> Iterator[Statement]:
+    text = text.replace("\r\n", "\n")
+    for escape, parked in _PARKED:
+        text = text.replace(escape, parked)
+    for outputs, rule, inputs, block in _STATEMENT.findall(re.sub(r"\$\n *", "", text)):
+        if rule != "phony" and outputs.strip():
+            yield Statement(_restored(outputs.split()[0]), rule, [_restored(path) for path in inputs.split()], block)
+
+
+def included_files(text: str) -> list[str]:
+    return re.findall(r"^(?:include|subninja) +(\S+)", text, re.M)
+
+
+def _restored(text: str) -> str:
+    return text if text.isprintable() else text.translate(_RESTORED)

@@ -1,0 +1,1 @@
+"""From shells, build trees, Makefiles, commands and logs to the facts of `facts.build`."""

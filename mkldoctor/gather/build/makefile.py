@@ -1,0 +1,134 @@
+"""Read a config.mk together with the Makefile that includes it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from mkldoctor.facts.build import Build, BuildFact, Link, Setting
+from mkldoctor.finding import Unknown
+from mkldoctor.formats.flags import Line, driver_of, lenient_words
+from mkldoctor.formats.makefile import UNKNOWN, Assignment, Makefile
+from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks, Need
+from mkldoctor.gather.build.kits import Kits, family_of_header
+from mkldoctor.gather.build.needs import is_supplied, needs_by_family
+from mkldoctor.gather.build.settings import SWITCH, shell_settings
+from mkldoctor.gather.build.sources import Sources
+from mkldoctor.gather.build.toolchain import Toolchain, absolute
+from mkldoctor.target import Target
+
+# What MXNet's Makefile does with a config.mk, for one that is found alone.
+_MXNET = """
+ifeq ($(USE_BLAS), mkl)
+ifeq ($(USE_INTEL_PATH), NONE)
+INTEL = /opt/intel
+else
+INTEL = $(USE_INTEL_PATH)
+endif
+BLAS = -I$(INTEL)/mkl/include -I$(INTEL)/include -L$(INTEL)/mkl/lib/intel64 -L$(INTEL)/lib -lmkl_rt
+else
+BLAS = -l$(USE_BLAS)
+endif
+libmxnet.so: ; $(CXX) $(CFLAGS) $(ADD_CFLAGS) -shared -o libmxnet.so $(LDFLAGS) $(ADD_LDFLAGS) $(BLAS)
+"""
+_MAY_NAME_MKL = re.compile(rf"(?i){UNKNOWN}(\S*(mkl|blas|intel)|shell_(?!pkg-config|uname|pwd))")
+_COMPILE_FLAGS = ("ADD_CFLAGS", "CPPFLAGS", "CXXFLAGS", "CFLAGS")
+_LINK_FLAGS = ("LDLIBS", "LIBS", "ADD_LDFLAGS", "LDFLAGS")
+
+
+class MakeBuild:
+    def __init__(self, target: Target, path: str) -> None:
+        self.unknown: list[Unknown] = []
+        self._path, self._fs = path, target.fs
+        self._toolchain, self._kits = Toolchain(target), Kits(target)
+        self._folder, name = posixpath.split(path)
+        self._make = Makefile({**target.variables, "CURDIR": self._folder}, self._read)
+        top = next((one for one in ("GNUmakefile", "makefile", "Makefile") if name in self._read(one)), name)
+        self._make.include(top)
+        self._make.include(name)
+        if not any(self._commands()):
+            self._make.include("", _MXNET if self._make.value("USE_BLAS") else "")
+
+    def facts(self) -> Iterator[BuildFact]:
+        commands = list(self._commands())
+        if not commands:
+            self.unknown.append(Unknown(self._path, "no compiler line in it could be worked out", True))
+        if blind := next(filter(_MAY_NAME_MKL.search, (word for words in commands for word in words)), None):
+            what = blind.partition(UNKNOWN)[2].replace("_", " ")
+            self.unknown.append(Unknown(self._path, f"its flags depend on `{what}`, which only make can work out"))
+            return
+        lines = [self._toolchain.parse([w for w in words if UNKNOWN not in w], self._folder) for words in commands]
+        compiles = [Compilation(line, line.sources or self._sources()) for line in lines if not line.links]
+        for line in (line for line in lines if line.links):
+            own = [Compilation(line, line.sources)] if line.sources or not compiles else compiles
+            link = self._toolchain.link(line)
+            yield from Enquiry(self._toolchain, self._kits, self._build(), link, own).facts(self._lacks(link, own))
+
+    def _lacks(self, link: Link, compilations: list[Compilation]) -> Lacks:
+        lacks = Lacks(libraries=[one for one in link.of_family("mkl") if not one.path and "mklml" not in one.stem])
+        sources = Sources(self._toolchain)
+        for line, files in compilations:
+            for source in files:
+                headers, calls = sources.foresee(source, line, follow=True)
+                lacks.headers += self._absent(line, headers)
+                lacking = [call for call in calls if not is_supplied(self._toolchain, link, call)]
+                lacks.needs += needs_by_family(lacking, source, line, is_compiled=False)
+            if not files and link.has_family("mkl") and self._make.value("USE_BLAS") == "mkl":
+                lacks.headers += self._absent(line, {"mkl_cblas.h": None})
+            elif not files and SWITCH in line.macros and not link.has_family("mkl"):
+                lacks.needs.append(Need((), "mkl", "", line, False))
+        return lacks
+
+    def _absent(self, line: Line, headers: Mapping[str, str | None]) -> list[tuple[str, str | None, Line]]:
+        ours = {header: file for header, file in headers.items() if family_of_header(header) == "mkl"}
+        return [(one, file, line) for one, file in ours.items() if not self._toolchain.header_folder(line, one, file)]
+
+    def _commands(self) -> Iterator[list[str]]:
+        for target, prerequisites, command in self._make.recipes:
+            inputs = self._make.expand(prerequisites).split()
+            automatic = {"$@": self._make.expand(target), "$^": " ".join(inputs), "$<": "".join(inputs[:1])}
+            for reference, value in automatic.items():
+                command = command.replace(reference, value)
+            words = [word for word in lenient_words(self._make.expand(command).lstrip("@-+ ")) if "%" not in word]
+            if driver_of(words):
+                yield words
+        if implicit := [source for source in self._sources() if not self._has_rule_for_objects()]:
+            flags = self._make.expand(
+                "$(CPPFLAGS) $(CFLAGS)" if implicit[0].endswith(".c") else "$(CPPFLAGS) $(CXXFLAGS)"
+            )
+            yield ["cc", *lenient_words(flags), "-c", *implicit]
+
+    def _has_rule_for_objects(self) -> bool:
+        return any(recipe.command and recipe.target.strip().endswith(".o") for recipe in self._make.recipes)
+
+    def _sources(self) -> list[str]:
+        """Those of the objects that the rules name."""
+        names = (name for recipe in self._make.recipes for name in self._make.expand(recipe.prerequisites).split())
+        stems = [absolute(self._folder, name[:-2]) for name in names if name.endswith(".o") and UNKNOWN not in name]
+        return [path for one in stems for suffix in (".c", ".cc", ".cpp") if self._fs.is_file(path := one + suffix)]
+
+    def _build(self) -> Build:
+        settings = [
+            Setting(one.name, self._value(one), "make", absolute(self._folder, one.file), one.lines, one.head)
+            for one in self._make.assignments
+            if one.file
+        ]
+        last = {setting.name: setting for setting in sorted(settings, key=lambda one: one.path == self._path)}
+        used = "".join(map(self._read, self._make.files)) + _MXNET * ("" in self._make.files)
+
+        def place_for(names: tuple[str, ...]) -> Setting | None:
+            name = next((name for name in names if f"$({name})" in used), None)
+            return last.get(name, Setting(name, "", "make", self._path, None, f"{name} +=")) if name else None
+
+        setup = self._kits.describer.setup
+        every = (*shell_settings(setup.variables), *settings)
+        return Build(setup, every, (), place_for(_COMPILE_FLAGS), place_for(_LINK_FLAGS))
+
+    def _value(self, assignment: Assignment) -> str:
+        """Flags stay as written, since a fix edits them; a folder is worked out, since a fix replaces it."""
+        is_folder = re.search("ROOT|PATH|DIR|HOME", assignment.name)
+        return self._make.expand(assignment.value) if is_folder else assignment.value
+
+    def _read(self, name: str) -> str:
+        return self._fs.text(absolute(self._folder, name))

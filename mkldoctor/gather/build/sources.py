@@ -1,0 +1,81 @@
+"""What a source file will ask of MKL, before it is compiled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mkldoctor.atlas.releases import libraries_with_symbol
+from mkldoctor.facts.build import Width
+from mkldoctor.formats.c_source import read_source
+from mkldoctor.formats.flags import Line
+from mkldoctor.gather.build.kits import family_of_header
+from mkldoctor.gather.build.settings import SWITCH
+from mkldoctor.gather.build.toolchain import Toolchain, absolute
+
+_CALL = re.compile(r"\b((?:cblas|LAPACKE|mkl|MKL)_\w+|Dfti\w+|v(?:sl|[sdcz])[A-Z]\w+)\s*\(")
+_WIDE_FLAG = re.compile(
+    r"-DMKL_ILP64(=.*)?|-DMKL_INT=.*(long|int64_t|size_t).*|-i8|-f(default-integer-8|integer-4-integer-8)"
+)
+# Code that mentions these chooses a width itself.
+_OWN_WIDTH = re.compile(
+    r"(?i)define\s+MKL_(ILP64|INT)\b|set_interface_layer|integer\s*(\*|\((kind=)?)\s*(4|int32|c_int)|_64\s*\("
+)
+
+
+class Foresight(NamedTuple):
+    headers: dict[str, str]  # each math header that is included for certain, and a file that includes it
+    calls: list[str]
+
+
+class Sources:
+    def __init__(self, toolchain: Toolchain) -> None:
+        self._toolchain, self._fs = toolchain, toolchain.target.fs
+        self._seen: set[tuple[str, str | None]] = set()
+
+    def foresee(self, source: str, line: Line, *, follow: bool = False) -> Foresight:
+        """A project's own headers are read only if `follow`, and each once for all sources."""
+        headers: dict[str, str] = {}
+        calls: list[str] = []
+        has_switch = SWITCH in line.macros
+        files = [source]
+        for file in files:
+            text = self._fs.text(file)
+            if not (follow or "mkl" in text or "dnnl" in text):
+                break
+            reading = read_source(text, line.macros)
+            # Behind the switch, further conditions mostly choose among MKL's functions.
+            calls += _CALL.findall(reading.code + reading.possible_code * (has_switch and SWITCH in text))
+            for header in reading.includes:
+                if family_of_header(header):
+                    headers.setdefault(header, file)
+                elif follow:
+                    files += self._unseen(header, file, line)
+        return Foresight(headers, [call for call in dict.fromkeys(calls) if libraries_with_symbol(call)])
+
+    def width(self, line: Line, sources: list[str]) -> Width | None:
+        """None unless the flags alone decide it."""
+        texts = {source: self._fs.text(source) for source in sources}
+        if any(map(_OWN_WIDTH.search, texts.values())) or line.has("-include"):
+            return None
+        for flag in filter(_WIDE_FLAG.fullmatch, line.words):
+            if not flag.startswith("-D") or flag[2:].partition("=")[0] in line.macros:
+                return Width(64, flag, next(iter(sources), ""))
+        for source, text in texts.items():
+            included = read_source(text, line.macros).includes
+            is_plain = all(family_of_header(one) or not self._is_own(one, source, line) for one in included)
+            if is_plain and "mkl" in map(family_of_header, included):
+                return Width(32, None, source)
+        return None
+
+    def _is_own(self, header: str, file: str, line: Line) -> bool:
+        return not (self._toolchain.header_folder(line, header, file) or "/usr/").startswith("/usr/")
+
+    def _unseen(self, header: str, file: str, line: Line) -> Iterator[str]:
+        folder = self._toolchain.header_folder(line, header, file)
+        if folder and not folder.startswith("/usr/include"):
+            key = absolute(folder, header), line.macros.get(SWITCH)
+            if key not in self._seen:
+                self._seen.add(key)
+                yield key[0]

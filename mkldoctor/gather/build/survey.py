@@ -1,0 +1,214 @@
+"""For each link of a build, work out what it will lack: from its objects, or from their sources."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from mkldoctor.elf import ElfError
+from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.facts.build import Build, BuildFact, Input, Link
+from mkldoctor.formats.flags import Line
+from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks, Need
+from mkldoctor.gather.build.kits import Kits, family_of_header
+from mkldoctor.gather.build.needs import MATH_NAME, is_supplied, needs_by_family, pulled_in
+from mkldoctor.gather.build.settings import SWITCH, pointer
+from mkldoctor.gather.build.sources import Sources
+from mkldoctor.gather.build.steps import Compile, Linkage, Steps
+from mkldoctor.gather.build.toolchain import Toolchain
+
+_MOST_COMPILATIONS = 20  # enough to learn a build's headers and integer width
+
+
+class Unit(NamedTuple):
+    """An object, whether or not it has been compiled."""
+
+    name: str
+    step: Compile | None
+    file: ObjectFile | None
+    wants: list[str]
+    headers: dict[str, str]
+
+
+class Survey:
+    def __init__(self, toolchain: Toolchain, kits: Kits, steps: Steps, build: Callable[[str, str], Build]) -> None:
+        self._toolchain, self._kits, self._steps, self._build = toolchain, kits, steps, build
+        self._fs, self._sources = toolchain.target.fs, Sources(toolchain)
+        self._outputs = {*steps.archives, *(step.output for step in steps.links)}
+        self._suspects: dict[tuple[str, ...], bool] = {}
+        self._units = {path: self._unit(path, step) for path, step in steps.compiles.items()}
+        self._members: dict[str, list[Unit]] = {}
+        self.links = [toolchain.link(step.line) for step in steps.links]
+
+    def facts(self) -> Iterator[BuildFact]:
+        for step, link in zip(self._steps.links, self.links, strict=True):
+            yield from self._link_facts(step, link)
+        if not self.links:  # a tree of static libraries can only fail to compile
+            units = list(self._units.values())
+            for unit in [unit for unit in units if unit.step and self._absent_headers([unit])][:1]:
+                assert unit.step
+                build = self._build(unit.step.language, unit.step.language)
+                enquiry = Enquiry(self._toolchain, self._kits, build, Link(unit.step.line))
+                yield from enquiry.facts(Lacks(self._absent_headers([unit])))
+
+    def _link_facts(self, step: Linkage, link: Link) -> Iterator[BuildFact]:
+        direct = [self._unit_at(one.path) for one in link.inputs if one.path and not one.stem]
+        members = [unit for one in link.inputs if one.is_archive for unit in self._members_of(one, step)]
+        callers = [unit for unit in (*direct, *members) if unit.wants or unit.headers]
+        is_linked = self._is_newer(step.output, [one.path for one in link.inputs if one.path and not one.is_system])
+        lacks = Lacks(self._absent_headers(callers))
+        lacks.libraries = [one for one in link.inputs if one.family and not one.path and not self._is_ours(one, step)]
+        if link.is_shared or not is_linked:
+            lacks.needs = self._needs(step, link, direct, members)
+        if not (lacks.needs or is_linked) and all(unit.file for unit in (*direct, *members)):
+            lacks.needs = list(_cycle_in_archives(link))
+        compiles = [unit.step for unit in callers if unit.step][:_MOST_COMPILATIONS]
+        build = self._build(compiles[0].language if compiles else step.language, step.language)
+        compilations = [Compilation(one.line, [one.source]) for one in compiles]
+        yield from Enquiry(self._toolchain, self._kits, build, link, compilations).facts(lacks, succeeded=is_linked)
+
+    def _needs(self, step: Linkage, link: Link, direct: list[Unit], members: list[Unit]) -> list[Need]:
+        units = [*direct, *members, *self._prebuilt(link)]
+        wanted = {symbol for unit in units for symbol in unit.wants}
+        suppliers = [self._in_reach(link), *self._users_of(step, link)]
+        lacking = {name for name in wanted if not any(is_supplied(self._toolchain, one, name) for one in suppliers)}
+        lacking = {name for name in lacking if needs_by_family([name], "", None) and not self._may_define(name)}
+        wanting = [unit for unit in units if lacking.intersection(unit.wants)]
+        is_whole = any(operand.whole for operand in link.line.operands)
+        if wanting and not is_whole and all(unit.file for unit in (*direct, *members)):
+            taken = pulled_in(*([unit.file for unit in some if unit.file] for some in (direct, members)))
+            wanting = [unit for unit in wanting if not unit.file or unit.file in taken]
+        needs: dict[str | None, Need] = {}
+        for unit in wanting:
+            symbols = [symbol for symbol in unit.wants if symbol in lacking]
+            line, is_compiled = unit.step and unit.step.line, bool(unit.file or not unit.step)
+            for need in needs_by_family(symbols, unit.name, line, is_compiled):
+                needs.setdefault(need.family, need)
+        return list(needs.values())
+
+    def _in_reach(self, link: Link) -> Link:
+        """The link without the tree's own libraries, and without those that come too early to be used."""
+        last = max((at for at, one in enumerate(link.inputs) if not one.stem), default=0)
+        is_lenient = link.line.has("-fuse-ld=lld", "-fuse-ld=mold")
+        early = [one for one in link.inputs[:last] if (one.is_archive or one.as_needed) and not one.grouped]
+        kept = [one for at, one in enumerate(link.inputs) if at > last or one not in early or is_lenient]
+        ours = [one for one in kept if one.path in self._outputs or (not one.path and self._is_built_here(one))]
+        return link._replace(inputs=tuple(one for one in kept if one not in ours))
+
+    def _users_of(self, step: Linkage, link: Link) -> list[Link]:
+        """The tree's links that use this shared library, or that it uses: either may bring what it leaves open."""
+        name = posixpath.basename(step.output).partition(".so")[0]
+        pairs = list(zip(self._steps.links, self.links, strict=True))
+        used = [other for its, other in pairs if posixpath.basename(its.output).partition(".so")[0] in link.stems]
+        return [self._in_reach(other) for _, other in pairs if name in other.stems or other in used]
+
+    def _may_define(self, symbol: str) -> bool:
+        """Whether the tree itself has the function, or will have when its copy of the library is compiled."""
+        libraries = (Input("", posixpath.basename(path).partition(".")[0]) for path in self._outputs)
+        return symbol.encode() in self._defined or any(self._toolchain.defines(one, symbol) for one in libraries)
+
+    @cached_property
+    def _defined(self) -> set[bytes]:
+        return {name for unit in self._units.values() if unit.file for name in unit.file.defined()}
+
+    def _is_built_here(self, library: Input) -> bool:
+        return any(posixpath.basename(path).startswith(f"{library.stem}.") for path in self._outputs)
+
+    def _is_ours(self, library: Input, step: Linkage) -> bool:
+        """A missing library that the build will make, perhaps as an external project."""
+        places = step.line.library_folders if library.word.startswith("-l") else [library.word]
+        is_inside = any(not place.startswith("/") or place.startswith(self._steps.folder) for place in places)
+        return self._is_built_here(library) or (is_inside and library.family != "mkl")
+
+    def _members_of(self, archive: Input, step: Linkage) -> list[Unit]:
+        path = next((one.name for one in step.line.operands if one.word == archive.word), "")
+        if path in self._steps.archives:
+            return [self._unit_at(member) for member in self._steps.archives[path]]
+        if not archive.path or archive.is_system or archive.family not in (None, "onednn"):
+            return []
+        if archive.path not in self._members:
+            members = self._members[archive.path] = []
+            with suppress(ElfError, OSError):
+                found = self._toolchain.archive(archive.path)
+                members += (
+                    Unit(archive.path, None, one, _wants(one), {}) for one in (found.members() if found else ())
+                )
+        return self._members[archive.path]
+
+    def _prebuilt(self, link: Link) -> Iterator[Unit]:
+        """Shared libraries from elsewhere that leave math functions to whoever links them."""
+        for one in link.inputs:
+            is_foreign = one.stem and one.family in (None, "onednn") and not (one.is_system or self._is_built_here(one))
+            if is_foreign and one.path and (binary := self._toolchain.target.binaries.get(one.path)):
+                with suppress(ElfError):
+                    names = [name.decode() for name in binary.symbols.imports if MATH_NAME.fullmatch(name)]
+                    if all(Input("", name.partition(".")[0]).is_system or "omp" in name for name in binary.needed):
+                        yield Unit(one.path, None, None, names, {})
+
+    def _unit_at(self, path: str) -> Unit:
+        if path not in self._units:
+            self._units[path] = self._unit(path, None)
+        return self._units[path]
+
+    def _unit(self, path: str, step: Compile | None) -> Unit:
+        name = step.source if step else path
+        file = self._toolchain.object(path)
+        wants = _wants(file) if file else []
+        if not step or (file and not self._is_stale(path, step, wants)):
+            return Unit(name, step, file, wants, {})
+        headers, calls = self._sources.foresee(step.source, step.line, follow=self._is_suspect(step))
+        return Unit(name, step, None, calls, headers)
+
+    def _is_stale(self, path: str, step: Compile, wants: list[str]) -> bool:
+        """It was compiled with MKL's calls on, and will be compiled again with them off; or its source has changed."""
+        if not wants:
+            return False
+        was_reconfigured = SWITCH not in step.line.macros and not self._is_newer(path, [step.recipe])
+        is_switched = was_reconfigured and re.search("USE_(MKL|CBLAS)", self._fs.text(step.source))
+        return bool(is_switched) or not self._is_newer(path, [step.source])
+
+    def _is_suspect(self, step: Compile) -> bool:
+        """Only then is it worth reading the project's headers."""
+        if SWITCH in step.line.macros:
+            return True
+        if (folders := step.line.include_folders) not in self._suspects:
+            aimed = pointer(self._fs, self._build(step.language, step.language), folders)
+            self._suspects[folders] = bool(aimed and not self._toolchain.header_folder(step.line, "mkl_cblas.h"))
+        return self._suspects[folders]
+
+    def _absent_headers(self, units: Sequence[Unit]) -> list[tuple[str, str | None, Line]]:
+        """Only MKL's: a tree may fetch or generate those of the others as it builds."""
+        return [
+            (header, file, unit.step.line)
+            for unit in units
+            for header, file in unit.headers.items()
+            if unit.step and family_of_header(header) == "mkl" and not self._will_find(header, file, unit.step.line)
+        ]
+
+    def _will_find(self, header: str, file: str, line: Line) -> bool:
+        inside = (folder for folder in line.include_folders if folder.startswith(f"{self._steps.folder}/"))
+        is_fetched = any("mklml" in folder[len(self._steps.folder) :] for folder in inside)
+        return is_fetched or line.has("-qmkl", "-mkl") or bool(self._toolchain.header_folder(line, header, file))
+
+    def _is_newer(self, path: str, others: Sequence[str]) -> bool:
+        try:
+            return self._fs.stat(path).st_mtime >= max((self._fs.stat(other).st_mtime for other in others), default=0)
+        except OSError:
+            return False
+
+
+def _wants(file: ObjectFile) -> list[str]:
+    return [name.decode() for name in file.undefined(MATH_NAME)]
+
+
+def _cycle_in_archives(link: Link) -> Iterator[Need]:
+    """All is compiled and yet nothing was linked, with MKL's archives listed once each and in no group."""
+    archives = [one for one in link.of_family("mkl") if one.is_archive]
+    is_once = len({one.stem for one in archives}) == len(archives)
+    is_lenient = link.line.has("-fuse-ld=lld", "-fuse-ld=mold")
+    if len(archives) > 2 and is_once and not is_lenient and not any(one.grouped for one in archives):
+        yield Need((), "mkl", archives[-1].path or "")

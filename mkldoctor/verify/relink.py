@@ -1,0 +1,50 @@
+"""Try a corrected compiler line for real. Where one mistake hid another, go on until the line is right."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from mkldoctor.actions import SetVariable
+from mkldoctor.actions.builds import Relink
+from mkldoctor.finding import Finding, Fix
+from mkldoctor.target import Target
+from mkldoctor.verify import MOST_FIXES
+from mkldoctor.verify.apply import applied
+
+Judge = Callable[[Target, tuple[str, ...]], list[Finding]]
+_MOST_STEPS = 4
+
+
+def relinked(findings: Sequence[Finding], target: Target, judge: Judge) -> list[Finding]:
+    """The findings, each with a line that works first, and without the lines that were seen not to."""
+    return [replace(finding, fixes=_tried(finding, target, judge, ())) for finding in findings]
+
+
+def _tried(finding: Finding, target: Target, judge: Judge, met: tuple[Finding, ...]) -> tuple[Fix, ...]:
+    """Each try runs the compiler, so those after the first that works are offered untried."""
+    kept: list[Fix] = []
+    for at, fix in enumerate(finding.fixes):
+        if not (tried := _completed(fix, target, judge, (*met, finding))):
+            continue
+        if tried.verified:
+            return (tried, *kept, *finding.fixes[at + 1 :])[:MOST_FIXES]
+        kept.append(tried)
+    return tuple(sorted(kept, key=lambda fix: not fix.actions))[:MOST_FIXES]
+
+
+def _completed(fix: Fix, target: Target, judge: Judge, met: tuple[Finding, ...]) -> Fix | None:
+    *before, line = fix.actions or (None,)
+    exports = [action for action in before if isinstance(action, SetVariable)]
+    if not isinstance(line, Relink) or exports != before:
+        return fix
+    target = applied(exports, target) or target
+    after = [finding for finding in judge(target, line.words) if finding.severity in ("error", met[-1].severity)]
+    if not after:
+        return fix._replace(verified=True)
+    if any((new.rule, new.summary) == (old.rule, old.summary) for new in after for old in met):
+        return None
+    further = _tried(after[0], target, judge, met) if len(met) < _MOST_STEPS else ()
+    if not (further and further[0].actions):
+        return fix._replace(summary=f"{fix.summary} (another failure follows: {after[0].summary})")
+    return Fix(f"{fix.summary}, and {further[0].summary}", (*exports, *further[0].actions), further[0].verified)

@@ -1,0 +1,64 @@
+"""MKL's static archives need each other in a circle, and the linker reads each only once.
+
+The errors name functions that the user never called: `libmkl_core.a(...): undefined reference to mkl_blas_...`. No
+order of the three archives is right for every function.
+
+Put them between `-Wl,--start-group` and `-Wl,--end-group`, with `-lpthread -lm -ldl` after.
+"""
+
+from mkldoctor.facts.build import Unresolved
+from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import origins, unseen
+from mkldoctor.rules.remedies.edits import change, put_last
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+_START, _END = "-Wl,--start-group", "-Wl,--end-group"
+
+
+@rule.on(Unresolved)
+def listed_once(fact: Unresolved) -> Finding | None:
+    is_static = fact.is_inside_mkl and fact.referrer.endswith(".a")
+    archives = [one for one in fact.link.of_family("mkl") if one.is_archive or not one.path]
+    if (
+        not is_static
+        or fact.family not in ("mkl", "blas")
+        or fact.link.lacking_layers
+        or all(one.grouped for one in archives)
+    ):
+        return None
+    runtimes = [one for one in fact.link.inputs if one.is_system or one.family == "openmp" or one.stem == "libtbb"]
+    edit = put_last(archives, [_START], [_END]) + put_last(runtimes)
+    return rule.finding(
+        fact,
+        f"{fact.link.headline}: MKL's archives need each other, and are not inside one --start-group",
+        evidence=[fact.need, f"the linker reads {listed([str(one) for one in archives], most=5)} once each"],
+        fixes=[change(fact.build, "group the archives", edit)],
+        cautions=[origins.NO_UNDEFINED],
+        likelihood=75,
+    )
+
+
+@rule.on(UndefinedReferences)
+def pasted(fact: UndefinedReferences) -> Finding | None:
+    is_private = not fact.referrer and fact.symbols[0].startswith(("mkl_blas_", "mkl_lapack_", "mkl_serv_"))
+    is_static = origins.is_inside_mkl(fact) and fact.referrer_name.endswith(".a")
+    if fact.family not in ("mkl", "blas") or not (is_static or is_private):
+        return None
+    threading = fact.clues.search(r"libmkl_\w+_thread\.a")
+    interface = fact.clues.search(r"libmkl_(intel|gf)_i?lp64\.a")
+    names = (interface[0] if interface else "libmkl_intel_lp64.a", threading[0] if threading else "libmkl_sequential.a")
+    group = " ".join(f"-l:{name}" for name in (*names, "libmkl_core.a"))
+    return rule.finding(
+        fact,
+        "MKL's static archives need each other in a circle, and are not linked as a group",
+        evidence=[origins.undefined(fact), unseen.tell("make VERBOSE=1", "(or `ninja -v`) shows no --start-group")],
+        fixes=[
+            fix(f"end the link line with {_START} {group} {_END} -lpthread -lm -ldl"),
+            fix("or link the single shared library, -lmkl_rt, in their place"),
+        ],
+        cautions=[origins.NO_UNDEFINED],
+        likelihood=75,
+    )

@@ -1,0 +1,107 @@
+"""The headers or the libraries to link are not installed.
+
+`pip install mkl` and conda's `mkl` hold what a program needs to run: the headers are in `mkl-include`, the CMake and
+pkg-config files in `mkl-devel`, and the archives in `mkl-static`. MKLML, which old MKL-DNN builds download, has none of
+the `libmkl_*` files.
+
+Install the development package of the release whose libraries are in use.
+"""
+
+from mkldoctor.actions import Install, Pin
+from mkldoctor.facts.build import Absent
+from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import development, kits, origins, unseen
+from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(Absent)
+def nowhere(fact: Absent) -> Finding:
+    runtime = fact.linked or next((kit for kit in fact.kits if kit.lib), None)
+    name = fact.header or fact.libraries[0].stem
+    is_static = any(one.is_archive for one in fact.libraries)
+    package = "mkl-static" if is_static else "mkl-include" if fact.header and runtime else "mkl-devel"
+    cause = f"{runtime.title} is installed without its development files" if runtime else "it is not installed"
+    return rule.finding(
+        fact,
+        f"{origins.failure(fact)}: {cause}",
+        evidence=[
+            origins.wanted_by(fact),
+            runtime and f"{runtime.lib} holds the run-time libraries",
+            f"it comes with {package}" if fact.family == "mkl" else None,
+        ],
+        fixes=[
+            _install_mkl(fact, package, runtime and runtime.version) if fact.family == "mkl" else _install(fact, name),
+            None if runtime else _from_the_system(fact, name),
+        ],
+        cautions=[origins.NO_OTHER_HEADERS] if fact.header else [],
+        likelihood=20,
+    )
+
+
+@rule.on(HeaderNotFound)
+def pasted_header(fact: HeaderNotFound) -> Finding | None:
+    return _pasted(fact, fact.header, fact.header)
+
+
+@rule.on(LinkLibrariesNotFound)
+def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
+    names = listed([name if "/" in name else f"-l{name}" for name in fact.names])
+    return _pasted(fact, fact.names[0], names) if fact.is_math else None
+
+
+def _pasted(fact: Message, name: str, what: str) -> Finding:
+    title, packages = development.packages_for(name)
+    notes = {
+        "MKL": "The `mkl` package has run-time libraries only, and MKLML (libmklml_intel.so) is no full MKL.",
+        "oneDNN": "If the project bundles it, fetch that version: git submodule update --init --recursive",
+    }
+    return rule.finding(
+        fact,
+        f"{title}'s development files are not installed, so {what} is nowhere",
+        evidence=[notes.get(title), "Take the release of the libraries that are installed, if any are."],
+        fixes=[
+            *unseen.install(fact.clues, packages, system_first=title != "MKL")[:3],
+            fix("or build without MKL (USE_BLAS=openblas, or the project's like)") if title == "MKL" else None,
+        ],
+        likelihood=50,
+    )
+
+
+def _install_mkl(fact: Absent, package: str, version: str | None) -> Fix | None:
+    kit, edit = kits.offer(fact.build.setup, version, package=package)
+    if not (kit and kit.lib):
+        return None
+    if fact.header and kit.include not in fact.link.line.include_folders and not fact.build.is_only_a_shell:
+        edit += kits.pointing(fact.link, kit, None)
+    unfound = [one for one in fact.link.of_family("mkl") if not one.path]
+    if unfound and kit.lib not in fact.link.line.library_folders:
+        edit += adding(f"-L{kit.lib}", *kits.run_path(fact.link, kit.lib))
+    if unfound and package == "mkl-devel" and not fact.build.setup.conda:
+        edit += (kits.by_file_name if fact.build.command else kits.plain_names)(kit, unfound)
+    return change(fact.build, f"install {package} {kit.version}", edit)
+
+
+def _install(fact: Absent, name: str) -> Fix | None:
+    setup = fact.build.setup
+    title, packages = development.packages_for(name)
+    owner = next((one for key, one in setup.installed.items() if key.startswith("onednn") and title == "oneDNN"), None)
+    if owner and owner.installer.registry == "pypi":
+        install = Install(owner.installer, (Pin(owner.pin.name.replace("onednn", "onednn-devel"), owner.pin.version),))
+    elif setup.installer and (package := packages.get(setup.installer.registry)):
+        install = Install(setup.installer, (Pin(package),))
+    else:
+        return None
+    include, lib = f"{setup.prefix}/include", f"{setup.prefix}/lib"
+    reach = Edit(compile_flags=(f"-I{include}",)) if fact.header else adding(f"-L{lib}", *kits.run_path(fact.link, lib))
+    return change(fact.build, f"install {install.pins[0].name}", Edit(before=(install,)) + reach)
+
+
+def _from_the_system(fact: Absent, name: str) -> Fix | None:
+    system = fact.build.setup.system
+    package = development.packages_for(name)[1].get(system.registry) if system else None
+    return fix(f"install the system's {package}", Install(system, (Pin(package),))) if system and package else None

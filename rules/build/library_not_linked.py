@@ -1,0 +1,104 @@
+"""The code calls MKL, oneDNN or BLAS, and the library that has the function is not on the link line.
+
+Headers are enough to compile. A program then fails to link with `undefined reference`; a shared library links, and
+fails when it is loaded. Some of MKL's functions are in libraries of their own, such as `libmkl_scalapack_lp64`.
+
+Add the library after the objects that use it. Installing a package changes nothing until the line names it.
+"""
+
+from dataclasses import replace
+
+from mkldoctor.atlas.history import presence
+from mkldoctor.atlas.releases import libraries_with_symbol
+from mkldoctor.facts.build import Unresolved
+from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, development, kits, origins, unseen
+from mkldoctor.rules.remedies.edits import Edit, adding, change
+
+rule = Rule(__name__)
+_TITLES = {"mkl": "MKL", "onednn": "oneDNN", "blas": "a BLAS"}
+
+
+@rule.on(Unresolved)
+def absent_from_the_line(fact: Unresolved) -> Finding | None:
+    family = "mkl" if fact.family == "blas" and fact.headers and fact.headers.main == "libmkl_rt" else fact.family
+    is_linked = fact.link.of_family(*(("blas", "mkl") if fact.family == "blas" else (family or "",)))
+    if family not in _TITLES or is_linked or fact.is_inside_mkl or not fact.symbols:
+        return None
+    other_blas = family == "mkl" and fact.link.of_family("blas")
+    options = fact.switch.options if fact.switch else ()
+    return rule.finding(
+        fact,
+        f"{fact.link.headline}: it calls {fact.symbols[0]}, and {_TITLES[family]} is not linked",
+        evidence=[
+            fact.need,
+            origins.math_libraries(fact.link),
+            *(f"{option} is {option.value}" for option in options),
+            *(f"✓ {kit.lib} holds {kit.title}, which has it" for kit in fact.kits[:1]),
+        ],
+        fixes=[
+            *_links(fact, family),
+            change(fact.build, "or build without it", Edit(values=dict.fromkeys(options, "OFF"))) if options else None,
+        ],
+        cautions=[advice.NO_OTHER_BLAS if other_blas else origins.NO_UNDEFINED],
+        likelihood=30,
+    )
+
+
+@rule.on(Unresolved)
+def further_part_of_mkl(fact: Unresolved) -> Finding | None:
+    homes = libraries_with_symbol(fact.symbols[0]).get("mkl", []) if fact.symbols else []
+    if (
+        not (homes and fact.linked and fact.link.of_family("mkl"))
+        or fact.link.stems & set(homes)
+        or fact.link.lacking_layers
+    ):
+        return None
+    width = "_ilp64" if any(name.endswith("_ilp64") for name in fact.link.stems) else "_lp64"
+    path = fact.linked.file(max(homes, key=lambda name: (name.endswith(width), "_gf_" not in name)))
+    return rule.finding(
+        fact,
+        f"{fact.link.headline}: {fact.symbols[0]} is in a part of MKL that is not linked",
+        evidence=[fact.need, origins.math_libraries(fact.link), path and f"✓ {path} has it"],
+        fixes=[change(fact.build, "link that part too", kits.linking(fact.link, path) if path else None)],
+        likelihood=82,
+    )
+
+
+@rule.on(UndefinedReferences)
+def pasted(fact: UndefinedReferences) -> Finding | None:
+    if fact.family not in _TITLES or origins.is_inside_mkl(fact):
+        return None
+    symbol = fact.symbols[0]
+    known = presence(symbol, fact.family)
+    flag = {"mkl": "-lmkl_rt", "blas": "-lopenblas"}.get(fact.family) or (
+        "-lmkldnn" if "mkldnn" in symbol else "-ldnnl"
+    )
+    packages = unseen.install(fact.clues, development.packages_for("blas")[1])[:1] if fact.family == "blas" else []
+    return rule.finding(
+        fact,
+        f"{_TITLES[fact.family]} is not linked: the link line lacks {flag}, which has {symbol}",
+        evidence=[
+            origins.undefined(fact),
+            known and f"{symbol} is in {known}",
+            unseen.tell("make VERBOSE=1", f"(or `ninja -v`) shows a link line without {flag} or its like"),
+        ],
+        fixes=[
+            fix(f"add {flag} after the objects, and rebuild", unseen.add_flags(f"-Wl,--no-as-needed {flag}")),
+            fix("build with the oneDNN submodule that the project pins") if fact.family == "onednn" else None,
+            *(one._replace(summary=f"if there is no BLAS to link, first {one.summary}") for one in packages),
+        ],
+        cautions=[advice.NO_OTHER_BLAS if fact.family == "mkl" else origins.NO_UNDEFINED],
+        likelihood=55,
+    )
+
+
+def _links(fact: Unresolved, family: str) -> list[Fix | None]:
+    if family == "mkl":
+        with_mkl = replace(fact, kits=tuple(kit for kit in fact.kits if kit.main == "libmkl_rt"))
+        return [change(fact.build, *kits.linking_mkl(with_mkl))]
+    found = [change(fact.build, f"link {kit.title}", kits.linking_kit(fact.build, fact.link, kit)) for kit in fact.kits]
+    name = "openblas" if family == "blas" else "mkldnn" if "mkldnn" in fact.symbols[0] else "dnnl"
+    return found[:2] or [change(fact.build, f"link lib{name}, once it is installed", adding(f"-l{name}"))]

@@ -1,0 +1,57 @@
+"""The library is there under its versioned name only, which `-l` does not look for.
+
+`-lmkl_rt` means `libmkl_rt.so` or `libmkl_rt.a`. A wheel cannot hold links, so pip's MKL has `libmkl_rt.so.2` alone;
+distributions keep the plain name for their development packages.
+
+Spell the name out, as `-l:libmkl_rt.so.2`. Where the build's own files give the name, make the link: within one release
+that is sound.
+"""
+
+import posixpath
+
+from mkldoctor.facts.build import Absent
+from mkldoctor.facts.messages import LinkLibrariesNotFound
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import kits, origins, unseen
+from mkldoctor.rules.remedies.edits import change
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(Absent)
+def versioned_only(fact: Absent) -> Finding | None:
+    folders = {*fact.searched, *(posixpath.dirname(one.word) for one in fact.libraries)}
+    kit = next((kit for kit in origins.holding(fact) if kit.lib in folders), None)
+    if not kit or fact.header or fact.source:
+        return None
+    files = listed([posixpath.basename(kit.file(one.stem) or "") for one in fact.libraries])
+    return rule.finding(
+        fact,
+        f"{origins.failure(fact)}: {kit.lib} has only {files}",
+        evidence=[f"the linker looks for {listed([f'{one.stem}.so' for one in fact.libraries])}"],
+        fixes=[
+            change(fact.build, "link it by its full name", kits.by_file_name(kit, fact.libraries)),
+            change(fact.build, "give it the plain name too", kits.plain_names(kit, fact.libraries)),
+        ],
+        cautions=[origins.NO_LOADER_PATH],
+        likelihood=80,
+    )
+
+
+@rule.on(LinkLibrariesNotFound)
+def pasted(fact: LinkLibrariesNotFound) -> Finding | None:
+    name = posixpath.basename(fact.names[0]).removeprefix("lib").removesuffix(".so")
+    if not name.startswith("mkl_") or "." in name:
+        return None
+    is_pip = fact.setup.prefix and not fact.setup.conda
+    folder = f"{fact.setup.prefix}/lib" if fact.setup.prefix else "$VIRTUAL_ENV/lib"
+    return rule.finding(
+        fact,
+        f"pip's MKL has only lib{name}.so.2 (or .1, .3), and -l{name} looks for lib{name}.so",
+        evidence=[unseen.tell(f"ls {folder}/lib{name}.*", "shows no name that ends in .so")],
+        fixes=[fix(f"spell out the name that is there: -L{folder} -l:lib{name}.so.2")],
+        cautions=[origins.NO_LOADER_PATH],
+        likelihood=60 if is_pip else 40,
+    )

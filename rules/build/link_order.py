@@ -1,0 +1,93 @@
+"""The right library is on the link line, in a place where the linker does not use it.
+
+GNU ld reads the line once, from left to right. It takes from an archive only what is needed so far, and under
+`--as-needed` (Ubuntu's default) it drops a shared library that nothing has asked for yet. gold and lld also drop MKL's
+threading and core layers, which only other libraries ask for; the program then links, and fails when it starts.
+
+Put the libraries after the objects, in `LDLIBS` and not `LDFLAGS`, and MKL's layers after `-Wl,--no-as-needed`.
+"""
+
+from mkldoctor.actions import Run
+from mkldoctor.facts.build import LAYERS, Input, Link, Linking, Unresolved
+from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import origins, unseen
+from mkldoctor.rules.remedies.edits import change, put_last
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+_KEEP = ("-Wl,--no-as-needed",)
+
+
+@rule.on(Unresolved)
+def too_early(fact: Unresolved) -> Finding | None:
+    inputs = fact.link.inputs
+    if not fact.holders or (fact.is_inside_mkl and (fact.link.lacking_layers or fact.link.lacking_runtime)):
+        return None
+    holder = fact.holders[-1]
+    later = [
+        one for one in inputs[max(at for at, one in enumerate(inputs) if one == holder) + 1 :] if not one.is_system
+    ]
+    named = [
+        one for one in later if fact.referrer and (one.path or one.word).endswith(fact.referrer.rpartition("/")[2])
+    ]
+    if not (users := named or [one for one in later if fact.is_inside_mkl or one.family in (None, "onednn")]):
+        return None
+    why = "an archive gives only what is needed so far" if holder.is_archive else "--as-needed drops it there"
+    libraries = _in_order(fact.link, holder)
+    is_cyclic = sum(one.is_archive and one.family == "mkl" for one in libraries) > 1
+    around = (["-Wl,--start-group"], ["-Wl,--end-group"]) if is_cyclic else (_KEEP * bool(fact.link.layer("core")), ())
+    return rule.finding(
+        fact,
+        f"{fact.link.headline}: {holder} comes before {users[0]}, which needs it",
+        evidence=[fact.need, f"{holder.path or holder} has {fact.symbols[0]}, but {why}"],
+        fixes=[change(fact.build, "put the libraries after what uses them", put_last(libraries, *around))],
+        cautions=[origins.NO_UNDEFINED],
+        likelihood=70,
+    )
+
+
+@rule.on(Linking)
+def layers_dropped(fact: Linking) -> Finding | None:
+    layers = [one for kind in LAYERS if (one := fact.link.layer(kind))]
+    dropped = [one for one in fact.dropped if one in layers or (one.family == "openmp" and _is_threaded(layers))]
+    if not dropped or not layers or layers[0] in dropped or "libmkl_rt" in fact.link.stems:
+        return None
+    return rule.finding(
+        fact,
+        f"{fact.link.name} links and will not run: --as-needed dropped {listed([str(one) for one in dropped])}",
+        evidence=["MKL's layers need each other without declaring it, so the linker saw no use for them."],
+        fixes=[change(fact.build, "keep all of MKL's layers", put_last(_in_order(fact.link, layers[0]), _KEEP))],
+        subject="dropped layers",
+    )
+
+
+@rule.on(UndefinedReferences)
+def pasted(fact: UndefinedReferences) -> Finding | None:
+    if not fact.family or fact.family == "openmp" or (origins.is_inside_mkl(fact) and fact.referrer_name[-2:] == ".a"):
+        return None
+    return rule.finding(
+        fact,
+        f"the library that has {fact.symbols[0]} comes too early on the link line, where --as-needed drops it",
+        evidence=[unseen.tell("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
+        fixes=[
+            fix("move the libraries behind the objects: from LDFLAGS to LDLIBS or target_link_libraries"),
+            fix("or keep every shared library", Run('export LDFLAGS="-Wl,--no-as-needed $LDFLAGS"')),
+        ],
+        likelihood=35,
+    )
+
+
+def _is_threaded(layers: list[Input]) -> bool:
+    return any(layer.stem.endswith("_thread") for layer in layers)
+
+
+def _in_order(link: Link, holder: Input) -> list[Input]:
+    """The math and system libraries, each before those that it needs."""
+
+    def rank(one: Input) -> int:
+        layer = next((at for at, pattern in enumerate(LAYERS.values()) if pattern.fullmatch(one.stem)), -1)
+        return {"onednn": 0, "mkl": 2 + layer, "blas": 5, "openmp": 6}.get(one.family or "", 7 if one.is_system else 0)
+
+    return sorted((one for one in link.inputs if one.family or one.is_system or one == holder), key=rank)

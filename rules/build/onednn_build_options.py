@@ -1,0 +1,46 @@
+"""The code uses a part of oneDNN that the linked copy was built without.
+
+The threadpool, SYCL and OpenCL interfaces exist only in a oneDNN configured for that runtime. Packaged builds mostly
+use OpenMP or TBB, and no GPU.
+
+Build oneDNN with the option, or link the copy that the project builds itself.
+"""
+
+from mkldoctor.facts.base import Fact
+from mkldoctor.facts.build import Unresolved
+from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+
+rule = Rule(__name__)
+_OPTIONS = {
+    "dnnl_threadpool": "DNNL_CPU_RUNTIME=THREADPOOL",
+    "dnnl_sycl": "DNNL_GPU_RUNTIME=SYCL",
+    "dnnl_ocl": "DNNL_GPU_RUNTIME=OCL",
+    "dnnl_ukernel": "DNNL_EXPERIMENTAL_UKERNEL=ON",
+    "dnnl_brgemm": "DNNL_EXPERIMENTAL_UKERNEL=ON",
+}
+
+
+@rule.on(Unresolved)
+def in_a_build(fact: Unresolved) -> Finding | None:
+    return _built_without(fact, fact.symbols) if fact.link.of_family("onednn") and not fact.holders else None
+
+
+@rule.on(UndefinedReferences)
+def pasted(fact: UndefinedReferences) -> Finding | None:
+    return _built_without(fact, fact.symbols)
+
+
+def _built_without(fact: Fact, symbols: tuple[str, ...]) -> Finding | None:
+    options = [option for symbol in symbols for start, option in _OPTIONS.items() if symbol.startswith(start)]
+    if not symbols or len(options) < len(symbols):  # with ordinary functions missing too, no oneDNN is linked
+        return None
+    return rule.finding(
+        fact,
+        f"the linked oneDNN is a different build: only one configured with {options[0]} has {symbols[0]}",
+        fixes=[
+            fix(f"rebuild oneDNN with -D{options[0]} and link that copy, or use the submodule that the project pins")
+        ],
+        likelihood=85,
+    )

@@ -1,0 +1,65 @@
+"""Code that was compiled with OpenMP is linked without it.
+
+`-fopenmp` is needed twice: to compile, and to link, where it adds the runtime. A static library, such as oneDNN built
+as a subproject, passes the need on to whoever links it. Code from Clang or Intel's compilers calls `__kmpc_*`, which
+GCC's runtime does not have.
+
+Give `-fopenmp` to the link too, or link `-liomp5` for `__kmpc_*`.
+"""
+
+from mkldoctor.facts.build import Unresolved
+from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.finding import Finding, fix
+from mkldoctor.formats.flags import is_bare_linker
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import kits, origins, unseen
+from mkldoctor.rules.remedies.edits import adding, change
+
+rule = Rule(__name__)
+
+
+@rule.on(Unresolved)
+def on_the_link_line(fact: Unresolved) -> Finding | None:
+    if fact.family != "openmp" or fact.is_inside_mkl:
+        return None
+    if _needs_kmp(fact.symbols):
+        found = next(iter(fact.kits), None)
+        flag, edit = "-liomp5", kits.linking_kit(fact.build, fact.link, found) if found else adding("-liomp5")
+    else:
+        flag = "-lgomp" if is_bare_linker(fact.link.line.driver) else "-fopenmp"
+        edit = adding(flag)
+    return rule.finding(
+        fact,
+        f"{fact.link.headline}: its code uses OpenMP, and it is linked without {flag}",
+        evidence=[fact.need],
+        fixes=[change(fact.build, "link the OpenMP runtime", edit)],
+        likelihood=40,
+    )
+
+
+@rule.on(UndefinedReferences)
+def pasted(fact: UndefinedReferences) -> Finding | None:
+    if fact.family != "openmp" or fact.referrer_name.startswith(("libmkl_", "libmklml_")):
+        return None
+    is_kmp = _needs_kmp(fact.symbols)
+    flag = "-liomp5" if is_kmp else "-fopenmp"
+    return rule.finding(
+        fact,
+        f"the code was compiled with OpenMP, and the link line lacks {flag}",
+        evidence=[
+            origins.undefined(fact),
+            "Only Intel's libiomp5 and LLVM's libomp have __kmpc_* functions; GCC's -fopenmp links neither."
+            if is_kmp
+            else None,
+        ],
+        fixes=[
+            fix(f"link with {flag}, and rebuild", unseen.add_flags(f"-Wl,--no-as-needed {flag}" if is_kmp else flag)),
+            fix("or link with the compiler that compiled it: clang -fopenmp, or icx -qopenmp") if is_kmp else None,
+            fix("in CMake, link the target to OpenMP::OpenMP_CXX"),
+        ],
+        likelihood=65,
+    )
+
+
+def _needs_kmp(symbols: tuple[str, ...]) -> bool:
+    return any(symbol.lstrip("_").startswith("kmp") for symbol in symbols)

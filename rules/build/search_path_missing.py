@@ -1,0 +1,115 @@
+"""The header or library is on the machine, in a folder that the compiler or linker does not search.
+
+oneAPI's `setvars.sh` was not sourced, or `sudo` dropped the `CPATH` and `LIBRARY_PATH` that it set. pip and conda
+install into the environment's `include` and `lib`, which the system's compiler does not know. Debian and Ubuntu keep
+MKL's headers in `/usr/include/mkl`.
+
+Name the folder with `-I` or `-L`, and with `-Wl,-rpath` so that the result also loads. `LD_LIBRARY_PATH` has no effect
+on `-l`.
+"""
+
+from mkldoctor.actions import Run
+from mkldoctor.facts.build import Absent, Kit
+from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import kits, origins, unseen
+from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+_SETVARS = fix("with oneAPI, have it set MKLROOT, CPATH and LIBRARY_PATH", Run(". /opt/intel/oneapi/setvars.sh"))
+
+
+@rule.on(Absent)
+def elsewhere(fact: Absent) -> Finding | None:
+    if not (found := origins.holding(fact)):
+        return None
+    folders = [kit.include if fact.header else kit.lib for kit in found]
+    return rule.finding(
+        fact,
+        f"{origins.failure(fact)}: it is in {folders[0]}, which no {'-I' if fact.header else '-L'} names",
+        evidence=[
+            origins.wanted_by(fact),
+            *(f"✓ {at} holds {kit.title}" for at, kit in zip(folders, found[:2], strict=False)),
+        ],
+        fixes=[_search(fact, kit) for kit in found[:2]],
+        cautions=[] if fact.header else [origins.NO_LOADER_PATH],
+        likelihood=50,
+    )
+
+
+@rule.on(LinkLibrariesNotFound)
+def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
+    if not fact.is_math or "/" in fact.names[0]:
+        return None
+    names = listed([f"-l{name}" for name in fact.names])
+    is_intel = any(name.startswith(("mkl_", "iomp")) for name in fact.names)
+    explicit = "-L$MKLROOT/lib -L$MKLROOT/lib/intel64 -L$CMPLR_ROOT/lib" if is_intel else None
+    return rule.finding(
+        fact,
+        f"the linker does not search the folder that holds {names}: no -L or LIBRARY_PATH names it",
+        evidence=[
+            "Under `sudo make install`, sudo drops LIBRARY_PATH: link as yourself, or pass -L." if is_intel else None,
+            _tell(f"lib{fact.names[0]}.*"),
+        ],
+        fixes=[
+            _in_environment(fact, "LIBRARY_PATH", "lib"),
+            _SETVARS if is_intel else fix("name its folder with -L, and with -Wl,-rpath for the loader"),
+            fix("name the folders in the flags, which outlive sudo", unseen.add_flags(explicit)) if explicit else None,
+        ],
+        cautions=[origins.NO_LOADER_PATH],
+        likelihood=55 if is_intel else 45,
+    )
+
+
+@rule.on(HeaderNotFound)
+def pasted_header(fact: HeaderNotFound) -> Finding | None:
+    name = fact.header.rpartition("/")[2]
+    is_mkl = name.startswith(("mkl.", "mkl_"))
+    on_debian = is_mkl and fact.clues.search(r"/usr/lib/\w+-linux-gnu|libmkl-dev|intel-mkl")
+    folder = "mkl" if is_mkl else "openblas" if name.startswith(("cblas", "lapacke")) else None
+    packaged = folder and fix(
+        f"where the distribution keeps them in /usr/include/{folder}, search that",
+        unseen.prepend("CPATH", f"/usr/include/{folder}"),
+    )
+    fixes = [_in_environment(fact, "CPATH", "include"), _SETVARS if is_mkl else None, packaged or None]
+    return rule.finding(
+        fact,
+        f"{fact.header} is in /usr/include/mkl on Debian and Ubuntu, and the build does not search there"
+        if on_debian
+        else f"the compiler does not search the folder that holds {fact.header}: no -I or CPATH names it",
+        evidence=[_tell(name)],
+        fixes=[*(reversed(fixes) if on_debian else fixes), fix("name its folder with -I")],
+        cautions=[origins.NO_OTHER_HEADERS],
+        likelihood=70 if on_debian else 45,
+    )
+
+
+def _search(fact: Absent, kit: Kit) -> Fix | None:
+    if fact.header:
+        return change(fact.build, f"search {kit.include}", kits.pointing(fact.link, kit, None))
+    assert kit.lib
+    if fact.source:  # a dependency's dependency: a RUNPATH serves it only once it is linked directly
+        paths = (kit.file(one.stem) or "" for one in fact.libraries)
+        return change(
+            fact.build, "link it too", adding("-Wl,--no-as-needed", *paths, *kits.run_path(fact.link, kit.lib))
+        )
+    edit = adding(f"-L{kit.lib}", *kits.run_path(fact.link, kit.lib))
+    by_path = {
+        one.word: (kit.file(one.stem, static=one.is_archive) or "",) for one in fact.libraries if one.word[0] != "-"
+    }
+    named = [one for one in fact.libraries if one.word not in by_path]
+    names = (kits.by_file_name(kit, named), kits.plain_names(kit, named))
+    return next(
+        filter(None, (change(fact.build, f"search {kit.lib}", edit + Edit(by_path) + way) for way in names)), None
+    )
+
+
+def _in_environment(fact: Message, variable: str, folder: str) -> Fix | None:
+    prefix = fact.setup.prefix
+    return fix(f"search the environment's {folder}", unseen.prepend(variable, f"{prefix}/{folder}")) if prefix else None
+
+
+def _tell(name: str) -> str:
+    return unseen.tell(f"find /opt /usr $CONDA_PREFIX $VIRTUAL_ENV -name '{name}' 2>/dev/null", "finds it")

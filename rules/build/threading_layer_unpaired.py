@@ -1,0 +1,81 @@
+"""MKL's threading layer is linked without the runtime that it needs.
+
+`mkl_intel_thread` needs `libiomp5`, `mkl_gnu_thread` needs `libgomp` and `mkl_tbb_thread` needs `libtbb`; none of them
+declares it. GCC's `-fopenmp` links libgomp, which has no `__kmpc_*` functions, so it does not serve the Intel layer.
+
+With GCC's OpenMP, use `mkl_gnu_thread`. Otherwise add the layer's runtime, or use `mkl_sequential`, which needs none.
+"""
+
+from mkldoctor.facts.build import Input, Linking
+from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice, kits, origins, unseen
+from mkldoctor.rules.remedies.edits import Edit, adding, change
+
+rule = Rule(__name__)
+_NOT_BOTH = "Do not link both libgomp and libiomp5: two runtimes compete for the cores."
+
+
+@rule.on(Linking)
+def without_runtime(fact: Linking) -> Finding | None:
+    link, layer, runtime = fact.link, fact.link.layer("threading"), fact.link.lacking_runtime
+    if not (layer and runtime and fact.may_lack_symbols) or layer in fact.dropped:
+        return None
+    is_wrong_one = runtime == "libiomp5" and link.uses_gnu_openmp
+    add = kits.linking(link, fact.runtime) if fact.runtime and runtime != "libgomp" else adding(f"-l{runtime[3:]}")
+    if runtime == "libtbb" and layer.is_archive:
+        add += adding("-lstdc++")
+    elif not layer.is_archive and link.is_shared:
+        add = adding("-Wl,--no-as-needed") + add
+    pair = change(fact.build, f"link {runtime}", add)
+    alone = _swap(fact, layer, "libmkl_sequential", "or use mkl_sequential, which needs no runtime and one core")
+    can_pair = fact.runtime or runtime == "libgomp" or not fact.linked
+    return rule.finding(
+        fact,
+        f"{link.headline}: {layer.stem[3:]} needs {runtime}, "
+        + ("and the line links GNU's libgomp" if is_wrong_one else "which is not linked"),
+        evidence=[origins.math_libraries(link), "libgomp has no __kmpc_* functions" if is_wrong_one else None],
+        fixes=[
+            _swap(fact, layer, "libmkl_gnu_thread", "use mkl_gnu_thread, the layer for libgomp")
+            if is_wrong_one
+            else None,
+            *([pair, alone] if can_pair else [alone]),
+        ],
+        cautions=[_NOT_BOTH, advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5" else [],
+        subject="runtime",
+    )
+
+
+@rule.on(UndefinedReferences)
+def pasted(fact: UndefinedReferences) -> Finding | None:
+    name = fact.referrer_name
+    is_tbb = name.startswith("libmkl_tbb_thread") and "tbb" in fact.symbols[0]
+    if not is_tbb and not (fact.family == "openmp" and name.startswith(("libmkl_", "libmklml_"))):
+        return None
+    runtime = "tbb" if is_tbb else "gomp" if "gnu" in name else "iomp5"
+    return rule.finding(
+        fact,
+        f"{name} is linked without its runtime, lib{runtime}",
+        evidence=[
+            origins.undefined(fact),
+            "GCC's -fopenmp links libgomp, which has no __kmpc_* functions." if runtime == "iomp5" else None,
+            "libiomp5 is in the compiler's lib folder or the intel-openmp package." if runtime == "iomp5" else None,
+        ],
+        fixes=[
+            fix(
+                f"add -l{runtime} after MKL's libraries, and rebuild",
+                unseen.add_flags(f"-Wl,--no-as-needed -l{runtime}"),
+            ),
+            fix("or, if the code itself uses GCC's -fopenmp, link mkl_gnu_thread in place of mkl_intel_thread")
+            if runtime == "iomp5"
+            else None,
+            fix("or link mkl_sequential, which needs no runtime"),
+        ],
+        cautions=[_NOT_BOTH],
+        likelihood=80,
+    )
+
+
+def _swap(fact: Linking, layer: Input, other: str, summary: str) -> Fix | None:
+    return change(fact.build, summary, Edit(swaps={layer.word: (kits.sibling(layer, other),)}))

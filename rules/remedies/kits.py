@@ -1,0 +1,144 @@
+"""Edits that bring a release's headers and libraries into a build, installing it if need be."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Sequence
+
+from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.atlas.products import stem
+from mkldoctor.facts.base import Setup
+from mkldoctor.facts.build import Build, Input, Kit, Link, Pointer, Unresolved
+from mkldoctor.rules.remedies import pins
+from mkldoctor.rules.remedies.edits import Edit, adding
+from mkldoctor.text import command_line, version_key
+
+STATIC_EXTRAS = ("-lpthread", "-lm", "-ldl")
+_STATIC_MKL = ("libmkl_intel_lp64", "libmkl_sequential", "libmkl_core")
+
+
+def run_path(link: Link, folder: str) -> tuple[str, ...]:
+    """So that the result also loads, with no LD_LIBRARY_PATH."""
+    is_known = folder.startswith(("/usr/lib", "/lib")) or folder in link.line.run_folders
+    return () if is_known else (f"-Wl,-rpath,{folder}",)
+
+
+def linking(link: Link, path: str) -> Edit:
+    """By its path, which needs no unversioned name and changes no other library's search."""
+    return adding(path, *(() if path.endswith(".a") else run_path(link, posixpath.dirname(path))))
+
+
+def linking_kit(build: Build, link: Link, kit: Kit) -> Edit | None:
+    if main := kit.file(kit.main):
+        edit = linking(link, main)
+        if kit.main == "libmkl_rt" and link.uses_gnu_openmp and "MKL_THREADING_LAYER" not in build.setup.variables:
+            return edit + Edit(before=(build.setup.export("MKL_THREADING_LAYER", "GNU"),))  # or it adds Intel's
+        return edit
+    archives = [path for name in _STATIC_MKL if (path := kit.file(name, static=True))]
+    is_whole = len(archives) == len(_STATIC_MKL)
+    return adding("-Wl,--start-group", *archives, "-Wl,--end-group", *STATIC_EXTRAS) if is_whole else None
+
+
+def linking_mkl(fact: Unresolved) -> tuple[str, Edit | None]:
+    """The words and the edit that give a link an MKL: the one whose headers it uses, if that is here."""
+    kit, install = next(iter(fact.kits), None), Edit()
+    if not kit or (fact.lacks_headers and not kit.include):
+        version = (kit or fact.headers or Kit("")).version
+        kit, install = offer(fact.build.setup, version, fact.symbols)
+    if not kit:
+        return "link MKL", adding("-lmkl_rt")
+    edit = linking_kit(fact.build, fact.link, kit)
+    if edit and fact.lacks_headers:
+        edit += pointing(fact.link, kit, fact.pointer)
+    others = Edit(drops=tuple(one.word for one in fact.link.of_family("blas")))
+    return f"{'install and ' * bool(install.before)}link {kit.title}", edit and install + edit + others
+
+
+def offer(
+    setup: Setup, version: str | None, symbols: Iterable[str] = (), package: str = "mkl-devel"
+) -> tuple[Kit | None, Edit]:
+    """The MKL that installing a package would give: at the release that is installed, or else at `version`."""
+    owner = setup.installed.get("mkl")
+    installer = owner.installer if owner else setup.installer
+    if not (installer and setup.prefix):
+        return None, Edit()
+    known = [one for one in pins.sufficient("mkl", symbols=symbols) if installer.registry in one.pins]
+    wanted = version_key((owner and owner.pin.version) or version or "")[:2]
+    same = [one for one in known if version_key(one.version)[:2] == wanted]
+    same_year = [one for one in known if version_key(one.version)[:1] == wanted[:1]]
+    if not (release := next(iter(same or same_year or known), None)):
+        return None, Edit()
+    pin = Pin(package, owner.pin.version if owner and same_year else release.pins[installer.registry][1])
+    kit = Kit("libmkl_rt", pin.version, f"{setup.prefix}/include", f"{setup.prefix}/lib", tuple(release.files))
+    return kit, Edit(before=(Install(installer, (pin,)),))
+
+
+def pointing(link: Link, kit: Kit, pointer: Pointer | None) -> Edit:
+    """Have the build look in the kit, in place of the folder that it was pointed to."""
+    if not pointer:
+        return Edit(compile_flags=(f"-I{kit.include}",) if kit.include else ())
+    root = pointer.root.removesuffix("/mkl").removesuffix("/include")
+    moves: dict[str, str] = {}
+    for folders, new in ((link.line.include_folders, kit.include), (link.line.library_folders, kit.lib)):
+        moves |= {old: new for old in folders if new and root and f"{old}/".startswith(f"{root}/")}
+    moves |= {
+        posixpath.dirname(one.word): kit.lib
+        for one in link.inputs
+        if kit.lib and root and one.word.startswith(f"{root}/lib")
+    }
+    is_for_headers = "/include" in pointer.folder or not pointer.folder.rpartition("/")[2].startswith(
+        ("lib", "intel64")
+    )
+    moves[pointer.folder] = (kit.include if is_for_headers else kit.lib) or pointer.folder
+    if pointer.root == pointer.folder:
+        return Edit(moves=moves)
+    values = {
+        one: kit.root for one in pointer.given_by if posixpath.normpath(one.value or "/") == (pointer.root or "/")
+    }
+    moves |= {pointer.root: kit.root} if pointer.root else {"/lib": kit.lib or "/lib"}
+    return Edit(moves=moves, values=values)
+
+
+def beyond_root(link: Link, kit: Kit, pointer: Pointer) -> Edit:
+    """The flags that a kit still needs where it is laid out differently from the root that it replaces."""
+
+    def is_reached(folders: Sequence[str], wanted: str | None) -> bool:
+        return wanted in (None, *(folder.replace(pointer.root, kit.root, 1) for folder in folders))
+
+    edit = Edit() if is_reached(link.line.include_folders, kit.include) else pointing(link, kit, None)
+    if kit.lib and not is_reached(link.line.library_folders, kit.lib):
+        edit += adding(f"-L{kit.lib}", *run_path(link, kit.lib))
+    return edit
+
+
+def by_file_name(kit: Kit, libraries: Iterable[Input]) -> Edit:
+    """`-l:libmkl_rt.so.2` for each `-lmkl_rt` that the kit has no plain name for."""
+    return Edit(
+        swaps={
+            one.word: (f"-l:{posixpath.basename(path)}" if "-l" in one.word[:6] else path,)
+            for one, path in _versioned(kit, libraries)
+        }
+    )
+
+
+def plain_names(kit: Kit, libraries: Iterable[Input]) -> Edit:
+    """The links that a development package would have made."""
+    links = (
+        ["ln", "-sf", posixpath.basename(path), f"{kit.lib}/{one.stem}.so"] for one, path in _versioned(kit, libraries)
+    )
+    return Edit(before=tuple(Run(command_line(words)) for words in links))
+
+
+def sibling(library: Input, other_stem: str) -> str:
+    """Another library of the same release, spelled as this one is."""
+    head, _, tail = library.word.rpartition(library.stem[3:])
+    return head + other_stem[3:] + tail
+
+
+def _versioned(kit: Kit, libraries: Iterable[Input]) -> list[tuple[Input, str]]:
+    paths = {one: kit.file(one.stem) for one in libraries}
+    return [
+        (one, path)
+        for one, path in paths.items()
+        if path and not path.endswith((".so", ".a")) and not one.word.endswith(path[path.rfind(stem(path)) :])
+    ]
