@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from mkldoctor.doctor import build_log
+from mkldoctor.doctor.confirming import Confirmation
 from mkldoctor.doctor.verbose_log import VerboseLog
-from mkldoctor.facts.messages import Message
+from mkldoctor.facts.messages import Message, UndefinedReferences
 from mkldoctor.finding import SEVERITIES, Finding, Report, Unknown
 from mkldoctor.formats.pasted import lines_of
 from mkldoctor.gather.messages.reader import CUES, Reader
@@ -14,6 +17,7 @@ from mkldoctor.rules import diagnose
 from mkldoctor.text import counted
 
 MOST_ERRORS = 10
+_LINES_AT_A_GLANCE = 8
 _UNRELATED = "unrelated-error"
 
 
@@ -22,47 +26,55 @@ def findings_in(text: str) -> list[Finding]:
     reader = Reader()
     for line in lines_of([text], CUES):
         reader.feed(line)
-    return _in_order([_candidates(message) for message in reader.messages()][:MOST_ERRORS])
+    errors = _errors(reader.messages())[:MOST_ERRORS]
+    return _distinct(_presented(message, causes, quoting=True) for message, causes in errors)
 
 
 def explain_text(blocks: Iterable[str]) -> Report:
-    """As `findings_in`, with what whole logs and this machine's files can add."""
-    from mkldoctor.doctor.confirming import Confirmation
-
-    reader, verbose_log = Reader(), VerboseLog()
-    for line in lines_of(blocks, CUES):
-        reader.feed(line)
-        verbose_log.feed(line)
-    confirmation = Confirmation()
-    errors = [(message, causes) for message in reader.messages() if (causes := _candidates(message))]
-    errors.sort(key=lambda error: _weight(error[1]))
-    findings = _in_order([confirmation.narrowed(*error) for error in errors[:MOST_ERRORS]])
+    """As `findings_in`, with what a log's own commands and this machine's files can add."""
+    reader, commands, verbose_log, count = Reader(), build_log.BuildLog(), VerboseLog(), 0
+    for line in lines_of(blocks, [*CUES, *build_log.CUES]):
+        count += 1
+        for listener in (reader, commands, verbose_log):
+            listener.feed(line)
+    messages = reader.messages()
+    if settled := commands.findings(messages):
+        messages = [message for message in messages if not isinstance(message, UndefinedReferences)]
+    errors, confirmation = _errors(messages), Confirmation()
+    quoting = count > _LINES_AT_A_GLANCE or len(errors) > 1
+    findings = _distinct(
+        _presented(message, confirmation.narrowed(message, causes), quoting=quoting)
+        for message, causes in errors[:MOST_ERRORS]
+    )
     left_out = len(errors) - MOST_ERRORS
     unknown = [Unknown("the text", f"{counted(left_out, 'more error')} not shown")] if left_out > 0 else []
     usage = verbose_log.report() or Report()
-    details = {"answered": bool(findings or usage.details), **usage.details}
-    return Report((*findings, *usage.findings), (*unknown, *usage.unknown), details)
+    details = {"answered": bool(settled or findings or usage.details), **usage.details}
+    return Report((*settled, *findings, *usage.findings), (*unknown, *usage.unknown), details)
 
 
-def _candidates(message: Message) -> list[Finding]:
-    causes = diagnose([message], "load", "build", "message")
-    return [_quoting(message, cause) for cause in causes[:1]] + causes[1:]
+def _errors(messages: Iterable[Message]) -> list[tuple[Message, list[Finding]]]:
+    """Each message with its possible causes: errors before notices, and other projects' errors after ours."""
+    judged = ((message, diagnose([message], "load", "build", "message")) for message in messages)
+    return sorted((error for error in judged if error[1]), key=lambda error: _weight(error[1]))
 
 
-def _quoting(message: Message, finding: Finding) -> Finding:
-    """In a long log, the reader needs to know which line is meant."""
-    if any(message.line in line for line in finding.evidence):
-        return finding
-    return replace(finding, evidence=(*finding.evidence, f"the message: {message.line}"))
+def _presented(message: Message, causes: list[Finding], *, quoting: bool) -> list[Finding]:
+    """Show that they are alternatives; and, in a long log, which line they are about."""
+    first, *others = causes
+    if quoting:
+        first = replace(first, evidence=(f"the message: {message.line}", *first.evidence))
+    if others:
+        first = replace(first, summary=f"likeliest: {first.summary}")
+    return [first, *(replace(other, summary=f"or else: {other.summary}") for other in others)]
 
 
 def _weight(causes: Sequence[Finding]) -> tuple[int, bool]:
     return SEVERITIES.index(causes[0].severity), causes[0].rule == _UNRELATED
 
 
-def _in_order(errors: Iterable[list[Finding]]) -> list[Finding]:
+def _distinct(errors: Iterable[list[Finding]]) -> list[Finding]:
     findings: dict[tuple[str, str], Finding] = {}
-    for causes in sorted(filter(None, errors), key=_weight):
-        for finding in causes:
-            findings.setdefault((finding.rule, finding.summary), finding)
+    for finding in chain.from_iterable(errors):
+        findings.setdefault((finding.rule, finding.summary), finding)
     return list(findings.values())

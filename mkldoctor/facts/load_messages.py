@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from dataclasses import dataclass
+from typing import Literal
 
 from mkldoctor.atlas.products import MKL_KERNEL, Product, product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
@@ -41,6 +42,10 @@ class LibraryNotOpened(LoadMessage):
     @property
     def product(self) -> Product | None:
         return product_of(self.soname)
+
+    @property
+    def severity(self) -> Literal["error", "info"]:
+        return "info" if "Could not load dynamic library" in self.line else "error"  # TensorFlow goes on without it
 
     @property
     def is_renamed(self) -> bool:

@@ -48,6 +48,11 @@ class Message(Fact):
     def subject(self) -> str:
         return self.line
 
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        is_foreign = re.search(r"\.(dll|dylib)\b", self.line)
+        return ("The text is from Windows or macOS, and these commands are for Linux.",) if is_foreign else ()
+
 
 # Compiling and linking
 

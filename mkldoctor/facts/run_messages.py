@@ -20,6 +20,22 @@ class ThreadingLayerRefused(Message):
 
 
 @dataclass(frozen=True)
+class RuntimesListed(Message):
+    """By ldd, in load order; or by R's sessionInfo()."""
+
+    names: tuple[str, ...]
+
+    @property
+    def severity(self) -> Literal["warning"]:
+        return "warning"
+
+
+@dataclass(frozen=True)
+class MklServiceMissing(Message):
+    pass
+
+
+@dataclass(frozen=True)
 class ForkedWithOpenMp(Message):
     sign: Literal["refusal", "backtrace"]
 

@@ -12,9 +12,7 @@ import posixpath
 from mkldoctor.actions import Run
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.facts.load import DamagedLibrary, WrongCopy
-from mkldoctor.facts.load_messages import (
-    NotALibrary,
-)
+from mkldoctor.facts.load_messages import NotALibrary
 from mkldoctor.finding import Finding, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule

@@ -7,10 +7,7 @@ Reinstall that one package by force.
 """
 
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import (
-    LibraryNotOpened,
-    MklCannotLoad,
-)
+from mkldoctor.facts.load_messages import LibraryNotOpened, MklCannotLoad
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import pins, unseen, wording
@@ -42,7 +39,7 @@ def private_copy_gone(fact: LibraryNotOpened) -> Finding | None:
         "folder",
         evidence=[
             "No other package has this name. Copying or bundling a package without its .libs folder loses it.",
-            unseen.tell(unseen.find(fact, fact.soname), "prints nothing"),
+            unseen.tell(unseen.find(fact.soname), "prints nothing"),
         ],
         fixes=[
             unseen.reinstall(fact.clues, unseen.package_of(fact), by_pip=True)
@@ -60,7 +57,7 @@ def part_of_mkl_gone(fact: MklCannotLoad) -> Finding | None:
         fact,
         f"the MKL installation is incomplete: {fact.names[0]} was deleted, or lost when pip and conda both installed "
         "mkl",
-        evidence=[unseen.tell(unseen.find(fact, "libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
+        evidence=[unseen.tell(unseen.find("libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
         fixes=[unseen.reinstall(fact.clues, unseen.MKL)],
         cautions=["`conda update --all` changes every package for the sake of one."],
         likelihood=45,

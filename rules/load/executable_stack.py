@@ -10,9 +10,7 @@ import posixpath
 
 from mkldoctor.actions import EditElf, Install, Pin, Run
 from mkldoctor.facts.load import ExecutableStackRefused
-from mkldoctor.facts.load_messages import (
-    StackRefused,
-)
+from mkldoctor.facts.load_messages import StackRefused
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, paths, pins, unseen

@@ -8,11 +8,7 @@ and then crash.
 """
 
 from mkldoctor.facts.load import LoadFailure, MissingLibrary, MissingSymbols
-from mkldoctor.facts.load_messages import (
-    LibraryNotOpened,
-    LoadMessage,
-    NeedsGlibc,
-)
+from mkldoctor.facts.load_messages import LibraryNotOpened, LoadMessage, NeedsGlibc
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import wording

@@ -8,9 +8,7 @@ Use a newer system or base image, or an older release of the package, or build i
 from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import product_of
 from mkldoctor.facts.load import MissingVersions
-from mkldoctor.facts.load_messages import (
-    VersionNotFound,
-)
+from mkldoctor.facts.load_messages import VersionNotFound
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, unseen

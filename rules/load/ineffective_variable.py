@@ -9,9 +9,7 @@ Unset or correct it. To see whether MKL is the fastest library here, run `mkldoc
 from mkldoctor.actions import Run
 from mkldoctor.atlas.products import THREADING_LAYERS
 from mkldoctor.facts.process import Settings
-from mkldoctor.facts.run_messages import (
-    SlowPathSign,
-)
+from mkldoctor.facts.run_messages import SlowPathSign
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import unseen

@@ -8,9 +8,7 @@ Match the two, and set `MKL_INTERFACE_LAYER=ILP64` only for the one program that
 """
 
 from mkldoctor.facts.process import InterfaceClash
-from mkldoctor.facts.run_messages import (
-    ArgumentsRefused,
-)
+from mkldoctor.facts.run_messages import ArgumentsRefused
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import unseen

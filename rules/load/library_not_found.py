@@ -16,12 +16,7 @@ from mkldoctor.atlas.products import HOST_SUPPLIED, product_of, stem
 from mkldoctor.atlas.releases import Release, releases_with_file
 from mkldoctor.atlas.runtimes import PACKAGES_OF_SONAME
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import (
-    LibraryNotOpened,
-    LoadMessage,
-    MklCannotLoad,
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import LibraryNotOpened, LoadMessage, MklCannotLoad, SymbolNotFound
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, pins, unseen, wording
@@ -63,7 +58,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         evidence=[
             describe_library(stem(name)) if product.is_math else "It is no part of MKL or oneDNN.",
             unseen.origin(name),
-            unseen.tell(unseen.find(fact, name), "prints nothing"),
+            unseen.tell(unseen.find(name), "prints nothing"),
         ],
         fixes=[*_get(fact, product.key), *([_without_tbb(fact)] if product.key == "tbb" else [])],
         cautions=[advice.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
@@ -72,11 +67,17 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
 
 
 @rule.on(SymbolNotFound)
+def tbb_symbol(fact: SymbolNotFound) -> Finding | None:
+    return None if fact.family else _tbb_is_missing(fact, fact.name)
+
+
 @rule.on(MklCannotLoad)
-def tbb_layer_without_tbb(fact: SymbolNotFound | MklCannotLoad) -> Finding | None:
-    is_symbol = isinstance(fact, SymbolNotFound)
-    layer = fact.name if is_symbol else next(iter(fact.keywords), "")
-    if stem(layer) != "libmkl_tbb_thread" or (isinstance(fact, SymbolNotFound) and fact.family):
+def tbb_layer(fact: MklCannotLoad) -> Finding | None:
+    return _tbb_is_missing(fact, fact.names[0]) if fact.names else None
+
+
+def _tbb_is_missing(fact: LoadMessage, layer: str) -> Finding | None:
+    if stem(layer) != "libmkl_tbb_thread":
         return None
     wanted = "libtbb.so.2" if layer.endswith(".so") else "libtbb.so.12"  # MKL moved to oneTBB in 2021
     return rule.finding(

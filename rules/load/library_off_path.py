@@ -12,10 +12,7 @@ from mkldoctor.actions import Run
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.products import stem
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import (
-    LibraryNotOpened,
-    MklCannotLoad,
-)
+from mkldoctor.facts.load_messages import LibraryNotOpened, MklCannotLoad
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, paths, unseen, wording
@@ -57,7 +54,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         evidence=[
             describe_library(stem(name)) if product.key != "mkl" else None,
             unseen.origin(name),
-            unseen.tell(unseen.find(fact, f"{stem(name)}.so*"), "finds this very name, and no other generation only"),
+            unseen.tell(unseen.find(name), "finds it"),
             "The undefined references that follow are consequences." if fact.linker else None,
         ],
         fixes=[
@@ -106,7 +103,7 @@ def layers_apart(fact: MklCannotLoad) -> Finding | None:
         f"libmkl_rt looks for {fact.names[0]} beside itself and on the library path, and it is in another folder",
         evidence=[
             "A wheel or bundle often carries libmkl_rt alone, while pip puts the rest in the environment's lib folder.",
-            unseen.tell(unseen.find(fact, fact.names[0]), "finds it"),
+            unseen.tell(unseen.find(fact.names[0]), "finds it"),
         ],
         fixes=[fix("put its folder on the library path", unseen.find_and_reach(fact, fact.names[0]))],
         cautions=[advice.NO_SYSTEM_COPY],

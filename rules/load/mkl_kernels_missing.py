@@ -8,9 +8,7 @@ Ship all the kernels of the same release beside `libmkl_core`.
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.load_messages import (
-    MklCannotLoad,
-)
+from mkldoctor.facts.load_messages import MklCannotLoad
 from mkldoctor.facts.process import MissingKernels
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
@@ -62,7 +60,7 @@ def left_out(fact: MklCannotLoad) -> Finding | None:
         evidence=[
             "MKL opens it at run time, so PyInstaller, auditwheel and image slimming miss it; some CPUs may still "
             "work.",
-            unseen.tell(unseen.find(fact, "libmkl_*"), "shows a libmkl_core or libmkl_rt without it"),
+            unseen.tell(unseen.find("libmkl_*"), "shows a libmkl_core or libmkl_rt without it"),
         ],
         fixes=[
             fix("let MKL find it in a full installation of the same release", unseen.find_and_reach(fact, wanted)),

@@ -11,9 +11,7 @@ from mkldoctor.atlas.products import MKL_KERNEL, THREADING_LAYERS, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import (
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import SymbolNotFound
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import paths, relink

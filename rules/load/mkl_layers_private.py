@@ -11,11 +11,7 @@ there.
 from mkldoctor.actions import Action, SetVariable
 from mkldoctor.atlas.products import MKL_KERNEL, stem
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import (
-    LoadMessage,
-    MklCannotLoad,
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, relink, unseen

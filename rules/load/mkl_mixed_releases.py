@@ -12,11 +12,7 @@ from mkldoctor.actions import Run
 from mkldoctor.atlas.history import presence
 from mkldoctor.facts.base import Library, Member
 from mkldoctor.facts.load import LoadFailure, MissingSymbols
-from mkldoctor.facts.load_messages import (
-    LoadMessage,
-    MklCannotLoad,
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
 from mkldoctor.facts.process import MixedMkl
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Step

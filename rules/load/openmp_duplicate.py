@@ -12,9 +12,7 @@ from collections.abc import Iterator
 from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import stem
 from mkldoctor.facts.process import SeveralOpenMp
-from mkldoctor.facts.run_messages import (
-    SecondOpenMp,
-)
+from mkldoctor.facts.run_messages import SecondOpenMp
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Step
 from mkldoctor.rules import Rule

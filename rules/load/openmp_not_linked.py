@@ -12,11 +12,7 @@ from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import stem
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import (
-    LoadMessage,
-    MklCannotLoad,
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, pins, relink, unseen
@@ -83,7 +79,7 @@ def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Fi
         f"{layer} needs the OpenMP runtime {runtime}, does not declare it, and nothing loads it",
         evidence=[
             describe_library(stem(runtime)),
-            unseen.tell(unseen.find(fact, runtime), "shows whether it is there"),
+            unseen.tell(unseen.find(runtime), "shows whether it is there"),
         ],
         fixes=[
             fix(f"add {runtime} to the bundle, beside {layer}") if unseen.is_bundle(fact) else None,

@@ -8,9 +8,7 @@ Remove the entry. If the program then fails, `mkldoctor check` says what it real
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.load_messages import (
-    PreloadRefused,
-)
+from mkldoctor.facts.load_messages import PreloadRefused
 from mkldoctor.facts.process import IgnoredPreloads
 from mkldoctor.finding import Finding, fix
 from mkldoctor.loader import Step

@@ -14,9 +14,7 @@ from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.runtimes import GCC_OF_VERSION
 from mkldoctor.facts.load import MissingVersions
-from mkldoctor.facts.load_messages import (
-    VersionNotFound,
-)
+from mkldoctor.facts.load_messages import VersionNotFound
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, pins, unseen, wording
@@ -63,12 +61,10 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         f"{posixpath.normpath(fact.library)} is too old to have {newest}: {fact.who} was built with a newer compiler",
         evidence=[
             f"{newest} came with GCC {GCC_OF_VERSION[newest]}" if newest in GCC_OF_VERSION else None,
-            unseen.tell(unseen.find(fact, name, having=newest), "finds no copy that has it"),
+            unseen.tell(unseen.find(name, having=newest), "finds no copy that has it"),
         ],
         fixes=[
-            conda
-            and package
-            and fix(f"install the newest {package}", Install(conda, (Pin(package),)), _update(conda, package)),
+            _newest(conda, package) if conda and package else None,
             fix(f"rebuild {fact.who} with this machine's compiler, or use a newer base image or compiler module"),
         ],
         cautions=[advice.NO_SYSTEM_COPY],
@@ -107,8 +103,10 @@ def _upgrade(fact: MissingVersions) -> Fix | None:
     return fix(f"install {name}", Install(fact.setup.conda, (Pin(name),))) if fact.setup.conda and name else None
 
 
-def _update(conda: Installer, package: str) -> Run:
-    return Run(command_line(pins.upgrade(conda, package)))
+def _newest(conda: Installer, package: str) -> Fix:
+    """Installing leaves an old one as it is, and updating refuses one that is not there."""
+    update = Run(command_line(pins.upgrade(conda, package)))
+    return fix(f"install the newest {package}", Install(conda, (Pin(package),)), update)
 
 
 def _gnu_mutex(conda: Installer) -> Fix:

@@ -17,10 +17,7 @@ from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.load import MissingSymbols, WrongCopy
-from mkldoctor.facts.load_messages import (
-    SymbolNotFound,
-    VersionNotFound,
-)
+from mkldoctor.facts.load_messages import SymbolNotFound, VersionNotFound
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Route, Step
 from mkldoctor.rules import Rule
@@ -30,8 +27,8 @@ from mkldoctor.text import quote, version_key
 rule = Rule(__name__)
 _LIBRARIES = {
     "onednn": ("oneDNN", "libdnnl.so*"),
-    "mkl": ("MKL or MKLML", "libmkl*.so*"),
-    "blas": ("BLAS or LAPACK", "lib*[bl][la][ap][sa]*.so*"),
+    "mkl": ("MKL or MKLML", "libmkl[_m]*.so*"),
+    "blas": ("BLAS or LAPACK", "lib*blas*.so*"),
     "openmp": ("the OpenMP runtime", "lib*omp*.so*"),
 }
 
@@ -61,12 +58,13 @@ def said_to_lack_a_symbol(fact: SymbolNotFound) -> Finding | None:
     title, files = _LIBRARIES[fact.family]
     if fact.family == "onednn" and fact.symbol.startswith(("mkldnn", "_ZN6mkldnn")):
         files = "libmkldnn.so*"
+    elif fact.symbol.startswith("LAPACKE_"):
+        files = "liblapacke.so*"
     # A math library has certainly been linked to what it calls; a user's own file may never have been.
     is_linked = fact.family == "onednn" or is_math_library(fact.name) or ", version " in fact.line
     return rule.finding(
         fact,
-        f"{fact.who} gets another copy of {title} than it was built with, an older or newer one without "
-        f"{demangle(fact.symbol)}",
+        f"{fact.who} loads a different copy of {title} than it was built with, one without {demangle(fact.symbol)}",
         evidence=[
             *unseen.histories(fact.symbol),
             unseen.tell(
@@ -108,7 +106,7 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"the older {posixpath.normpath(fact.library)} is loaded first, and shadows a copy that has {newest}",
-        evidence=[unseen.tell(unseen.find(fact, name, having=newest), "finds such a copy")],
+        evidence=[unseen.tell(unseen.find(name, having=newest), "finds such a copy")],
         fixes=fixes,
         cautions=["Do not overwrite or relink the system's copy: every other program depends on it."],
         likelihood=75 if prefix and not in_environment else 50,

@@ -11,9 +11,7 @@ from mkldoctor.atlas.history import spans
 from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import (
-    LibraryNotOpened,
-)
+from mkldoctor.facts.load_messages import LibraryNotOpened
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, paths, pins, unseen, wording
@@ -62,7 +60,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         f"{fact.who} needs {name}, from {spans(known) or 'one generation'}, and another generation is installed",
         evidence=[
             unseen.tell(
-                unseen.find(fact, f"{stem(name)}.so*"),
+                unseen.find(f"{stem(name)}.so*"),
                 "shows only other suffixes; if this very name is there, its folder is missing from the library path",
             )
         ],

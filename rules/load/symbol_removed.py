@@ -11,9 +11,7 @@ from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.history import presence
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import (
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import SymbolNotFound
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import pins, unseen, wording

@@ -13,9 +13,7 @@ from mkldoctor.atlas.products import PRODUCTS
 from mkldoctor.atlas.releases import Release
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import (
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import SymbolNotFound
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import pins, unseen, wording
@@ -66,14 +64,14 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
             unseen.tell(unseen.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
         ],
         fixes=[
-            *(unseen.pin(fact.clues, _newest_of_generation(known.having)) if fact.family == "mkl" else ()),
+            *(unseen.pin(fact.clues, _first_generation(known.having)) if fact.family == "mkl" else ()),
             fix(f"upgrade to {first} or later, or rebuild {fact.who} with the headers of the installed release"),
         ],
         likelihood=68 if known.before else 50,
     )
 
 
-def _newest_of_generation(having: Sequence[Release]) -> list[Release]:
+def _first_generation(having: Sequence[Release]) -> list[Release]:
     """A later generation has other file names, which the program would not find."""
     core = next(name for name in having[0].files if name.startswith("libmkl_core."))
-    return [release for release in reversed(having) if core in release.files]
+    return [release for release in having if core in release.files]

@@ -10,9 +10,7 @@ Set `MKL_THREADING_LAYER=GNU` before the first process starts (for RStudio, in `
 
 from mkldoctor.facts.base import Library
 from mkldoctor.facts.process import ThreadingClash
-from mkldoctor.facts.run_messages import (
-    ThreadingLayerRefused,
-)
+from mkldoctor.facts.run_messages import RuntimesListed, ThreadingLayerRefused
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, relink, unseen
@@ -51,4 +49,27 @@ def said_by_mkl_service(fact: ThreadingLayerRefused) -> Finding:
         ],
         fixes=[fix("have MKL thread through GNU OpenMP", fact.setup.export("MKL_THREADING_LAYER", "GNU"))],
         cautions=[advice.NO_FORCE_INTEL],
+    )
+
+
+@rule.on(RuntimesListed)
+def silent(fact: RuntimesListed) -> Finding | None:
+    in_r = "R" in fact.names
+    # conda-forge's two names lead to one file; and where Intel's runtime comes first, it answers for both.
+    if not in_r and (fact.names[:2] != ("libgomp", "libiomp5") or fact.setup.conda):
+        return None
+    return rule.finding(
+        fact,
+        f"results may be wrong: MKL threads through Intel's OpenMP, and {'R' if in_r else 'this program'} loads "
+        "libgomp first",
+        evidence=[unseen.tell("export MKL_NUM_THREADS=1", "changes the results if so; no message is printed")],
+        fixes=[
+            fix(
+                "have MKL thread through GNU OpenMP (for RStudio, in .Renviron)",
+                fact.setup.export("MKL_THREADING_LAYER", "GNU"),
+            ),
+            None
+            if in_r
+            else fix("if the layers are linked one by one, link mkl_gnu_thread for mkl_intel_thread and iomp5"),
+        ],
     )

@@ -12,9 +12,7 @@ from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import (
-    SymbolNotFound,
-)
+from mkldoctor.facts.load_messages import SymbolNotFound
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import relink, unseen, wording

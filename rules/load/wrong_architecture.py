@@ -10,12 +10,8 @@ x86, so on other processors use OpenBLAS builds.
 import posixpath
 
 from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import (
-    WrongMachine,
-)
-from mkldoctor.facts.run_messages import (
-    PackagesUnavailable,
-)
+from mkldoctor.facts.load_messages import WrongMachine
+from mkldoctor.facts.run_messages import PackagesUnavailable
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.loader import Route, Step
 from mkldoctor.rules import Rule

@@ -22,7 +22,7 @@ def frozen_elsewhere(fact: PackagesUnavailable) -> Finding | None:
     if not pinned or fact.installer == "system":
         return None
     offered = fact.clues.search(r"from versions: (\d[^)]*)")
-    is_frozen = offered or any(re.match(r"mkl[-_](fft|random|service)|.*[^=]=[^=]+=", one) for one in pinned)
+    is_frozen = offered or any(re.match(r"mkl[-_](fft|random|service)|.*=\d[^=]*=\w", one) for one in pinned)
     return rule.finding(
         fact,
         f"{listed(pinned)} was pinned on another platform or channel, and does not exist for this one",

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
-from mkldoctor.actions import Install, Installer, Pin, Run
+from mkldoctor.actions import Install, Installer, Pin, Run, SetVariable
 from mkldoctor.atlas.history import presence, spans
 from mkldoctor.atlas.releases import Release, libraries_with_symbol, releases_with_file
 from mkldoctor.facts.base import Setup
@@ -16,13 +16,18 @@ from mkldoctor.finding import Fix, fix
 from mkldoctor.rules.remedies import pins
 from mkldoctor.text import command_line, quote
 
-_USUAL_PLACES = ('"$VIRTUAL_ENV"', '"$CONDA_PREFIX"', '"$MKLROOT"', "/opt/intel", "~/intel", "~/.local", "/usr/local")
-_PYTHON_SITE = '''"$(python3 -c 'import sysconfig; print(sysconfig.get_path("platlib"))')"'''
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "cv2": "opencv-python", "paddle": "paddlepaddle", "mkl": "mkl-service"}
-MKL = "libmkl"  # in place of a Python package's name, since the module `mkl` is mkl-service's
-_DISTRIBUTIONS[MKL] = "mkl"
+MKL = "MKL"  # in place of a Python package's name, since the module `mkl` is mkl-service's
+_INTEL_FOLDERS = ("$MKLROOT", "/opt/intel", "~/intel")
+_PYTHON_FOLDERS = ("$VIRTUAL_ENV", "$CONDA_PREFIX", "~/.local")
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "cv2": "opencv-python", "paddle": "paddlepaddle"}
+_DISTRIBUTIONS |= {"mkl": "mkl-service", MKL: "mkl"}
 _ON_CONDA = {"torch": "pytorch", "opencv-python": "opencv"}
 _SYSTEMS = {"apt": "Debian or Ubuntu", "dnf": "Fedora or Red Hat", "apk": "Alpine"}
+
+
+class _Export(Run):
+    def notes(self) -> list[str]:
+        return SetVariable("", "").notes()
 
 
 def tell(command: str, meaning: str) -> str:
@@ -67,41 +72,24 @@ def distribution(package: str, installer: Installer) -> str:
     return _ON_CONDA.get(name, name) if installer.kind == "conda" else name
 
 
-def places(fact: LoadMessage) -> list[str]:
-    """Folders to search, as shell words: around the file itself first, since a bundled copy is the matching one."""
-    clues, package = fact.clues, package_of(fact)
-    near = [f"{clues.site}/{package}" if clues.site and package else None, _project_of(fact.file), clues.setup.prefix]
-    own = [quote(folder) for folder in near if folder and folder not in ("/", "/usr", "/opt", "/home")]
-    in_python = not clues.site and clues.search("ImportError|OSError")
-    return list(dict.fromkeys([*own, *([_PYTHON_SITE] if in_python else ["."] * (not own)), *_USUAL_PLACES]))
-
-
-def _project_of(file: str | None) -> str | None:
-    if not (file and file.startswith("/")) or "-packages/" in file:
-        return None
-    folder = posixpath.dirname(posixpath.normpath(file))
-    built = re.match(r".*?/build\w*(?=/|$)", folder)
-    return built[0] if built else re.sub(r"/(bin|lib|lib64)$", "", folder)
-
-
-def find(fact: LoadMessage, name: str, having: str | None = None) -> str:
-    """A command that lists the files of this name, or those of them that mention a symbol."""
+def find(name: str, having: str | None = None, places: Sequence[str] = ("/",)) -> str:
+    """A command that lists the files of this name, or those of them that mention a symbol or version."""
     test = f" -exec grep -lw {quote(having)} {{}} +" if having else ""
-    return f"find {' '.join(places(fact))} -name {quote(name)} ! -path '*/ia32*'{test} 2>/dev/null"
+    return f"find {' '.join(places)} -name {quote(name)}{test} 2>/dev/null"
 
 
 def with_found(fact: LoadMessage, name: str, then: str, having: str | None = None) -> Run:
-    """Run `then` with the first such file in `$found`, and not at all if there is none."""
-    return Run(f"found=$({find(fact, name, having)} | grep -m1 .) && {then}")
+    """Run `then` with the nearest such file in `$found`, and not at all if there is none."""
+    line = f"found=$({find(name, having, _places(fact))} | grep -m1 -v /ia32) && {then}"
+    return _Export(line) if then.startswith("export LD_") else Run(line)
 
 
 def find_and_reach(fact: LoadMessage, name: str, having: str | None = None) -> Run:
-    export = 'export LD_LIBRARY_PATH="$(cd "${found%/*}" && pwd)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
-    return with_found(fact, name, export, having)
+    return with_found(fact, name, 'export LD_LIBRARY_PATH="${found%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"', having)
 
 
 def prepend(variable: str, value: str) -> Run:
-    return Run(f'export {variable}={quote(value)}"${{{variable}:+:${variable}}}"')
+    return _Export(f'export {variable}={quote(value)}"${{{variable}:+:${variable}}}"')
 
 
 def add_flags(flags: str) -> Run:
@@ -191,3 +179,20 @@ def is_bundle(fact: LoadMessage) -> bool:
 
 def is_in_environment(fact: LoadMessage, path: str) -> bool:
     return bool(fact.setup.conda) and posixpath.normpath(path).startswith(f"{fact.setup.prefix}/")
+
+
+def _places(fact: LoadMessage) -> list[str]:
+    """As shell words. The file's own surroundings come first, since a bundled copy is the matching one."""
+    clues, package = fact.clues, package_of(fact)
+    in_site = f"{clues.site}/{package}" if clues.site and package else None
+    near = [at for at in (in_site, _project_of(fact.file), clues.setup.prefix) if at and at not in ("/", "/usr")]
+    guesses = [] if clues.setup.prefix else ['"$PWD"', *_PYTHON_FOLDERS]
+    return list(dict.fromkeys([*map(quote, near), *guesses, *_INTEL_FOLDERS, "/usr/local"]))
+
+
+def _project_of(file: str | None) -> str | None:
+    if not (file and file.startswith("/")) or "-packages/" in file:
+        return None
+    folder = posixpath.dirname(posixpath.normpath(file))
+    built = re.match(r".*?/build\w*(?=/|$)", folder)
+    return built[0] if built else re.sub(r"/(bin|lib|lib64)$", "", folder)

@@ -18,7 +18,7 @@ from mkldoctor.facts.messages import (
     UndefinedReferences,
 )
 from mkldoctor.gather.messages.loading import missing_version
-from mkldoctor.gather.messages.wording import FILE, Earlier, Phrasebook, file_before
+from mkldoctor.gather.messages.wording import FILE, Earlier, Phrasebook
 
 wordings = Phrasebook()
 _QUOTED = r"""[`'"]([^`'"]{1,2000})['"`]"""
@@ -31,7 +31,7 @@ _PACKAGE_NAMES |= {"CBLAS": "BLAS", "LAPACKE": "LAPACK"}
 _MACRO_FAMILIES = {"Cblas": "blas", "CBLAS_": "blas", "DFTI_": "mkl", "DNNL_": "onednn", "MKLDNN_": "onednn"}
 
 
-@wordings.reads(": in function", r"(?i)in function [`'\"]")
+@wordings.reads(": in function", r"(?i)in function ")
 def _function_header(match: Match[str], earlier: Earlier) -> None:
     earlier.referrer = _object_before(match)
 
@@ -40,7 +40,7 @@ def _function_header(match: Match[str], earlier: Earlier) -> None:
     "undefined reference to", rf"undefined reference to (?:symbol )?(?:{_QUOTED}|([A-Za-z_][\w@.]{{2,2000}}))"
 )
 def _undefined_reference(match: Match[str], earlier: Earlier) -> Message | None:
-    if match[2] and "_" not in match[2]:  # prose
+    if match[2] and "_" not in match[2] and not match.string.startswith("'", match.end()):  # prose
         return None
     return _reference(match[1] or match[2].rstrip("."), _object_before(match) or earlier.referrer)
 
@@ -104,7 +104,7 @@ def _header(match: Match[str], earlier: Earlier) -> Message | None:
     return HeaderNotFound(header, _source(match)) if is_header and _MATH_HEADER.fullmatch(header) else None
 
 
-@wordings.reads("is not a member of", rf"(?P<name>)' is not a member of '(?P<scope>[^']{{1,300}})'")
+@wordings.reads("is not a member of", r"(?P<name>)' is not a member of '(?P<scope>[^']{1,300})'")
 @wordings.reads("has no member", r"(?P<scope>)['\"]}? has no member (?:named )?['\"](?P<name>\w{1,200})")
 @wordings.reads(
     "named '", r"no (?:member|type|template) named '(?P<name>\w{1,200})' in [a-z ]{0,12}'(?P<scope>[^']{1,300})'"
@@ -170,7 +170,8 @@ def _not_found_by_pkg_config(match: Match[str], earlier: Earlier) -> Message:
 
 @wordings.reads(
     "not find |unable to find|can't find|failed to find",
-    rf"(?i)(?:(?:could ?|can ?|did )not|unable to|can't|failed to) find (?:the |a )?{_PACKAGE}(?:_[A-Z]{{1,8}})?\b(?![.-]\w)",
+    rf"(?i)(?:(?:could ?|can ?|did )not|unable to|can't|failed to) find (?:the |a )?"
+    rf"{_PACKAGE}(?:_[A-Z]{{1,8}})?\b(?![.-]\w)",
 )
 @wordings.reads(
     "not found|not be found|not seem to be installed",

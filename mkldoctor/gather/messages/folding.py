@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -17,15 +17,12 @@ from mkldoctor.facts.load_messages import (
     WrongMachine,
 )
 from mkldoctor.facts.messages import LinkLibrariesNotFound, Message, PackageNotFound, UndefinedReferences
-from mkldoctor.facts.run_messages import (
-    ForkedWithOpenMp,
-    SlowPathSign,
-)
+from mkldoctor.facts.run_messages import ForkedWithOpenMp, MklServiceMissing, RuntimesListed, SlowPathSign
 
 
-def kind_of(message: Message) -> Hashable:
+def kind_of(message: Message) -> object:
     """Messages of one kind are taken to have one cause."""
-    detail: Hashable = None
+    detail: object
     if isinstance(message, UndefinedReferences):
         referrer = message.referrer or ""
         is_math = is_math_library(referrer)
@@ -43,7 +40,7 @@ def kind_of(message: Message) -> Hashable:
 
 
 def folded(messages: Sequence[Message]) -> list[Message]:
-    kinds: dict[Hashable, list[Message]] = {}
+    kinds: dict[object, list[Message]] = {}
     for message in messages:
         if not any(_follows_from(message, other) for other in messages if other is not message):
             kinds.setdefault(kind_of(message), []).append(message)
@@ -102,4 +99,6 @@ def _is_aside(message: Message) -> bool:
         return not message.is_fatal
     if isinstance(message, WrongMachine):  # ld goes on, and may find another copy
         return "skipping incompatible" in message.line
-    return isinstance(message, SlowPathSign) or message == ForkedWithOpenMp("backtrace")
+    return isinstance(message, SlowPathSign | RuntimesListed | MklServiceMissing) or message == ForkedWithOpenMp(
+        "backtrace"
+    )

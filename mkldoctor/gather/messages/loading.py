@@ -102,8 +102,10 @@ def _version_not_defined(match: Match[str], earlier: Earlier) -> Message:
 
 @wordings.reads("cannot load", rf"(?i)MKL FATAL ERROR: *cannot load <?({FILE})(?: or ({FILE}))?")
 @wordings.reads("cannot load libmkl", rf"(?i)(?<!ERROR: )cannot load (libmkl_{FILE})(?: or ({FILE}))?")
-def _mkl_cannot_load(match: Match[str], earlier: Earlier) -> Message:
+def _mkl_cannot_load(match: Match[str], earlier: Earlier) -> Message | None:
     paths = [path.rstrip(".") for path in match.groups() if path]
+    if paths[0].endswith((".dll", ".dylib")):
+        return None
     return MklCannotLoad(paths[0] if "/" in paths[0] else None, tuple(map(posixpath.basename, paths)))
 
 

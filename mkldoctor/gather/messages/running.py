@@ -13,9 +13,11 @@ from mkldoctor.facts.run_messages import (
     ForkedWithOpenMp,
     GpuFailure,
     IllegalInstruction,
+    MklServiceMissing,
     Notice,
     OpenMpAssertion,
     PrimitiveRefused,
+    RuntimesListed,
     SecondOpenMp,
     SharedMemoryRefused,
     SlowPathSign,
@@ -104,7 +106,8 @@ def _instructions_lacking(match: Match[str], earlier: Earlier) -> Message:
 
 @wordings.reads(
     "could not create a",
-    r"could not create an? (?:([a-z ]{1,40}?) )?(primitive descriptor|descriptor)(?: iterator)?(?: for (?:an?|the) ([\w ]{1,50}?) (?:prim|forw|back))?",
+    r"could not create an? (?:([a-z ]{1,40}?) )?(primitive descriptor|descriptor)(?: iterator)?"
+    r"(?: for (?:an?|the) ([\w ]{1,50}?) (?:prim|forw|back))?",
 )
 def _no_descriptor(match: Match[str], earlier: Earlier) -> Message:
     return PrimitiveRefused("descriptor", match[3] or match[1])
@@ -122,7 +125,8 @@ _means(PrimitiveRefused("descriptor"), "path needs the cpu", r"(?:bf16|fp16) pat
 )
 @wordings.reads(
     "is disabled|not enabled|not available|in compil",
-    rf"(?i)(?<![\w-]){_BACKEND} (?:build is disabled|(?:support )?is not (?:enabled|available)|library not found in compil)",
+    rf"(?i)(?<![\w-]){_BACKEND} "
+    r"(?:build is disabled|(?:support )?is not (?:enabled|available)|library not found in compil)",
 )
 @wordings.reads("gemm backend", r"No \w{0,8}(GEMM) backend")
 @wordings.reads("mkldnn|onednn", "\u2716 (MKLDNN|ONEDNN)")
@@ -141,6 +145,17 @@ _means(
     "cublas_status|cudnn_status|cuda error|cuda out of",
     r"CU(?:BLAS|DNN)_STATUS_(?!SUCCESS)|CUDA error: |CUDA out of memory",
 )
+
+_means(
+    MklServiceMissing(), "mkl-service|module named", r"mkl-service (?:package )?failed to import|module named '?mkl'?$"
+)
+_means(RuntimesListed(("R", "libmkl_rt")), "libmkl_rt", r"^(?:BLAS|LAPACK|BLAS/LAPACK): +\S{1,500}/libmkl_rt")
+
+
+@wordings.reads("omp", r"\b(lib(?:gomp|iomp5))\.so[.\d]{0,8} => /")
+def _listed_by_ldd(match: Match[str], earlier: Earlier) -> Message:
+    return RuntimesListed((match[1],))
+
 
 _means(Notice("onednn on"), "custom operations are on", r"oneDNN custom operations are on")
 _means(Notice("cpu features"), "binary is optimized", r"TensorFlow binary is optimized (?:with|to use)")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mkldoctor.facts.messages import Message
 
-FILE = r"""[^\s:;,'"`()<>\[\]]{1,1000}"""
+FILE = r"""[^\s:;,'"`*()<>\[\]]{1,1000}"""
 _LONGEST_PATH = 1000
 
 
@@ -52,7 +52,7 @@ def file_before(match: re.Match[str], *, program: bool = False) -> str | None:
     before = match.string[max(match.start() - _LONGEST_PATH, 0) : match.start()].rstrip()
     if not before.endswith(":"):
         return None
-    field = re.split(r""": |['"`(\[]""", before[:-1])[-1].strip()
+    field = re.split(r""": |['"`*(\[]""", before[:-1])[-1].strip()
     has_spaces_of_its_own = field.startswith("/") and " /" not in field
     word = field if has_spaces_of_its_own else field.rpartition(" ")[2]
     word = word.rpartition(":")[2]

@@ -1,0 +1,165 @@
+"""Text as people paste and save it."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import random
+import tracemalloc
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mkldoctor
+from mkldoctor.doctor.explaining import explain_stream
+from mkldoctor.doctor.pasted import MOST_ERRORS, findings_in
+from mkldoctor.formats.pasted import BLOCK, LONGEST_LINE, READ_IN_FULL
+from mkldoctor.gather.messages.reader import CUES
+from tests.explain.test_wordings import CASES
+
+ERROR = """\
+Traceback (most recent call last):
+  File "/srv/miniforge3/lib/python3.11/site-packages/net/__init__.py", line 3, in <module>
+ImportError: /usr/lib64/libstdc++.so.6: version `GLIBCXX_3.4.30' not found (required by /srv/net/_core.so)
+"""
+PREFIXES = [
+    "> ", "> > ", "2031-02-03T04:05:06.1234567Z ", "[04:05:06] ", "#12 3.456 ", "3.456 ", "web-1  | ", "[rank3]: ",
+    "[1,0]<stderr>:", "7: ", "E   ", "Feb  3 04:05:06 node python[12]: ", "2031-02-03 04:05:06,789 #4 1.2 ",
+]  # fmt: skip
+SAVED = {
+    "crlf": ERROR.replace("\n", "\r\n").encode(),
+    "cr": ERROR.replace("\n", "\r").encode(),
+    "byte-order mark": ERROR.encode("utf-8-sig"),
+    "utf-16": ERROR.encode("utf-16"),
+    "utf-16 without a mark": ERROR.encode("utf-16-be"),
+    "utf-32": ERROR.encode("utf-32"),
+    "latin-1": ("d\xe9but\n" + ERROR).encode("latin-1"),
+    "colour": ERROR.replace("ImportError", "\x1b[1;31mImportError\x1b[0m").replace("not ", "\x1b[Knot ").encode(),
+    "typography": ERROR.replace("`", "\u2018").replace("'", "\u2019").replace("not ", "not\u00a0").encode(),
+    "html": ERROR.replace("'", "&#39;").replace('"', "&quot;").encode(),
+    "json": json.dumps({"log": ERROR}).encode(),
+    "fence": f"```text\n{ERROR}```".encode(),
+    "gzip": gzip.compress(ERROR.encode()),
+    "gzip of utf-16": gzip.compress(ERROR.encode("utf-16")),
+    "gzip cut short": gzip.compress(ERROR.encode())[:-6],
+    "bzip2": bz2.compress(ERROR.encode()),
+    "xz": lzma.compress(ERROR.encode()),
+    **{prefix: "".join(prefix + line for line in ERROR.splitlines(True)).encode() for prefix in PREFIXES},
+}
+
+
+def explained(data):
+    return explain_stream(io.BytesIO(data), "log")
+
+
+def answers(report):
+    return [(one.rule, one.summary, [fix.commands for fix in one.fixes]) for one in report.findings]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_answer(form):
+    assert answers(explained(SAVED[form])) == answers(mkldoctor.explain(ERROR)) != []
+
+
+def test_text_a_file_and_standard_input_agree(shop):
+    shop.write("ci.log", ERROR)
+    reports = [shop.report("explain", *words, stdin=ERROR) for words in ([ERROR], ["ci.log"], ["-"], [])]
+    assert all(report == reports[0] for report in reports)
+    assert (reports[0]["exit"], reports[0]["status"], reports[0]["answered"]) == (0, "error", True)
+
+
+def test_words_need_no_quotes_and_may_start_with_a_dash(shop):
+    assert shop.report("explain", "Illegal", "instruction")["findings"][0]["rule"] == "illegal-instruction"
+    assert shop.report("explain", "-- the run ended: Illegal instruction")["answered"]
+    assert shop.report("explain", "-lmkl_intel_thread")["record"]["name"] == "libmkl_intel_thread"
+    assert shop.doctor("explain", "--formt", "json").returncode == 2
+
+
+def test_a_name_may_come_through_a_pipe():
+    assert explained(b"`cblas_sgemm'\n").details["record"].name == "cblas_sgemm"
+
+
+def test_unknown_text_exits_with_one(shop):
+    done = shop.doctor("explain", "-", stdin="all 12 tests passed\n")
+    assert (done.returncode, done.stdout.startswith("Not recognised")) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (None, "no such file"),
+        (b"\x7fELF\2\1", "mkldoctor check"),
+        (b"\x1f\x8bjunkjunkjunk", "damaged gzip"),
+        (bytes(99), "not text"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_reason(shop, content, reason):
+    if content:
+        shop.write("build.log", content)
+    report = shop.report("explain", "build.log")
+    assert report["exit"] == 3
+    assert reason in report["unknown"][0]["reason"]
+
+
+def test_the_api_takes_a_path(tmp_path):
+    (tmp_path / "log").write_text(ERROR)
+    assert answers(mkldoctor.explain(tmp_path / "log")) == answers(mkldoctor.explain(ERROR))
+    with pytest.raises(mkldoctor.InputError, match="directory"):
+        mkldoctor.explain(tmp_path)
+
+
+def test_a_long_log_takes_no_more_memory_than_a_few_blocks(tmp_path):
+    with open(tmp_path / "log", "w") as log:
+        log.writelines(f"step {number} took a while, {'and so on, ' * 40}\n" for number in range(70_000))
+        log.write(ERROR)
+    expected = answers(mkldoctor.explain(ERROR))
+    tracemalloc.start()
+    report = mkldoctor.explain(tmp_path / "log")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert answers(report) == expected
+    assert peak < 12 * BLOCK < (tmp_path / "log").stat().st_size / 2
+
+
+def test_every_wording_passes_the_filter_that_long_logs_go_through():
+    from mkldoctor.formats.pasted import lines_of
+    from mkldoctor.gather.messages.reader import Reader
+
+    def read(*blocks):
+        reader = Reader()
+        for line in lines_of(blocks, CUES):
+            reader.feed(line)
+        return reader.messages()
+
+    filler = " " * READ_IN_FULL + "\n"
+    for text, _, _ in CASES:
+        assert read(filler, text) == read(text), text
+
+
+@pytest.mark.parametrize("at", [LONGEST_LINE - 10, BLOCK - 10, 2 * BLOCK - 10])
+def test_an_error_is_found_anywhere_in_one_huge_line(at):
+    report = explained(b"x " * (at // 2) + b"OMP: Error #15: " + b"y" * BLOCK)
+    assert [finding.rule for finding in report.findings] == ["openmp-duplicate"]
+    assert max(map(len, report.findings[0].evidence)) < 1000
+
+
+def test_lines_made_to_be_slow_are_read():
+    generator = random.Random(1)
+    fillers = ["a", "/", " ", "'", "(", "/a", ": ", "1% ", "mkl_", "lib.so"]
+    lines = [f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in CUES]
+    assert findings_in("\n".join([*lines, "OMP: Error #15"]))[0].severity == "error"
+
+
+def test_errors_beyond_the_limit_are_counted():
+    report = mkldoctor.explain("\n".join(text for text, _, _ in CASES))
+    assert len(report.findings) <= 3 * MOST_ERRORS
+    assert "more errors not shown" in report.unknown[0].reason
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(CASES), st.integers(0, 200), st.integers(0, 30), st.text(max_size=6))
+def test_a_mangled_message_never_raises(case, at, cut, inserted):
+    text = case[0][:at] + inserted + case[0][at + cut :]
+    assert all(finding.summary for finding in findings_in(text))
