@@ -34,8 +34,16 @@ def pretend(version: str, machine: str, prefix: str) -> None:
     )
     sysconfig.get_config_vars()  # while the prefix is still the true one
     sys.prefix = prefix  # where pip looks for the environment's pip.conf
-    # Before 23.3 those options need --target even in a dry run, which would hide what is installed.
+
+
+def mend_older_pips(version: str) -> None:
+    """Their dry run was not made for another Python."""
+    # They demand --target, which would hide what is installed.
     vars(import_module("pip._internal.cli.cmdoptions")).update(check_dist_restriction=lambda *_, **__: None)
+    # They hold a wheel's Requires-Python against the running one.
+    command = import_module("pip._internal.cli.req_command").RequirementCommand
+    make_resolver, theirs = command.make_resolver, {"py_version_info": tuple(map(int, version.split(".")))}
+    command.make_resolver = staticmethod(lambda *arguments, **options: make_resolver(*arguments, **options | theirs))
 
 
 if __name__ == "__main__":
@@ -43,5 +51,6 @@ if __name__ == "__main__":
     sys.path += scene.pop("path")
     sys.addaudithook(guard)
     pretend(**scene)
+    mend_older_pips(scene["version"])
     vars(shutil).update(rmtree=lambda *_, **__: None)  # a dry run's downloads are wanted; our parent removes them
     runpy.run_module("pip", run_name="__main__")

@@ -35,8 +35,9 @@ def unpack(wheels: Sequence[Wheel], installer: str, scratch: Scratch) -> list[Pa
             jobs.append((members[place], folder / str(len(jobs))))
             files[place] = str(jobs[-1][1])
         parcels.append(Parcel(wheel.name, wheel.version, wheel.requirements, files))
-    scratch.progress(f"unpacking {sum(member.entry.file_size for member, _ in jobs) >> 20:,} MB of libraries")
-    _write_all(sorted(jobs, key=lambda job: -job[0].entry.file_size))
+    if jobs:
+        scratch.progress(f"unpacking {sum(member.entry.file_size for member, _ in jobs) / 1e6:,.1f} MB of libraries")
+        _write_all(sorted(jobs, key=lambda job: -job[0].entry.file_size))
     return parcels
 
 
