@@ -9,13 +9,14 @@ Choose conda's MKL variant, or link the caller to `libmkl_rt`. `mkldoctor bench`
 import re
 from collections.abc import Iterator
 
-from mkldoctor.actions import Install, Installer, Pin, Run, SetVariable, Uninstall
-from mkldoctor.atlas.products import product_of
-from mkldoctor.facts.base import Library, Owner
+from mkldoctor.actions import Action, Install, Installer, Pin, Run, SetVariable, Uninstall
+from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.facts.base import Library, Owner, Setup
 from mkldoctor.facts.run import Idle, OtherBlas
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies.paths import take_out
+from mkldoctor.rules.remedies.pins import install, sufficient
 from mkldoctor.rules.remedies.relink import link_to
 from mkldoctor.text import command_line, listed
 
@@ -27,10 +28,11 @@ _BUILT_WITH_MESON = ("numpy", "scipy")
 def in_its_place(fact: Idle) -> Finding | None:
     if (fact.usage and fact.usage.calls) or (fact.is_loaded and fact.blind_spot):
         return None
-    suspects = sorted(fact.other_blas, key=lambda one: (not _preloads(fact, one), not _serves_a_framework(fact, one)))
-    # A framework that brings MKL along is not kept from it by the OpenBLAS inside NumPy.
-    if any(copy.kind == "linked in" or copy.name == "MKLML" for copy in fact.copies):
-        suspects = [one for one in suspects if _preloads(fact, one)]
+    suspects = [one for one in fact.other_blas if _preloads(fact, one)] or [
+        one
+        for one in fact.other_blas
+        if not fact.scene.frameworks or _serves_a_framework(fact, one)  # the one inside NumPy is then a bystander
+    ]
     if not suspects:
         return None
     blas = suspects[0]
@@ -72,10 +74,10 @@ def _conda_variant(conda: Installer, chooser: Owner | None, wheels: list[Owner])
     else:
         variant = Pin("blas", "*", "mkl") if "defaults" in conda.source else Pin("libblas", "*", "*mkl")
     names = tuple(one.pin.name for one in wheels)
-    install = Install(chooser.installer if chooser else conda, (variant, *(one.pin for one in wheels)))
+    switch = Install(chooser.installer if chooser else conda, (variant, *(one.pin for one in wheels)))
     if not wheels:
-        return fix("switch the environment's BLAS to MKL", install)
-    return fix(f"take {listed(names)} from conda, on MKL", Uninstall(wheels[0].installer, names), install)
+        return fix("switch the environment's BLAS to MKL", switch)
+    return fix(f"take {listed(names)} from conda, on MKL", Uninstall(wheels[0].installer, names), switch)
 
 
 def _rebuilt(fact: Idle, installer: Installer, pins: list[Pin]) -> Fix:
@@ -93,16 +95,22 @@ def _rebuilt(fact: Idle, installer: Installer, pins: list[Pin]) -> Fix:
 
 
 def _relinked(fact: Idle, blas: OtherBlas) -> Iterator[Fix | None]:
-    mkl, setup = fact.spare_mkl, fact.scene.setup
-    own = [one for one in blas.callers if not one.owner]
-    if mkl and own:
-        names = [name for one in own for name in one.needed if _is_blas(name)]
-        yield link_to(setup, own, mkl, names)
-    if mkl and fact.scene.command:
-        yield fix("preload MKL, for this command only", SetVariable("LD_PRELOAD", mkl.path, None, fact.scene.command))
-    if not mkl and setup.installer:
-        yield fix("install MKL, then run this again for the way to link it", Install(setup.installer, (Pin("mkl"),)))
+    setup, command = fact.scene.setup, fact.scene.command
+    mkl, before = (fact.spare_mkl, ()) if fact.spare_mkl else _mkl_to_install(setup)
+    if mkl and (own := [one for one in blas.callers if not one.owner]):
+        yield link_to(setup, own, mkl, [name for one in own for name in one.needed if _is_blas(name)], before)
+    if mkl and command:
+        yield fix("preload MKL, for this command only", *before, SetVariable("LD_PRELOAD", mkl.path, only_for=command))
     yield fix("rebuild it with -lmkl_rt in place of the other BLAS")
+
+
+def _mkl_to_install(setup: Setup) -> tuple[Library | None, tuple[Action, ...]]:
+    registry = setup.installer and setup.installer.registry
+    release = next((one for one in sufficient("mkl") if registry in one.pins), None)
+    if not (release and setup.activate_script and (installed := install(setup, [release]))):
+        return None, ()
+    name = next(name for name in release.files if stem(name) == "libmkl_rt")
+    return Library(f"{setup.prefix}/lib/{name}"), installed.actions
 
 
 def _preloads(fact: Idle, blas: OtherBlas) -> list[str]:
