@@ -46,7 +46,8 @@ def check(
         return unanswered(error)
     questions: list[Callable[[], Report]] = []
     if paths:
-        questions.append(partial(_check_paths, target, [os.fspath(path) for path in paths], tree))
+        lenient = target if python else target.despite_a_broken_environment()
+        questions.append(partial(_check_paths, lenient, [os.fspath(path) for path in paths], tree))
     if imports:
         modules = imports.split(",") if isinstance(imports, str) else imports
         questions.append(partial(examine_import, target, modules, timeout, tree=tree))

@@ -47,11 +47,11 @@ class Describer:
         if not (product := self.product(path)):
             return None
         real = self.real(path)
-        inside = self._version_inside(product, real)
         package = self.package(path)
         names = {pin[0] for release in releases(product.key) for pin in release.pins.values()} | {product.key}
         if package and package.name in names and product.key != "onednn":  # its packages count in years
-            return package.version if not inside or package.version.startswith(inside) else inside
+            return (self._is_altered(package, real) and self._version_inside(product, real)) or package.version
+        inside = self._version_inside(product, real)
         if package and package.installer in ("apt", "apk") and not inside:
             return re.sub(r"^\d+:|[-+~].*", "", package.version)
         return inside

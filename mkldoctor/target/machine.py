@@ -29,6 +29,7 @@ class Target:
     cwd: str
     cpu: Cpu
     python: str | None = None  # as the user named it
+    has_environment: bool = True
 
     @classmethod
     def open(
@@ -50,6 +51,8 @@ class Target:
     @cached_property
     def environment(self) -> Environment | None:
         """Raises InputError if the one that the user named or activated is broken."""
+        if not self.has_environment:
+            return None
         python = self.python and (self.absolute(self.python) if "/" in self.python else self.which(self.python))
         if self.python and not python:
             python = self.absolute(self.python)
@@ -81,6 +84,13 @@ class Target:
     def which(self, program: str) -> str | None:
         folders = self.variables.get("PATH", "").split(":")
         return next(filter(self.fs.is_file, (self.absolute(posixpath.join(at, program)) for at in folders)), None)
+
+    def despite_a_broken_environment(self) -> Target:
+        """For questions that can do without one."""
+        try:
+            return self if self.environment else replace(self, has_environment=False)
+        except InputError:
+            return replace(self, has_environment=False)
 
     def with_variables(self, changes: Mapping[str, str | None]) -> Target:
         """The same target with these variables set, or unset where None."""

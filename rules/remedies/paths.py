@@ -66,7 +66,7 @@ def reach(
     by_variable = fix(f"{why}put {folder} on the library path", *before, put_first(setup, folder))
     edits = [searching_first(file, folder, as_rpath=not file.search_path) for file in files]
     by_patch = patch(setup, f"{why}record {folder} in {names}", edits, before)
-    if re.search("[:;$]", folder):  # the loader would split or expand it
+    if re.search(r"[:;]|\$\{?(ORIGIN|LIB|PLATFORM)", folder):  # the loader would split or expand it
         return []
     return [by_patch, by_variable] if is_crowded(setup, folder) else [by_variable, by_patch]
 

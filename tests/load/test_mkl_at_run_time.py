@@ -127,3 +127,32 @@ def test_openmp_duplicate(shop, names, rules):
     for finding in findings:
         assert shop.shell(*finding["fixes"][0]["commands"]).returncode == 0
         assert shop.troubles("check", "--import", "a,b") == []
+
+
+def test_vector_kernels_matter_only_to_their_callers(shop, mkl):
+    shop.library(mkl.files["rt"], ["cblas_dgemm", "vdExp"])
+    app(shop, mkl, "rt")
+    assert shop.troubles("check", "./app") == []
+    shop.program("app", ["vdExp"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    assert "libmkl_vml_def.so.2" in words(shop.finding("mkl-kernels-missing", "check", "./app"))
+
+
+def test_the_tbb_layer_does_not_find_the_tbb_beside_it(shop, mkl):
+    tbb = shop.library(mkl.folder / "libtbb.so.99")
+    shop.library(mkl.folder / "libmkl_tbb_thread.so.2", ["mkl_blas_dgemm"], links=[tbb])
+    app(shop, mkl, "rt")
+    shop.variables["MKL_THREADING_LAYER"] = "TBB"
+    assert "libtbb.so.99" in shop.finding("library-off-path", "check", "./app")["summary"]
+
+
+def test_preloaded_layers_do_no_harm_to_a_program_that_never_calls_them(shop, mkl):
+    shop.program("app")
+    shop.variables["LD_PRELOAD"] = ":".join(map(str, mkl.layers("core", "intel_thread")))
+    assert shop.shell("./app").returncode == 0
+    assert shop.troubles("check", "./app") == []
+
+
+def test_a_core_from_another_release_in_the_packages_own_folder(shop, mkl):
+    other = LittleMkl(shop, shop.folder / "other", "2022.1.0", recorded=False)
+    mkl.files["core"].write_bytes(other.files["core"].read_bytes() + b"longer")
+    assert "MKL 2022.1" in shop.finding("mkl-mixed-releases", "check")["summary"]

@@ -58,8 +58,7 @@ def _gnu_under_intel_layer(describer: Describer, run: Run, math: list[Loaded]) -
 def _mixed_layers(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
     stems = ((loaded, library_stem(loaded)) for loaded in math)
     layers = [loaded for loaded, name in stems if name.startswith("libmkl_") and not MKL_KERNEL.fullmatch(name)]
-    homes = {(describer.real(one.origin), (one.binary.soname or "").partition(".so")[2]) for one in layers}
-    versions = (describer.version(layer.path) for layer in layers if len(homes) > 1)
+    versions = (describer.version(layer.path) for layer in layers)
     return layers if len({tuple(version.split(".")[:2]) for version in versions if version}) > 1 else []
 
 

@@ -6,6 +6,7 @@ The order and the places were traced from real releases, 2019 to 2026.
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from mkldoctor.gather.describe import Describer
 from mkldoctor.loader import Loaded, NotFound, Process, Route, Unresolved
 from mkldoctor.text import version_key
 
+_VECTOR_MATH = re.compile(rb"vm?[sdcz][A-Z]|vsl[A-Z]")
 _CHOOSES_LAYER = {b"MKL_Set_Threading_Layer", b"mkl_set_threading_layer", b"mkl_set_threading_layer_"}
 
 
@@ -63,7 +65,8 @@ class MklRuntime:
         threading = self._require(THREADING_LAYERS[layer] + suffix, dispatcher)
         self._require(self._interface_layer() + suffix, dispatcher)
         unresolved = [failure.requester for failure in self._process.failures if isinstance(failure, Unresolved)]
-        if isinstance(runtime, NotFound) and threading in unresolved:  # MKL itself carries on without one
+        # MKL itself carries on without one. The TBB layer declares its own, so the loader has spoken for it.
+        if isinstance(runtime, NotFound) and threading in unresolved and layer != "TBB":
             self.failures.append(runtime)
 
     def _threading_layer(self, dispatcher: Loaded) -> str:
@@ -88,8 +91,7 @@ class MklRuntime:
         return f"libmkl_{'gf' if 'GNU' in asked else 'intel'}_{'ilp64' if 'ILP64' in asked else 'lp64'}"
 
     def _open_runtime(self, layer: str, dispatcher: Loaded) -> Loaded | NotFound | None:
-        name = "libtbb.so.12" if layer == "TBB" else frameworks.OPENMP_OF_LAYER.get(layer)
-        if not name:
+        if not (name := frameworks.RUNTIME_OF_LAYER.get(layer)):
             return None
         if loaded := self._process.named(name) if layer == "GNU" else None:
             return self._process.dlopen(loaded.path, dispatcher, is_global=True, lazy=True)
@@ -100,9 +102,17 @@ class MklRuntime:
         tuned = [kernel for flag, kernel in frameworks.MKL_KERNELS_BY_CPU_FLAG.items() if flag in cpu.flags]
         if self._process.program.binary.architecture.bits == 32:
             return
-        names = [f"libmkl_{kernel}{_suffix(core)}" for kernel in (*(tuned[:1] if cpu.is_intel else ()), "def")]
-        if all(isinstance(self._open(name, core), NotFound) for name in names):
-            self.failures.append(NoKernel(core, tuple(names)))
+        kernels = (*(tuned[:1] if cpu.is_intel else ()), "def")
+        names = [f"libmkl_{kernel}{_suffix(core)}" for kernel in kernels]
+        vector_names = [f"libmkl_vml_{kernel}{_suffix(core)}" for kernel in kernels]
+        for choices in (names, vector_names) if self._calls_vector_math() else (names,):
+            if all(isinstance(self._open(name, core), NotFound) for name in choices):
+                self.failures.append(NoKernel(core, tuple(choices)))
+
+    def _calls_vector_math(self) -> bool:
+        members = self._process.loaded.values()
+        callers = (one for one in members if any(name.startswith("libmkl_") for name in one.binary.needed))
+        return any(_VECTOR_MATH.match(name) for caller in callers for name in caller.binary.symbols.imports)
 
     def _require(self, name: str, caller: Loaded) -> Loaded | None:
         opened = self._open(name, caller)

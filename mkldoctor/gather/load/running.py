@@ -33,14 +33,8 @@ class RunningProcess:
             raise InputError(f"process {pid}", "not running") from None
         except OSError as error:
             raise InputError(f"process {pid}", f"cannot be read: {reason_of(error)}") from None
-        self.target = Target(fs, Binaries(fs), variables, cwd, host_cpu())
-        for python in (started_as if "python" in os.path.basename(started_as) else None, None):
-            try:
-                self.target = Target(fs, Binaries(fs), variables, cwd, host_cpu(), python)
-                self.target.environment  # noqa: B018
-                break
-            except InputError:  # its environment may be long gone
-                variables = {name: value for name, value in variables.items() if name not in _ACTIVATION}
+        python = started_as if "python" in os.path.basename(started_as) else None
+        self.target = Target(fs, Binaries(fs), variables, cwd, host_cpu(), python).despite_a_broken_environment()
         self.describer = Describer(self.target)
 
     def facts(self) -> Iterator[Fact]:
@@ -64,6 +58,3 @@ class RunningProcess:
         # Maps do not show who answers a symbol, so only a preloaded libgomp is sure to.
         for gnu in (member for member in by_key["gnu-openmp"] if intel and "libgomp" in preloads):
             yield ThreadingClash(*common, tuple(intel), gnu, chosen_at_run_time=True, stopped_by_mkl_service=False)
-
-
-_ACTIVATION = ("VIRTUAL_ENV", "CONDA_PREFIX", "PATH")

@@ -18,6 +18,7 @@ from mkldoctor.gather.load.roots import Opening, Root
 from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, Process, Unresolved
 
 _INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
+_INTERFACE_LAYER = re.compile(r"libmkl_(intel|gf)(_i?lp64)?[-.]")
 _LIBM_NAME = re.compile(r"[a-z0-9]+|__\w+_finite")  # MKL's and OpenMP's own names all have an underscore inside
 
 
@@ -62,8 +63,9 @@ class Simulator:
                 mkl.first_call()
         mkl.first_call()
         failures = [*process.failures, *mkl.failures]
-        if root.kind == "layer":  # whoever links a layer brings its OpenMP runtime
-            failures = [failure for failure in failures if not _is_lazy(failure)]
+        # Whoever links a layer brings the others. And without an interface layer, nothing can call into MKL at all.
+        if root.kind == "layer" or not any(_INTERFACE_LAYER.search(loaded.path) for loaded in process.loaded.values()):
+            failures = [one for one in failures if not (_is_lazy(one) and _is_mkl(one.requester))]
         return Run(root, process, _causes(failures), disproved)
 
     def _start(self, root: Root) -> Process:
@@ -100,10 +102,14 @@ def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
         if not isinstance(failure, Unresolved):
             kept.append(failure)
         elif failure.requester not in outdated:
-            is_mkl = failure.lazy and library_stem(failure.requester).startswith("libmkl_")
+            is_mkl = failure.lazy and _is_mkl(failure.requester)
             if symbols := tuple(name for name in failure.symbols if not (is_mkl and _LIBM_NAME.fullmatch(name))):
                 kept.append(failure._replace(symbols=symbols))
     return kept
+
+
+def _is_mkl(loaded: Loaded) -> bool:
+    return library_stem(loaded).startswith("libmkl_")
 
 
 def _is_lazy(failure: Failure | NoKernel) -> bool:

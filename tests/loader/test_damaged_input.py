@@ -1,0 +1,99 @@
+"""Whatever the bytes, a reader answers or refuses; it never crashes or hangs."""
+
+import os
+import struct
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mkldoctor
+from mkldoctor.elf import ElfError, read_binary
+from mkldoctor.formats.ld_cache import parse_ld_cache
+from mkldoctor.formats.proc import parse_environ, parse_maps
+from mkldoctor.target import Target
+from tests.workshop import Workshop
+
+EDITS = st.lists(
+    st.tuples(
+        st.floats(0, 1, exclude_max=True),
+        st.sampled_from([b"\0", b"\xff", b"\xff" * 8, b"\0" * 8, b"\x7f"]) | st.binary(min_size=1, max_size=4),
+    ),
+    min_size=1,
+    max_size=6,
+)
+
+
+def edited(data, edits, places):
+    data = bytearray(data)
+    for where, patch in edits:
+        at = places[int(where * len(places))]
+        data[at : at + len(patch)] = patch
+    return bytes(data)
+
+
+@pytest.fixture(scope="module")
+def specimens(tmp_path_factory):
+    """A program and its library, with the offsets of their headers and tables."""
+    shop = Workshop(tmp_path_factory.mktemp("fuzz"))
+    script = shop.write("map", "V1 { global: *; };")
+    flags = [f"-Wl,--version-script={script},--hash-style=both"]
+    library = shop.library("libdnnl.so.3", ["dnnl_sgemm", "dnnl_version"], ["puts"], flags=flags)
+    program = shop.program("app", ["dnnl_sgemm"], links=[library], runpath="$ORIGIN")
+    found = []
+    for path in (library, program):
+        dynamic = Target.open().binaries.read(str(path)).image.segment(2)
+        found.append((path, path.read_bytes(), [*range(0x700), *range(dynamic.offset, dynamic.offset + dynamic.size)]))
+    return found
+
+
+@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "400")))
+@given(which=st.integers(0, 1), edits=EDITS)
+def test_check_survives_a_damaged_elf_file(specimens, which, edits):
+    path, data, places = specimens[which]
+    path.write_bytes(edited(data, edits, places))
+    try:
+        report = mkldoctor.check(specimens[1][0], path.parent, tree=True)
+    finally:
+        path.write_bytes(data)
+    assert all(finding.summary for finding in report.findings)
+
+
+def test_a_file_that_shrinks_while_it_is_read(specimens, tmp_path):
+    path = tmp_path / "libstdc++.so.6"
+    real = subprocess.check_output(["gcc", "-print-file-name=libstdc++.so.6"], text=True).strip()
+    with open(real, "rb") as source:
+        path.write_bytes(source.read())
+    binary = Target.open().binaries.read(str(path))
+    os.truncate(path, 5000)
+    with pytest.raises(ElfError, match="cut short"):
+        binary.symbols.defines("__cxa_demangle")
+
+
+def test_a_huge_table_is_refused_without_being_read(specimens):
+    data = bytearray(specimens[0][1])
+    data[56:58] = struct.pack("<H", 0xFFFF)
+    asked = []
+
+    def read(offset, size):
+        asked.append(size)
+        return bytes(data[offset : offset + size])
+
+    with pytest.raises(ElfError):
+        read_binary(read, len(data))
+    assert max(asked) <= 1 << 16
+
+
+@given(edits=EDITS, length=st.integers(0, 400))
+def test_a_damaged_cache_is_read_as_far_as_it_goes(edits, length):
+    strings = b"libdnnl.so.3\0/lib/libdnnl.so.3\0"
+    cache = b"glibc-ld.so.cache1.1" + struct.pack("<II20xiIIIQ", 1, len(strings), 0x303, 72, 85, 0, 0) + strings
+    assert parse_ld_cache(cache) == {"libdnnl.so.3": ["/lib/libdnnl.so.3"]}
+    assert len(parse_ld_cache(edited(cache, edits, range(len(cache)))[:length])) <= 2
+
+
+@given(st.binary())
+def test_proc_files(data):
+    assert all(file.path.startswith("/") for file in parse_maps(os.fsdecode(data)))
+    assert all("=" not in name for name in parse_environ(data))

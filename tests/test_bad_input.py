@@ -1,0 +1,90 @@
+"""Bad input gets one clear line and the promised exit status."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import mkldoctor
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda path: None, "no such file"),
+        (lambda path: path.write_text("hello"), "not an ELF file"),
+        (lambda path: path.touch(), "an empty file"),
+        (lambda path: path.symlink_to(path.name), "too many levels of symbolic links"),
+        (lambda path: path.symlink_to("elsewhere"), "a link to elsewhere"),
+        (lambda path: path.symlink_to("/dev/zero"), "not a regular file"),
+        (os.mkfifo, "not a regular file"),
+    ],
+)
+def test_a_path_that_cannot_be_checked(shop, make, reason):
+    make(shop.folder / "thing")
+    done = shop.doctor("check", "thing")
+    assert done.returncode == 3
+    (line,) = [line for line in done.stdout.splitlines() if "thing: " in line]
+    assert reason in line
+
+
+def test_one_bad_file_never_ends_a_scan(shop):
+    os.mkfifo(shop.folder / "libdnnl.so.1")
+    (shop.folder / "libmkl_rt.so.1").symlink_to("libmkl_rt.so.1")
+    (shop.folder / "libzero.so").symlink_to("/dev/zero")
+    (shop.folder / "loop").symlink_to(".")
+    shop.write("libjunk.so", b"\x7fELF" + b"\xff" * 200)
+    shop.write("libblas.so", "INPUT(libblas.so.3)")
+    gone = shop.library("libiomp5.so")
+    shop.program("app", links=[gone])
+    gone.unlink()
+    assert any("./app will fail: libiomp5.so" in finding["summary"] for finding in shop.troubles("check", "."))
+
+
+def test_an_error_outranks_what_could_not_be_read(shop):
+    shop.write("libdnnl.so.3", "")
+    report = shop.report("check", "absent", "libdnnl.so.3")
+    assert (report["exit"], len(report["unknown"])) == (1, 1)
+
+
+def test_an_unreadable_folder(shop, monkeypatch):
+    closed = shop.write("closed/libdnnl.so.3", "").parent
+    scandir = os.scandir
+
+    def refuse(path):  # the tests may run as root, whom permissions do not stop
+        if path == str(closed):
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    assert mkldoctor.check(closed).status == "unknown"
+    around = mkldoctor.check(shop.folder)
+    assert (around.status, around.unknown[0].reason) == ("healthy", "cannot be listed: permission denied")
+
+
+def test_a_virtualenv_whose_python_is_gone(shop):
+    shop.venv()
+    for link in shop.prefix.glob("bin/python*"):
+        link.unlink()
+        link.symlink_to("/gone/python")
+    report = shop.report("check")
+    assert report["exit"] == 3
+    assert "a broken environment" in report["unknown"][0]["reason"]
+    shop.program("app")
+    assert shop.report("check", "./app")["exit"] == 0
+
+
+@pytest.mark.parametrize("arguments", [["check", "--pid", "x"], ["check", "--env", "NAME"], ["cure"]])
+def test_wrong_usage(shop, arguments):
+    assert shop.doctor(*arguments).returncode == 2
+
+
+def test_a_closed_output_pipe(shop):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [sys.executable, "-m", "mkldoctor", "explain", "cblas_dgemm"], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")

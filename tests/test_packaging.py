@@ -1,0 +1,38 @@
+"""Installed outside the checkout, the package is whole."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import mkldoctor
+
+pytestmark = pytest.mark.wheels
+CHECKOUT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_runs_when_installed_from(shop, source):
+    copy = shop.folder / "checkout"
+    for name in ("mkldoctor", "rules"):
+        shutil.copytree(CHECKOUT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(CHECKOUT / name, copy)
+    shop.venv()
+    if source == "wheel":
+        subprocess.run(
+            ["uv", "build", "-q", "--out-dir", shop.folder / "dist"], cwd=copy, env=shop.variables, check=True
+        )
+        shop.install(*shop.folder.glob("dist/*.whl"))
+    else:
+        commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.org commit -qm all"
+        subprocess.run(commit, shell=True, cwd=copy, check=True)
+        shop.install(f"git+file://{copy}")
+    shutil.rmtree(copy)
+    assert mkldoctor.__version__ in shop.shell("env/bin/mkldoctor --version").stdout
+    assert "No problems found" in shop.shell("env/bin/mkldoctor check").stdout
+    assert "MKL 2018" in shop.shell("python -m mkldoctor explain cblas_gemm_s8u8s32").stdout
+    assert "RPATH" in shop.shell("env/bin/mkldoctor explain shadowed-library").stdout
+    assert (shop.site / "mkldoctor/py.typed").exists()
+    assert not (shop.site / "rules").exists()
