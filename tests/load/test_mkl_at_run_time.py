@@ -90,12 +90,21 @@ def test_mkl_mixed_releases(shop, mkl, version, rules):
     assert all(finding["fixes"][0]["commands"] == ["unset LD_PRELOAD"] for finding in findings)
 
 
-def test_threading_layer(shop, mkl):
-    app(shop, mkl, "rt", more=["-lgomp"])
-    assert shop.troubles("check", "./app") == []
-    shop.variables["MKL_THREADING_LAYER"] = "INTEL"
+def test_threading_layer(shop):
+    shop.venv()
+    app(shop, LittleMkl(shop, shop.prefix / "lib", "2021.4.0"), "rt", more=["-lgomp"])
     fix = shop.finding("threading-layer", "check", "./app")["fixes"][0]
     assert (fix["commands"], fix["verified"]) == (["export MKL_THREADING_LAYER=GNU"], True)
+
+
+def test_a_recent_mkl_gives_way_to_libgomp_unless_mkl_service_stops_it(shop, mkl):
+    app(shop, mkl, "rt", more=["-lgomp"])
+    shop.extension("_mklinit", links=mkl.layers("rt"), runpath=str(mkl.folder))
+    shop.write(shop.site / "gnu.py", "import ctypes\nctypes.CDLL('libgomp.so.1', ctypes.RTLD_GLOBAL)")
+    assert shop.troubles("check", "--import", "gnu,_mklinit") == []
+    shop.variables["MKL_THREADING_LAYER"] = "INTEL"
+    assert shop.troubles("check", "./app") == shop.troubles("check", "--import", "_mklinit,gnu") == []
+    shop.finding("threading-layer", "check", "--import", "gnu,_mklinit")
 
 
 def test_integer_width(shop, mkl):

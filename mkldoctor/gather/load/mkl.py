@@ -71,13 +71,14 @@ class MklRuntime:
 
     def _threading_layer(self, dispatcher: Loaded) -> str:
         asked = self._variables.get("MKL_THREADING_LAYER", "").upper()
-        if asked in THREADING_LAYERS:
-            return asked
         members = self._process.loaded.values()
-        if any(map(is_mkl_service, members)):
+        if asked in THREADING_LAYERS and asked != "INTEL":
+            return asked
+        if any(map(is_mkl_service, members)) and "MKL_SERVICE_FORCE_INTEL" not in self._variables:
             provider = self._process.provider("omp_get_num_threads")
-            return "GNU" if provider and "libiomp5" not in provider.path else "INTEL"
-        if any(_CHOOSES_LAYER & member.binary.symbols.imports for member in members):
+            if provider and "libiomp5" not in provider.path:
+                return "INTEL" if asked == "INTEL" else "GNU"  # where it was told INTEL, mkl-service stops
+        elif not asked and any(_CHOOSES_LAYER & member.binary.symbols.imports for member in members):
             return "SEQUENTIAL"  # the program picks its own, so take the one that cannot be at fault
         if self._process.named("libgomp.so.1"):
             version = self._describer.version(dispatcher.path)
