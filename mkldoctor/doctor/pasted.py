@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from mkldoctor.doctor import build_log
+from mkldoctor.doctor.build_log import BuildLog
 from mkldoctor.doctor.confirming import Confirmation
 from mkldoctor.doctor.verbose_log import VerboseLog
 from mkldoctor.facts.messages import Message, UndefinedReferences
 from mkldoctor.finding import SEVERITIES, Finding, Report, Unknown
 from mkldoctor.formats.pasted import lines_of
+from mkldoctor.formats.sieve import Sieve
 from mkldoctor.gather.messages.reader import CUES, Reader
 from mkldoctor.rules import diagnose
 from mkldoctor.text import counted
@@ -24,7 +25,7 @@ _UNRELATED = "unrelated-error"
 def findings_in(text: str) -> list[Finding]:
     """The likely causes of each error in a program's output, worst first. No file is looked at."""
     reader = Reader()
-    for line in lines_of([text], CUES):
+    for line in lines_of([text], Sieve(CUES)):
         reader.feed(line)
     errors = _errors(reader.messages())[:MOST_ERRORS]
     return _distinct(_presented(message, causes, quoting=True) for message, causes in errors)
@@ -32,8 +33,8 @@ def findings_in(text: str) -> list[Finding]:
 
 def explain_text(blocks: Iterable[str]) -> Report:
     """As `findings_in`, with what a log's own commands and this machine's files can add."""
-    reader, commands, verbose_log, count = Reader(), build_log.BuildLog(), VerboseLog(), 0
-    for line in lines_of(blocks, [*CUES, *build_log.CUES]):
+    reader, commands, verbose_log, count = Reader(), BuildLog(), VerboseLog(), 0
+    for line in lines_of(blocks, Sieve(CUES, every=["_verbose"])):
         count += 1
         for listener in (reader, commands, verbose_log):
             listener.feed(line)

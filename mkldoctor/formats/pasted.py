@@ -6,15 +6,16 @@ import codecs
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import chain
 from typing import IO
 
+from mkldoctor.formats.sieve import Sieve
+
 BLOCK = 1 << 20
 LONGEST_LINE = 1 << 16
-READ_IN_FULL = 2 << 20  # characters; further on, only the lines that hold a cue are read
 _OVERLAP = 2000  # a longer line is cut into pieces, and no message may fall between two
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\xfd7zXZ": "lzma"}
@@ -65,15 +66,13 @@ def decoded(stream: IO[bytes]) -> Iterator[str]:
     yield from map(decoder.decode, blocks)
 
 
-def lines_of(blocks: Iterable[str], cues: Sequence[str]) -> Iterator[str]:
-    """Clean lines that are not empty. The cues are in lower case."""
-    read = 0
-    for block in map(_plain, _ending_with_lines(blocks)):
-        for line in block.split("\n") if read < READ_IN_FULL else _holding_cues(block, cues):
-            for start in range(0, len(line), LONGEST_LINE - _OVERLAP):
+def lines_of(blocks: Iterable[str], sieve: Sieve) -> Iterator[str]:
+    """Clean lines that are not empty: all of the first block, and what the sieve keeps of the rest."""
+    for number, block in enumerate(map(_plain, _ending_with_lines(blocks))):
+        for line in (sieve.kept(block) if number else block).split("\n"):
+            for start in range(0, max(len(line) - _OVERLAP, 1), LONGEST_LINE - _OVERLAP):
                 if cleaned := _without_prefixes(line[start : start + LONGEST_LINE]):
                     yield cleaned
-        read += len(block)
 
 
 def _encoding(head: bytes) -> str:
@@ -121,17 +120,16 @@ def _unpacked(module: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _ending_with_lines(blocks: Iterable[str]) -> Iterator[str]:
-    rest = ""
-    for block in blocks:
-        text = rest + block
-        end = max(text.rfind("\n"), text.rfind("\r")) + 1
-        if len(text) - end > BLOCK:
-            yield text
-            rest = text[-_OVERLAP:]
-        else:
-            yield text[:end]
-            rest = text[end:]
-    yield rest
+    """Blocks of about one size, whatever came in, that end where a line does unless it is longer than one."""
+    text = ""
+    for piece in (block[at : at + BLOCK] for block in blocks for at in range(0, len(block), BLOCK)):
+        text += piece
+        if len(text) > BLOCK:
+            end = max(text.rfind("\n"), text.rfind("\r")) + 1
+            is_endless = len(text) - end > BLOCK / 2
+            yield text if is_endless else text[:end]
+            text = text[-_OVERLAP:] if is_endless else text[end:]
+    yield text
 
 
 def _plain(block: str) -> str:
@@ -142,18 +140,6 @@ def _plain(block: str) -> str:
     for fancy, plain in (_TYPOGRAPHY | _ENTITIES if "&" in block else _TYPOGRAPHY).items():
         block = block.replace(fancy, plain)
     return block
-
-
-def _holding_cues(block: str, cues: Sequence[str]) -> list[str]:
-    # One byte for each character keeps the offsets, and `find` is many times faster than a regular expression.
-    lowered = block.encode("ascii", "replace").lower() + b"\n"
-    spans = set()
-    for cue in map(str.encode, cues):
-        end = 0
-        while (at := lowered.find(cue, end)) >= 0:
-            end = lowered.find(b"\n", at)
-            spans.add((lowered.rfind(b"\n", 0, at) + 1, end))
-    return [block[start:end] for start, end in sorted(spans)]
 
 
 def _without_prefixes(line: str) -> str:

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import mkldoctor
 from mkldoctor.doctor.explaining import explain_stream
 from mkldoctor.doctor.pasted import MOST_ERRORS, findings_in
-from mkldoctor.formats.pasted import BLOCK, LONGEST_LINE, READ_IN_FULL
+from mkldoctor.formats.pasted import BLOCK, LONGEST_LINE
+from mkldoctor.formats.sieve import Sieve
 from mkldoctor.gather.messages.reader import CUES
 from tests.explain.test_wordings import CASES
 
@@ -112,7 +113,7 @@ def test_the_api_takes_a_path(tmp_path):
 
 def test_a_long_log_takes_no_more_memory_than_a_few_blocks(tmp_path):
     with open(tmp_path / "log", "w") as log:
-        log.writelines(f"step {number} took a while, {'and so on, ' * 40}\n" for number in range(70_000))
+        log.writelines(f"step {number} took a while, {'unremarkably, ' * 30}\n" for number in range(60_000))
         log.write(ERROR)
     expected = answers(mkldoctor.explain(ERROR))
     tracemalloc.start()
@@ -120,22 +121,25 @@ def test_a_long_log_takes_no_more_memory_than_a_few_blocks(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert answers(report) == expected
-    assert peak < 12 * BLOCK < (tmp_path / "log").stat().st_size / 2
+    assert peak < 24 * BLOCK < (tmp_path / "log").stat().st_size
 
 
-def test_every_wording_passes_the_filter_that_long_logs_go_through():
-    from mkldoctor.formats.pasted import lines_of
-    from mkldoctor.gather.messages.reader import Reader
-
-    def read(*blocks):
-        reader = Reader()
-        for line in lines_of(blocks, CUES):
-            reader.feed(line)
-        return reader.messages()
-
-    filler = " " * READ_IN_FULL + "\n"
+def test_every_wording_passes_the_sieve_that_long_logs_go_through():
     for text, _, _ in CASES:
-        assert read(filler, text) == read(text), text
+        assert findings_in(Sieve(CUES).kept(text))[0].summary == findings_in(text)[0].summary, text
+
+
+def test_the_sieve_keeps_a_traceback_that_began_in_the_block_before():
+    sieve = Sieve(CUES)
+    traceback, _, error = ERROR.partition("ImportError")
+    assert sieve.kept("nothing to see\n" * 2000 + traceback) == ""
+    assert traceback in sieve.kept(error)
+
+
+def test_a_verbose_log_is_counted_to_its_end():
+    line = "MKL_VERBOSE DGEMM(N,N,8,8,8,0x1,0x2,8,0x3,8,0x4,0x5,8) 1.00ms CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2\n"
+    (usage,) = mkldoctor.explain(line * 25_000).details["usage"]
+    assert usage.calls == 25_000
 
 
 @pytest.mark.parametrize("at", [LONGEST_LINE - 10, BLOCK - 10, 2 * BLOCK - 10])

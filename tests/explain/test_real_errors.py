@@ -7,6 +7,7 @@ import pytest
 from mkldoctor.doctor.pasted import findings_in
 from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, PackageNotFound, UndeclaredNames
 from mkldoctor.formats.pasted import lines_of
+from mkldoctor.formats.sieve import Sieve
 from mkldoctor.gather.messages.reader import CUES, Reader
 from tests.workshop import c_source, words
 
@@ -24,7 +25,7 @@ def output(shop, command):
 
 def messages(text):
     reader = Reader()
-    for line in lines_of([text], CUES):
+    for line in lines_of([text], Sieve(CUES)):
         reader.feed(line)
     return reader.messages()
 

@@ -12,7 +12,7 @@ from mkldoctor.facts.messages import Clues, conda_installer, system_installer
 
 _PLATFORM = ("aarch64", "arm64", "armv7", "ppc64", "musl", "alpine", "authenticamd", "genuineintel", "qemu", "piwheels")
 _HOSTS = ("pyinstaller", "_mei", "matlab", "julia", "from versions", "conda", "mamba", "importerror")
-CUES = ("mkl", "dnn", "blas", "lapack", "openmp", "-packages/", *_PLATFORM, *_HOSTS)
+_TELLING = ("mkl", "dnn", "blas", "lapack", "openmp", "-packages/", *_PLATFORM, *_HOSTS)
 
 _LONGEST_LINE = 2000
 _PATH = re.compile(
@@ -61,7 +61,7 @@ def clues_in(lines: Sequence[str]) -> Clues:
 
 
 def is_telling(lowered_line: str) -> bool:
-    return lowered_line.startswith(("import ", "from ")) or any(cue in lowered_line for cue in CUES)
+    return lowered_line.startswith(("import ", "from ")) or any(cue in lowered_line for cue in _TELLING)
 
 
 def _paths(line: str) -> list[str]:

@@ -39,7 +39,9 @@ def _conda_heading(match: Match[str], earlier: Earlier) -> None:
     earlier.listing_packages = bool(match[1])
 
 
-@wordings.reads("mkl|intel-openmp|onednn", rf"^- (?:[\w/-]{{1,60}}::)?{_REQUIREMENT}")
+@wordings.reads(
+    "- mkl|- libmkl|- intel-|- onednn|- blas|- libblas|::mkl|::intel-", rf"^- (?:[\w/-]{{1,60}}::)?{_REQUIREMENT}"
+)
 def _listed_by_conda(match: Match[str], earlier: Earlier) -> Message | None:
     return _in_channels(match, earlier) if earlier.listing_packages else None
 

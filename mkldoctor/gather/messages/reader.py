@@ -19,9 +19,8 @@ _LONGEST_QUOTE = 300
 
 # The linker's words come first, because lld's `undefined symbol` is not the loader's.
 _WORDINGS = [*building.wordings, *loading.wordings, *running.wordings, *installing.wordings]
-_ALL_CUES = list(dict.fromkeys(cue for wording in _WORDINGS for cue in wording.cues))
-_WORDS = {*_ALL_CUES, *clues.CUES}
-CUES = sorted(cue for cue in _WORDS if not any(other in cue for other in _WORDS if other != cue))
+CUES = list(dict.fromkeys(cue for wording in _WORDINGS for cue in wording.cues))
+_TRACE = ("onednn_verbose,", "dnnl_verbose,", "mkldnn_verbose,", "MKL_VERBOSE ")
 
 
 class Reader:
@@ -33,10 +32,12 @@ class Reader:
         self._recent: deque[str] = deque(maxlen=_NEARBY)
 
     def feed(self, line: str) -> None:
+        if line.startswith(_TRACE) and " architecture " not in line:  # they come by the million, and hold no error
+            return
         lowered = line.lower()
         if not line.startswith(">>>"):
             self._earlier.symbol = None
-        if cues := {cue for cue in _ALL_CUES if cue in lowered}:
+        if cues := {cue for cue in CUES if cue in lowered}:
             for wording in _WORDINGS:
                 if not cues.isdisjoint(wording.cues):
                     self._read(wording, line)

@@ -129,7 +129,7 @@ _means(PrimitiveRefused("descriptor"), "path needs the cpu", r"(?:bf16|fp16) pat
     r"(?:build is disabled|(?:support )?is not (?:enabled|available)|library not found in compil)",
 )
 @wordings.reads("gemm backend", r"No \w{0,8}(GEMM) backend")
-@wordings.reads("mkldnn|onednn", "\u2716 (MKLDNN|ONEDNN)")
+@wordings.reads("\u2716 mkldnn|\u2716 onednn", "\u2716 (MKLDNN|ONEDNN)")
 def _backend_missing(match: Match[str], earlier: Earlier) -> Message:
     project = next((name for name, sign in _PROJECTS.items() if re.search(sign, match.string)), None)
     return BackendMissing("any matrix library" if match[1] == "GEMM" else match[1], project)
@@ -149,10 +149,10 @@ _means(
 _means(
     MklServiceMissing(), "mkl-service|module named", r"mkl-service (?:package )?failed to import|module named '?mkl'?$"
 )
-_means(RuntimesListed(("R", "libmkl_rt")), "libmkl_rt", r"^(?:BLAS|LAPACK|BLAS/LAPACK): +\S{1,500}/libmkl_rt")
+_means(RuntimesListed(("R", "libmkl_rt")), "blas:|lapack:", r"^(?:BLAS|LAPACK|BLAS/LAPACK): +\S{1,500}/libmkl_rt")
 
 
-@wordings.reads("omp", r"\b(lib(?:gomp|iomp5))\.so[.\d]{0,8} => /")
+@wordings.reads("libgomp.so.1 =>|libiomp5.so =>", r"\b(lib(?:gomp|iomp5))\.so[.\d]{0,8} => /")
 def _listed_by_ldd(match: Match[str], earlier: Earlier) -> Message:
     return RuntimesListed((match[1],))
 
