@@ -10,7 +10,7 @@ from mkldoctor.doctor.failures import judge_failure
 from mkldoctor.doctor.loading import examine_import
 from mkldoctor.doctor.using import how_well, is_met, why_not
 from mkldoctor.errors import InputError
-from mkldoctor.facts.run import SmokeTest, WrongResult
+from mkldoctor.facts.run import OptedIn, SmokeTest, WrongResult
 from mkldoctor.facts.usage import Expectation
 from mkldoctor.finding import Report, merged
 from mkldoctor.gather.load.roots import Planner
@@ -32,7 +32,7 @@ def check_smoke(target: Target, seconds: float) -> Report:
     if not (modules := [module for module in MODULES if module in installed]):
         titles = [FRAMEWORKS[module].title for module in MODULES]
         raise InputError("--smoke", f"{python} has none of {listed(titles, most=len(titles))}")
-    return merged([_check(_opted_in(target, module), python, module, seconds) for module in modules])
+    return merged([_check(target, python, module, seconds) for module in modules])
 
 
 def _opted_in(target: Target, module: str) -> Target:
@@ -44,7 +44,7 @@ def _opted_in(target: Target, module: str) -> Target:
 
 
 def _check(target: Target, python: str, module: str, seconds: float) -> Report:
-    smoked = smoke(python, module, target.variables, seconds)
+    smoked = smoke(python, module, _opted_in(target, module).variables, seconds)
     witness = Witness(target, [smoked.sighting])
     title, usage = FRAMEWORKS[module].title, tuple(smoked.usage)
     if smoked.mismatch:
@@ -60,8 +60,12 @@ def _check(target: Target, python: str, module: str, seconds: float) -> Report:
 
 def _onednn_verdict(module: str, witness: Witness, smoked: Smoked) -> Report:
     """A build without oneDNN is a choice. One that has it and is kept from using it fails the test."""
-    if module not in SWITCHES or is_met(_ONEDNN, witness, smoked.usage):
+    if module not in SWITCHES:
         return Report()
+    if is_met(_ONEDNN, witness, smoked.usage):
+        is_users_choice = any(one.inherited for one in witness.scene.among(*SWITCHES[module].names))
+        by_default = [] if is_users_choice else witness.scene._replace(settings={}).switched_off
+        return Report(tuple(diagnose([OptedIn(off.switch, witness.scene) for off in by_default], "run")))
     verdict = why_not(_ONEDNN, witness, smoked.usage, demanded=False)
     findings = [replace(one, severity="error") if one.rule == "switched-off" else one for one in verdict.findings]
     return replace(verdict, findings=tuple(findings))

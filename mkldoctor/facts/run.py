@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.atlas.isa import AVX512, SSE2, Isa, isa_of_banner, isa_of_cpu
-from mkldoctor.atlas.switches import ISA_CAPS
+from mkldoctor.atlas.switches import ISA_CAPS, Switch
 from mkldoctor.facts.base import Fact, Library, Owner
 from mkldoctor.facts.inventory import Component
 from mkldoctor.facts.scene import Scene, Setting
@@ -86,8 +86,16 @@ class Idle(Fact):
     @property
     def sightings(self) -> list[str]:
         """Evidence that the library is there."""
-        verbs = {"shared": "is loaded, as", "linked in": "is linked into"}
+        verbs = {"shared": "is there, as", "linked in": "is linked into"}
         return [" ".join(filter(None, (one.name, one.version, verbs[one.kind], one.path))) for one in self.copies]
+
+
+@dataclass(frozen=True)
+class OptedIn(Fact):
+    """The smoke test set a switch that the user's own programs would find off."""
+
+    switch: Switch
+    scene: Scene
 
 
 @dataclass(frozen=True)

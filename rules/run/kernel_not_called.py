@@ -23,7 +23,7 @@ def never_reached(fact: Idle) -> Finding | None:
         return None
     wanted = fact.wanted
     ran = list(dict.fromkeys(kernel.name for kernel in fact.usage.kernels)) if fact.usage else []
-    cause = f"it ran only {listed(ran, most=8)}" if ran else "it is loaded, but no operation of the program called it"
+    cause = f"it ran only {listed(ran, most=8)}" if ran else "it is there, but no operation of the program called it"
     return rule.finding(
         fact,
         f"{wanted.unmet}: {cause}",

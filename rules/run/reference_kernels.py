@@ -1,7 +1,8 @@
 """Much of oneDNN's time goes to reference kernels, the plain loops that it falls back on.
 
 An implementation named `ref` is chosen when no optimised one takes the data type, memory layout or shape on this CPU,
-and is often a hundred times slower. The warning needs a quarter of the time and 10 ms.
+and is often a hundred times slower. The warning needs a quarter of the time; and, since a busy machine can stall any
+small kernel, 250 ms unless it is a convolution or a matrix product.
 
 Use float32 or a type that the CPU has instructions for, and dense tensors; let oneDNN choose the layout. From oneDNN
 3.2, `ONEDNN_VERBOSE=dispatch` prints why each faster implementation declined.
@@ -14,18 +15,21 @@ from mkldoctor.rules import Rule
 from mkldoctor.text import counted, listed, version_key
 
 rule = Rule(__name__)
-_LEAST_SHARE, _LEAST_MILLISECONDS = 0.25, 10
+_LEAST_SHARE = 0.25
+_HEAVY = ("convolution", "deconvolution", "inner_product", "matmul")
+_LEAST_MILLISECONDS, _LEAST_MILLISECONDS_IF_HEAVY = 250, 1
 _EXPLAINS_DISPATCH_FROM = (3, 2)
 
 
 @rule.on(Activity)
 def much_time(fact: Activity) -> Finding | None:
     usage, command = fact.usage, fact.scene.command
-    if usage.reference_share < _LEAST_SHARE or usage.reference_share * usage.milliseconds < _LEAST_MILLISECONDS:
+    slow = [kernel for kernel in usage.kernels if kernel.is_reference]
+    least = _LEAST_MILLISECONDS_IF_HEAVY if slow and slow[0].name in _HEAVY else _LEAST_MILLISECONDS
+    if usage.reference_share < _LEAST_SHARE or usage.reference_share * usage.milliseconds < least:
         return None
     if fact.cap:  # the likely cause, and a finding of its own
         return None
-    slow = [kernel for kernel in usage.kernels if kernel.is_reference]
     can_explain = command and version_key(usage.version or "") >= _EXPLAINS_DISPATCH_FROM
     return rule.finding(
         fact,

@@ -9,7 +9,7 @@ Switch it on. Nothing needs to be installed.
 """
 
 from mkldoctor.atlas.frameworks import FRAMEWORKS
-from mkldoctor.facts.run import Idle
+from mkldoctor.facts.run import Idle, OptedIn
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies.settings import change, origin
@@ -49,4 +49,15 @@ def off(fact: Idle) -> Finding | None:
         fixes=[cure],
         severity="warning" if settings and not fact.demanded else None,
         likelihood=90,
+    )
+
+
+@rule.on(OptedIn)
+def on_only_for_the_test(fact: OptedIn) -> Finding:
+    title, name = FRAMEWORKS[fact.switch.module].title, fact.switch.names[0]
+    return rule.finding(
+        fact,
+        f"{title} leaves oneDNN off here unless {name}=1 is set, as it was for this test",
+        fixes=[fix("switch it on", fact.scene.setup.export(name, "1"))],
+        severity="info",
     )

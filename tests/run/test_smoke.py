@@ -1,6 +1,11 @@
+import sys
+from pathlib import Path
+
 import pytest
 
+import mkldoctor
 from mkldoctor.gather.run import reference
+from tests.run.little_onednn import calls, framework
 from tests.workshop import words
 
 SMOKE = ("check", "--smoke")
@@ -56,3 +61,29 @@ def test_numpy_right_and_wrong(shop):
     finding = shop.finding("wrong-result", *SMOKE)
     assert "the float32 product" in words(finding)
     assert finding["fixes"][0]["commands"] == ["unset LD_PRELOAD"]
+
+
+PADDLE_ON_THE_REFERENCE = """
+import __main__, sys
+sys.path += {path!r}
+from mkldoctor.gather.run import reference
+class Tensor(list):
+    reshape, tolist = lambda self, shape: self, list.copy
+def network(paddle, *inputs):
+    compute()
+    return [Tensor(values) for values in reference.network(reference.Inputs(*inputs)).values()]
+__main__.in_paddle = network
+"""
+
+
+def test_the_test_asks_for_onednn_unless_the_user_has_switched_it_off(shop):
+    framework(shop, "paddle", "2.6.2")
+    with (shop.site / "paddle/__init__.py").open("a") as module:
+        module.write(PADDLE_ON_THE_REFERENCE.format(path=[str(Path(mkldoctor.__file__).parents[1]), *sys.path]))
+    report = shop.report(*SMOKE)
+    assert calls(report["smoke"][0]) == {"convolution": 2}
+    assert [(one["rule"], one["severity"]) for one in report["findings"]] == [("switched-off", "info")]
+    shop.variables["FLAGS_use_mkldnn"] = "1"
+    assert shop.report(*SMOKE)["findings"] == []
+    shop.variables["FLAGS_use_mkldnn"] = "0"
+    assert shop.finding("switched-off", *SMOKE)["severity"] == "error"

@@ -116,8 +116,8 @@ def test_the_table_and_its_warning():
 @pytest.mark.parametrize(
     "lines",
     [
-        [primitive("eltwise", "ref:any", 1)],
-        [primitive("eltwise", "ref:any", 50), primitive("matmul", "brg:avx2", 950)],
+        [primitive("eltwise", "ref:any", 40)],
+        [primitive("matmul", "ref:any", 50), primitive("matmul", "brg:avx2", 950)],
         [primitive("rnn", "ref:any", 500)],
         [primitive("matmul", "jit:prefetch", 500)],
     ],

@@ -37,9 +37,7 @@ class Relayed(NamedTuple):
 def relay(command: Sequence[str], variables: Mapping[str, str], output: int) -> Relayed:
     """`output` is the descriptor that gets the command's standard output."""
     tally = Tally()
-    # One channel for both streams where they end in one place, which keeps them in order.
-    destinations = [output] if os.path.sameopenfile(output, STDERR) else [output, STDERR]
-    channels = [Channel(one, Sieve(tally, keep_records=is_verbose(variables))) for one in destinations]
+    channels = [Channel(one, Sieve(tally, keep_records=is_verbose(variables))) for one in _destinations(output)]
     family = Family({channel.name for channel in channels})
     with _signals_held() as usual_mask:
         child = _start(command, made_verbose(variables), channels, usual_mask)
@@ -54,6 +52,14 @@ def relay(command: Sequence[str], variables: Mapping[str, str], output: int) -> 
         _part_from_report(output, channels[0].tail)
     words = b"\n".join(channel.tail for channel in channels).decode(errors="replace")
     return Relayed(Ended(child.returncode, words), tally.usage(), family.sightings, stopped_by, left_running)
+
+
+def _destinations(output: int) -> list[int]:
+    """One for both streams where they end in one place, which keeps them in order."""
+    try:
+        return [output] if os.path.sameopenfile(output, STDERR) else [output, STDERR]
+    except OSError:
+        raise InputError("standard output or error", "closed; send it to /dev/null instead") from None
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from mkldoctor.facts.usage import Expectation, Usage
 from mkldoctor.formats.verbose import LibraryKey
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.inventory import inventory
+from mkldoctor.gather.load.roots import Planner
 from mkldoctor.gather.run.blindness import blind_spot
 from mkldoctor.gather.run.family import Sighting
 from mkldoctor.gather.run.other_blas import other_blas, spare_mkl
@@ -91,13 +92,19 @@ class Witness:
 
     @cached_property
     def files(self) -> list[str]:
-        """All that was mapped, and all that the loader gives those programs."""
-        needed: list[str] = []
-        loader = Loader(self.target)
-        for program in self.programs if self._command and not self.scene.frameworks else ():
+        """All that was mapped; and of a command, what it may have mapped between two looks."""
+        unseen = map(self.describer.real, self._within_reach()) if self._command else ()
+        return list(dict.fromkeys([*self._mapped, *unseen]))
+
+    def _within_reach(self) -> Iterator[str]:
+        """What the frameworks open on demand; without one, what the loader gives the programs."""
+        planner, loader = Planner(self.target), Loader(self.target)
+        for module in self.scene.frameworks:
+            openings = planner.openings_of(module) if module in planner.frameworks else ()
+            yield from (opening.path for opening in openings if is_math_library(opening.path))
+        for program in () if self.scene.frameworks else self.programs:
             with suppress(OSError, ElfError):
-                needed += [self.describer.real(one.path) for one in loader.start(program).loaded.values()]
-        return list(dict.fromkeys([*self._mapped, *needed]))
+                yield from (one.path for one in loader.start(program).loaded.values())
 
     @cached_property
     def _scripts(self) -> list[Script]:
