@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,18 +13,24 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from mkldoctor.actions import Action, EditElf, Install, Pin, Run, Uninstall
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.actions import Action, EditElf, Install, Installer, Pin, Run, Uninstall
+from mkldoctor.doctor.checking import check_environment
+from mkldoctor.finding import Finding, Fix, Report, fix
 from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import Request, Wanted
 from mkldoctor.gather.install.destination import Destination, is_set
-from mkldoctor.gather.install.layout import placed
-from mkldoctor.gather.install.needs import allows, required_by
+from mkldoctor.gather.install.layout import libraries_of
+from mkldoctor.gather.install.needs import allows, installed, required_by
 from mkldoctor.gather.install.parcel import Parcel
 from mkldoctor.gather.installers import python_installer
+from mkldoctor.gather.load.files import environment_files
+from mkldoctor.gather.load.inspection import Inspection, Question
+from mkldoctor.rules import diagnose
 from mkldoctor.target import Target
 from mkldoctor.target.packages import canonical
 from mkldoctor.text import command_line, listed
+
+_ALREADY_SO = "This is so already, without the install."
 
 
 class Demand(NamedTuple):
@@ -44,32 +50,46 @@ class Demand(NamedTuple):
 
 
 class Beforehand:
-    def __init__(
-        self, request: Request, arguments: Sequence[str], parcels: Sequence[Parcel], destination: Destination
-    ) -> None:
-        """`arguments` are those of the install that the user has in mind."""
+    def __init__(self, request: Request, parcels: Sequence[Parcel], destination: Destination, after: Target) -> None:
         self._request = request
-        self._arguments = arguments
         self._parcels = {parcel.name: parcel for parcel in parcels}
         self._destination = destination
+        self._after = after
 
-    def demands(self, name: str) -> list[Demand]:
-        return [demand for demand in self._demands if canonical(demand.requirement.name) == name]
+    def reworded(self, report: Report) -> Report:
+        """Each finding says what part the install plays in it, and has fixes that can be pasted now."""
+        if not (self._parcels and (report.count("error") or report.count("warning"))):
+            return report
+        findings = list(report.findings)
+        if any(self._is_undone(one) for finding in findings for one in finding.fixes):
+            findings = _retried(findings, self._after, self._is_undone)
+        already = {finding.summary for finding in check_environment(self._destination.target).findings}
+        unwanted = {name for finding in findings for one in finding.fixes[:1] for name in _removals(one)}
+        for number, finding in enumerate(findings):
+            part = [_ALREADY_SO] if finding.summary in already else self._part_played(finding)
+            fixes = dict.fromkeys(new for old in finding.fixes for new in self._adapted(old, unwanted))
+            ordered = sorted(fixes, key=lambda one: (one.last_resort, not one.actions))
+            findings[number] = replace(finding, evidence=(*finding.evidence, *part), fixes=tuple(ordered))
+        return replace(report, findings=tuple(findings))
 
-    def is_undone(self, fix: Fix) -> bool:
+    def _part_played(self, finding: Finding) -> list[str]:
+        said, present = " ".join([finding.summary, *finding.evidence]), installed(self._destination.target)
+        lines = []
+        for name, parcel in self._parcels.items():
+            if any(word in said for word in (f"{name} {parcel.version}", *libraries_of(parcel, self._destination))):
+                instead = f" in place of {present[name].version}" if name in present else ""
+                because = "".join(f": {demand}" for demand in self._demands_for(name)[:1])
+                lines.append(f"The install brings {name} {parcel.version}{instead}{because}")
+        return lines
+
+    def _is_undone(self, original: Fix) -> bool:
         """Whether it pins a version that the install would replace again, whatever is edited."""
-        return any(not demand.is_editable for pin in _pins(fix) for demand in self._against(pin))
+        return any(not demand.is_editable for pin in _pins(original) for demand in self._against(pin))
 
-    def adapted(self, finding: Finding) -> Finding:
-        fixes = dict.fromkeys(new for old in finding.fixes for new in self._adapted(old))
-        ordered = sorted(fixes, key=lambda one: (one.last_resort, not one.actions))
-        return replace(finding, fixes=tuple(ordered))
-
-    def _adapted(self, original: Fix) -> Iterator[Fix]:
-        removed = [name for one in original.actions if isinstance(one, Uninstall) for name in one.names]
-        if unwanted := [name for name in removed if name in self._parcels]:
-            yield self._leave_out(unwanted[0], original)
-        elif self.is_undone(original):
+    def _adapted(self, original: Fix, unwanted: Set[str]) -> Iterator[Fix]:
+        if name := next((name for name in _removals(original) if name in self._parcels), None):
+            yield self._leave_out(name, original, unwanted)
+        elif self._is_undone(original):
             yield from (self._ask_for(pin) for pin in _pins(original) if self._against(pin))
         elif not original.actions:
             yield original
@@ -88,10 +108,9 @@ class Beforehand:
     def _with_the_install(self, original: Fix) -> Fix:
         """A file can be edited only once it is there. Repeating the install then changes nothing."""
         edits = (at for at, one in enumerate(original.actions) if isinstance(one, EditElf) and one.path in self._paths)
-        installer = python_installer(self._destination.target)
-        if (first := next(edits, None)) is None or not installer:
+        if (first := next(edits, None)) is None:
             return original
-        install = Run(redacted(command_line([*installer.program, "install", *installer.where, *self._arguments])))
+        install = self._install(*self._request.arguments)
         actions = (*original.actions[:first], install, *original.actions[first:])
         return original._replace(summary=f"{original.summary}, right after the install", actions=actions)
 
@@ -99,20 +118,43 @@ class Beforehand:
         reasons = listed([str(demand) for demand in self._against(pin)])
         return fix(f"change the install so that it takes {pin.name}=={pin.version}: now {reasons}")
 
-    def _leave_out(self, name: str, original: Fix) -> Fix:
-        demands = self.demands(name)
+    def _leave_out(self, name: str, original: Fix, unwanted: Set[str]) -> Fix:
+        """Removing it beforehand would do nothing."""
+        demands = self._demands_for(name)
         summary = f"{original.summary}: leave {name} out of the install"
         if demands and all(demand.is_editable for demand in demands):
             return fix(summary, *(_rewrite(demand, None) for demand in demands))
-        return fix(summary + (", with --no-deps" if any(not demand.wanted for demand in demands) else ""))
+        asked = {canonical(one.requirement.name) for one in self._request.wanted}
+        if asked & {name, *unwanted}:
+            return fix(summary)
+        pins = [f"{parcel.name}=={parcel.version}" for parcel in self._behind(asked, {name, *unwanted})]
+        return fix(
+            f"{summary}, by running this in its place", self._install("--no-deps", *self._request.arguments, *pins)
+        )
+
+    def _behind(self, asked: Set[str], unwanted: Set[str]) -> Iterator[Parcel]:
+        """What these packages bring along, other than through the unwanted ones."""
+        queue = sorted(asked)
+        for name in queue:
+            for demand in (one for one in self._demands if one.origin.startswith(f"{name} ") and not one.wanted):
+                if (other := canonical(demand.requirement.name)) in self._parcels.keys() - unwanted - set(queue):
+                    queue.append(other)
+                    yield self._parcels[other]
+
+    def _install(self, *arguments: str) -> Run:
+        pip = python_installer(self._destination.target) or Installer("pip", ("pip",))
+        return Run(redacted(command_line([*pip.program, "install", *pip.where, *arguments])))
 
     def _against(self, pin: Pin) -> list[Demand]:
         upgrades = is_set(self._request.variables.get("PIP_UPGRADE"))
         return [
             demand
-            for demand in self.demands(pin.name)
+            for demand in self._demands_for(pin.name)
             if pin.version and (not allows(demand.requirement, pin.version) or (upgrades and demand.wanted))
         ]
+
+    def _demands_for(self, name: str) -> list[Demand]:
+        return [demand for demand in self._demands if canonical(demand.requirement.name) == name]
 
     @cached_property
     def _demands(self) -> list[Demand]:
@@ -130,8 +172,12 @@ class Beforehand:
     @cached_property
     def _paths(self) -> set[str]:
         fs = self._destination.target.fs
-        paths = [path for parcel in self._parcels.values() for path in placed(parcel, self._destination)]
+        paths = [path for parcel in self._parcels.values() for path in libraries_of(parcel, self._destination)]
         return {f"{fs.realpath(os.path.dirname(path))}/{os.path.basename(path)}" for path in paths}
+
+
+def _removals(fix: Fix) -> list[str]:
+    return [name for one in fix.actions if isinstance(one, Uninstall) for name in one.names]
 
 
 def _pins(fix: Fix) -> list[Pin]:
@@ -151,11 +197,8 @@ def _rewrite(demand: Demand, pin: Pin | None) -> Run:
     return Run(command_line(["sed", "-i", f"{place.line}{script}", os.path.abspath(place.file)]))
 
 
-def retried(findings: Sequence[Finding], after: Target, is_undone: Callable[[Fix], bool]) -> list[Finding]:
+def _retried(findings: Sequence[Finding], after: Target, is_undone: Callable[[Fix], bool]) -> list[Finding]:
     """Only a finding's first few fixes are tried and kept. Where the install undoes those, try its others."""
-    from mkldoctor.gather.load.files import environment_files
-    from mkldoctor.gather.load.inspection import Inspection, Question
-    from mkldoctor.rules import diagnose
     from mkldoctor.verify import verified
 
     inspection = Inspection(after, Question(environment_files(after).files, with_frameworks=True))

@@ -6,7 +6,7 @@ import codecs
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
@@ -54,6 +54,7 @@ class Wanted(NamedTuple):
 @dataclass
 class Request:
     variables: Mapping[str, str]
+    arguments: Sequence[str] = ()  # of the `pip install` that the user has in mind
     wanted: list[Wanted] = field(default_factory=list)
     constraints: list[Wanted] = field(default_factory=list)
     options: list[str] = field(default_factory=list)  # lines such as --index-url, which only the installer reads

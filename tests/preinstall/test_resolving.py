@@ -80,6 +80,13 @@ def test_an_unknown_requirement(shop, either):
     assert "no-such-package" in gap["reason"]
 
 
+def test_a_conflict_is_told_in_the_users_own_words(shop, house):
+    house.offer("helper", "1.0"), house.offer("helper", "2.0"), house.offer("picky", requires=["helper>=2"])
+    report = shop.report("preinstall", "helper<2", "picky==1.0")
+    assert report["exit"] == 3
+    assert "Cannot install picky==1.0 and helper<2" in report["unknown"][0]["reason"]
+
+
 def test_with_no_network_local_wheels_are_still_checked(shop, house):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -88,7 +95,8 @@ def test_with_no_network_local_wheels_are_still_checked(shop, house):
         report = shop.report("preinstall", house.solver(requires=[ONEDNN]))
         assert (report["exit"], report["findings"]) == (3, [])
         assert "cannot be reached" in report["unknown"][0]["reason"]
-        assert shop.finding("library-not-found", "preinstall", house.solver(requires=["requests"]))
+        assert shop.report("preinstall", house.solver(requires=["acme-runtime"]))["exit"] == 3
+        assert shop.finding("library-not-found", "preinstall", house.solver(requires=["requests"], runpath=None))
 
 
 def test_kept_downloads_serve_the_install_and_no_password_is_printed(shop, house):

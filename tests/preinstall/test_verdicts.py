@@ -156,16 +156,33 @@ def test_other_shared_files_are_a_notice_and_equal_ones_nothing(shop, house):
     assert [(one["rule"], one["severity"]) for one in report["findings"]] == [("files-overwritten", "info")]
 
 
-@pytest.mark.parametrize(("present", "arriving"), [("rich", "plain"), ("plain", "rich")])
-def test_of_two_owners_of_a_math_library_the_one_with_onednn_is_kept(shop, house, present, arriving):
+@pytest.fixture
+def variants(shop, house):
+    """Two packages with different copies of one OpenMP runtime. Only `rich` has oneDNN."""
     openmp, onednn = (shop.library(f".built/{name}").read_bytes() for name in ("libiomp5.so", "libdnnl.so.3"))
     house.offer("rich", files={"engine/libiomp5.so": openmp, "engine/libdnnl.so.3": onednn})
     house.offer("plain", files={"engine/libiomp5.so": openmp + bytes(8)})
+
+
+def installed(shop):
+    return sorted(record.name.partition("-")[0] for record in shop.site.glob("*.dist-info"))
+
+
+@pytest.mark.parametrize(("present", "arriving"), [("rich", "plain"), ("plain", "rich")])
+def test_of_two_owners_of_a_math_library_the_one_with_onednn_is_kept(shop, house, variants, present, arriving):
     house.really_install(present)
     shop.write("pins.txt", arriving)
     finding = shop.finding("package-overlap", "preinstall", "-r", "pins.txt")
     assert shop.shell(*finding["fixes"][0]["commands"], f"{house.install} -r pins.txt").returncode == 0
-    assert [record.name for record in shop.site.glob("*.dist-info")] == ["rich-1.0.dist-info"]
+    assert installed(shop) == ["rich"]
+
+
+def test_a_dependency_that_would_overwrite_a_library_is_left_out_and_the_others_are_not(shop, house, variants):
+    house.really_install("rich")
+    house.offer("app", requires=["plain", "helper"]), house.offer("helper")
+    finding = shop.finding("package-overlap", "preinstall", "app")
+    assert shop.shell(*finding["fixes"][0]["commands"]).returncode == 0
+    assert installed(shop) == ["app", "helper", "rich"]
 
 
 def test_check_judges_a_wheel_alone_and_fetches_nothing(shop, house):

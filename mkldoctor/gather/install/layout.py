@@ -13,10 +13,11 @@ from mkldoctor.fs import FileSystem, Overlay
 from mkldoctor.gather.install.destination import Destination
 from mkldoctor.gather.install.parcel import Parcel
 from mkldoctor.target import Target
+from mkldoctor.target.packages import is_library_name
 
 
 def laid_over(destination: Destination, parcels: Sequence[Parcel]) -> Target:
-    arriving = {path: content for parcel in parcels for path, content in placed(parcel, destination).items()}
+    arriving = {path: content for parcel in parcels for path, content in _placed(parcel, destination).items()}
     kept_folders = {posixpath.dirname(path) for path in arriving}
     removed = {path: None for parcel in parcels for path in _replaced(parcel, destination) if path not in kept_folders}
     written = {path: content for path, content in arriving.items() if not isinstance(content, Member)}
@@ -26,7 +27,11 @@ def laid_over(destination: Destination, parcels: Sequence[Parcel]) -> Target:
     return replace(target, fs=fs, binaries=target.binaries.changed(fs, {}))
 
 
-def placed(parcel: Parcel, destination: Destination) -> dict[str, str | bytes | Member]:
+def libraries_of(parcel: Parcel, destination: Destination) -> list[str]:
+    return [path for path in _placed(parcel, destination) if is_library_name(path)]
+
+
+def _placed(parcel: Parcel, destination: Destination) -> dict[str, str | bytes | Member]:
     """Its files, by the paths that they would have."""
     site = destination.site
     return {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import os
 import re
 import threading
@@ -23,6 +24,8 @@ SECONDS_BETWEEN_NEWS = 0.5
 _OFFLINE = re.compile(
     r"connection broken|NewConnectionError|error sending request|Failed to fetch|network was disabled", re.I
 )
+# pip names a line of our temporary file, which means nothing to the user.
+_OUR_LISTING = re.compile(r"(\(from )?-[rc] (\S*/mkldoctor-\S+) \(line (\d+)\)(?(1)\))")
 _LONGEST_REASON = 500
 
 
@@ -81,6 +84,9 @@ class Resolver(ABC):
     def failure(self, ended: Ended, complaint: str) -> Unresolved:
         if "No space left on device" in ended.output:
             return Unresolved("no space left on device; set TMPDIR to a folder with room")
+        complaint = _OUR_LISTING.sub(
+            lambda found: "" if found[1] else linecache.getline(found[2], int(found[3])), complaint
+        )
         offline = "the package index cannot be reached; " if _OFFLINE.search(ended.output) else ""
         return Unresolved(offline + (f"{self.name} says: {complaint}" if complaint else f"{self.name} {ended.outcome}"))
 
