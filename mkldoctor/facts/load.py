@@ -128,7 +128,7 @@ class MissingSymbols(WrongCopy):
 
     @property
     def in_mkl_layer(self) -> bool:
-        return self.needed_by[0].name.startswith("libmkl_")
+        return self.family is not None and self.needed_by[0].name.startswith("libmkl_")
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ class LittleMkl:
             self.files[name] = shop.library(folder / f"libmkl_{name}.so.2", source=source, flags=["-O1", *flags])
 
         layer("core", OPEN_BESIDE + CORE, f"-DYEAR={year}", f"-DUPDATE={update}")
-        layer("def", "extern int mkl_serv_table; int *table = &mkl_serv_table;")
+        rare = forwarding("mkl_rare", "undeclared_helper")  # real kernels call libm and libatomic like this
+        layer("def", "extern int mkl_serv_table; int *table = &mkl_serv_table;" + rare)
         layer("rt", OPEN_BESIDE + DISPATCHER)
         layer("sequential", forwarding("mkl_blas_dgemm", "mkl_blas_xdgemm"))
         layer("intel_thread", forwarding("mkl_blas_dgemm", "mkl_blas_xdgemm", *OPENMP))

@@ -19,7 +19,7 @@ from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, Process, 
 
 _INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
 _INTERFACE_LAYER = re.compile(r"libmkl_(intel|gf)(_i?lp64)?[-.]")
-_LIBM_NAME = re.compile(r"[a-z0-9]+|__\w+_finite")  # MKL's and OpenMP's own names all have an underscore inside
+_MKL_CANNOT_DO_WITHOUT = re.compile(r"mkl_|omp_|kmp|tbb", re.I)
 
 
 class Run(NamedTuple):
@@ -95,7 +95,7 @@ def with_first(root: Root, openings: Iterable[Opening]) -> Root:
 
 
 def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
-    """Drop the symbols that a missing version explains, and the libm calls that MKL leaves to the program."""
+    """Drop the symbols that a missing version explains, and the rare calls to libm and libatomic in MKL."""
     outdated = {failure.requester for failure in failures if isinstance(failure, MissingVersions)}
     kept: list[Failure | NoKernel] = []
     for failure in failures:
@@ -103,7 +103,7 @@ def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
             kept.append(failure)
         elif failure.requester not in outdated:
             is_mkl = failure.lazy and _is_mkl(failure.requester)
-            if symbols := tuple(name for name in failure.symbols if not (is_mkl and _LIBM_NAME.fullmatch(name))):
+            if symbols := tuple(name for name in failure.symbols if not is_mkl or _MKL_CANNOT_DO_WITHOUT.search(name)):
                 kept.append(failure._replace(symbols=symbols))
     return kept
 
