@@ -12,7 +12,7 @@ import click
 
 from mkldoctor.text import listed, printable
 
-_MAY_HOLD_TABLE = re.compile(rb"""^\s*\[?\s*(tool\s*\.\s*)?["']?mkldoctor["']?\s*[].=]""", re.M)
+_MAY_HOLD_TABLE = rb"""tool\s*\.\s*["']?mkldoctor|\[\s*tool\s*\]|\btool\s*="""
 
 
 class Policy(NamedTuple):
@@ -59,7 +59,8 @@ def _table(path: str) -> Any:
             data = file.read()
     except OSError:  # someone else's, in a folder above
         return {}
-    if not _MAY_HOLD_TABLE.search(data):  # most have none, and importing the parser would slow every command
+    # Most have none, and importing the parser would slow every command.
+    if b"mkldoctor" not in data or not re.search(_MAY_HOLD_TABLE, data):
         return {}
     if sys.version_info >= (3, 11):
         import tomllib

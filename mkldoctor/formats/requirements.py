@@ -61,7 +61,11 @@ class Request:
     included: list[str] = field(default_factory=list)  # -r and -c lines that only the installer can fetch
 
     def add(self, argument: str) -> None:
-        self.wanted.append(_wanted(argument.strip(), None))
+        wanted = _wanted(argument.strip(), None)
+        if wanted.kind == "wheel":  # it goes into a requirements file, where a path cannot hold every character
+            extras = f"[{','.join(sorted(wanted.requirement.extras))}]".replace("[]", "")
+            wanted = wanted._replace(text=f"{wanted.requirement.name}{extras} @ {_file_url(wanted.location)}")
+        self.wanted.append(wanted)
 
     def add_file(self, path: str, *, constrains: bool = False, within: tuple[str, ...] = ()) -> None:
         if _URL.match(path) and not path.startswith("file:"):
@@ -127,7 +131,9 @@ def _decoded(path: str) -> tuple[str, bool]:
 
 def _wanted(text: str, place: Place | None) -> Wanted:
     words = re.split(r"\s+--?[a-zA-Z]", text, maxsplit=1)[0] if place else text  # --hash and the like follow
-    location, _, marker = (part.strip() for part in words.partition("; " if _URL.match(words) else ";"))
+    is_file = os.path.isfile(words)  # whose name may hold a semicolon
+    parts = (words, "", "") if is_file else words.partition("; " if _URL.match(words) else ";")
+    location, _, marker = (part.strip() for part in parts)
     location, extras = (found[1], found[2]) if (found := re.fullmatch(r"(.+)(\[.*\])", location)) else (location, "")
     is_path = "/" in location or location.startswith(".") or _ARCHIVE.fullmatch(location)
     try:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.preinstall.wheelhouse import NEW, OLD, ONEDNN
+from tests.preinstall.wheelhouse import NEW, OLD, ONEDNN, pack
 from tests.workshop import words
 
 
@@ -30,6 +30,14 @@ def test_the_environments_own_pip_settings_count(shop, house):
     shop.write("env/pip.conf", f"[global]\nconstraint = {shop.write('limits.txt', 'helper<2')}\n")
     del shop.variables["PIP_CONFIG_FILE"]
     assert arrivals(shop.report("preinstall", "helper")) == {"helper": "1.0"}
+
+
+def test_a_wheel_in_an_odd_folder_brings_its_extras(shop, either):
+    either.offer("helper")
+    extra = {"requires": ["helper; extra == 'fast'"], "headers": ["Provides-Extra: fast"]}
+    wheel = pack(shop.folder / "my -new #1 wheels é", "ours", "1.0", **extra)
+    assert arrivals(shop.report("preinstall", wheel)) == {"ours": "1.0"}
+    assert arrivals(shop.report("preinstall", f"{wheel}[fast]")) == {"ours": "1.0", "helper": "1.0"}
 
 
 def test_hashes_are_checked(shop, house):
