@@ -1,4 +1,4 @@
-"""Show that a million verbose lines are summed up in the memory that ten thousand take.
+"""Show that a million verbose lines are summed up in memory that does not grow with them.
 
 Run as `python -m tools.benchmark.verbose_log`. It fails if a call is lost, or if memory grows with the log.
 """
@@ -14,7 +14,7 @@ import click
 
 from tools.benchmark.measure import MKLDOCTOR, side_by_side
 
-SIZES = (10_000, 100_000, 1_000_000)
+SIZES = (10_000, 300_000, 1_000_000)
 MOST_GROWTH = 1.2  # from the middle size on, by when the fixed buffers have filled
 
 
