@@ -72,7 +72,7 @@ class Worker(ExitStack):
         if not (line := self._answers.readline() if answered else b""):
             ended = Ended(self._status(seconds=5 if answered else 0), self.new_output())
             raise WorkerError(ended.outcome, ended.output, timed_out=ended.status is None)
-        self._signal(signal.SIGSTOP)  # idle OpenMP and OpenBLAS threads spin, which would slow whoever is next
+        self._stop()
         status, value = json.loads(line)
         if status == "unsupported":
             raise WorkerError(value, unsupported=True)
@@ -91,6 +91,12 @@ class Worker(ExitStack):
             return self._child.wait(seconds)
         except subprocess.TimeoutExpired:
             return None
+
+    def _stop(self) -> None:
+        """Idle OpenMP and OpenBLAS threads spin, which would slow whoever is next."""
+        self._signal(signal.SIGSTOP)
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, self._child.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def _signal(self, number: int) -> None:
         with suppress(OSError):
