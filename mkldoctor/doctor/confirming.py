@@ -7,7 +7,7 @@ import shutil
 from dataclasses import replace
 
 from mkldoctor.elf.image import MAGIC
-from mkldoctor.facts.load_messages import LoadMessage, NotALibrary
+from mkldoctor.facts.load_messages import LoadMessage, NotALibrary, SymbolNotFound
 from mkldoctor.facts.messages import Message
 from mkldoctor.facts.run_messages import ArgumentsRefused, SecondOpenMp, ThreadingLayerRefused
 from mkldoctor.finding import Finding
@@ -29,7 +29,7 @@ class Confirmation:
             live = [one for one in self._check(*place) if _is_same_failure(one, message, candidates)]
             if live:
                 return [_with_evidence(live[0], "Confirmed from the files on this machine.")]
-        if file:
+        if file and file == getattr(message, "file", None):
             note = f"{file} is on this machine and does not fail so in this shell: compare the variables where it does."
             return [_with_evidence(candidates[0], note), *candidates[1:]]
         return candidates
@@ -44,6 +44,8 @@ class Confirmation:
 
 def _file_here(message: Message) -> str | None:
     file = message.file if isinstance(message, LoadMessage) else None
+    if isinstance(message, SymbolNotFound) and message.in_mkl_layer:  # a layer alone says nothing
+        file = message.program
     if file and "/" not in file:
         file = shutil.which(file) or file
     if not (file and os.path.isfile(file)):

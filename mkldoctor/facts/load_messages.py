@@ -8,6 +8,7 @@ from typing import Literal
 
 from mkldoctor.atlas.products import MKL_KERNEL, Product, product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
+from mkldoctor.elf.demangle import demangle
 from mkldoctor.facts.messages import Message
 
 
@@ -61,6 +62,7 @@ class LibraryNotOpened(LoadMessage):
 class SymbolNotFound(LoadMessage):
     symbols: tuple[str, ...]
     family: str | None  # mkl, onednn, blas or openmp
+    program: str | None = None  # `PROGRAM: symbol lookup error`
 
     @property
     def symbol(self) -> str:
@@ -79,7 +81,7 @@ class SymbolNotFound(LoadMessage):
 
     @property
     def keywords(self) -> tuple[str, ...]:
-        return (*self.symbols, *super().keywords)
+        return (*self.symbols, *map(demangle, self.symbols))
 
 
 @dataclass(frozen=True)

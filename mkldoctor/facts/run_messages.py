@@ -70,6 +70,11 @@ class ArgumentsRefused(Message):
 
 
 @dataclass(frozen=True)
+class TransformRefused(Message):
+    pass
+
+
+@dataclass(frozen=True)
 class IllegalInstruction(Message):
     needs: str | None = None  # `AVX2`, `x86-64-v2`
     by_mkl: bool = False

@@ -13,6 +13,7 @@ from itertools import chain
 from typing import IO
 
 from mkldoctor.formats.sieve import Sieve
+from mkldoctor.formats.translations import in_english
 
 BLOCK = 1 << 20
 LONGEST_LINE = 1 << 16
@@ -139,7 +140,7 @@ def _plain(block: str) -> str:
         block = block.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'")
     for fancy, plain in (_TYPOGRAPHY | _ENTITIES if "&" in block else _TYPOGRAPHY).items():
         block = block.replace(fancy, plain)
-    return block
+    return in_english(block)
 
 
 def _without_prefixes(line: str) -> str:

@@ -9,6 +9,7 @@ MKLML (`libmklml_intel.so`) and MKL-DNN 0.x are in no package of their own: they
 tree.
 """
 
+from mkldoctor.actions import Install
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.history import spans
 from mkldoctor.atlas.packages import PACKAGES
@@ -54,7 +55,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
     from_distribution = product.key not in ("mkl", "mklml", "onednn", "intel-openmp")
     return rule.finding(
         fact,
-        f"{name} ({product.title}) is not installed",
+        f"{name} ({product.title}) is not installed" if product.is_math else f"{name} is not installed",
         evidence=[
             describe_library(stem(name)) if product.is_math else "It is no part of MKL or oneDNN.",
             unseen.origin(name),
@@ -84,7 +85,7 @@ def _tbb_is_missing(fact: LoadMessage, layer: str) -> Finding | None:
         fact,
         f"MKL was told to thread through TBB, and {wanted} is not installed or not found",
         evidence=[unseen.tell("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
-        fixes=[*unseen.install(fact.clues, _packages(wanted, "tbb"))[:2], _without_tbb(fact)],
+        fixes=[_without_tbb(fact), *_reaching(fact, wanted, unseen.install(fact.clues, _packages(wanted, "tbb"))[:2])],
         likelihood=90,
     )
 
@@ -122,12 +123,21 @@ def _get(fact: LibraryNotOpened, product: str) -> list[Fix | None]:
         pinned = unseen.pin(fact.clues, pins.sufficient(product, [fact.soname]))
     else:
         pinned = unseen.install(fact.clues, _packages(fact.soname, product), system_first=product != "intel-openmp")
-    if product in ("mkl", "onednn", "intel-openmp") and not fact.setup.conda:  # pip puts them where no loader looks
-        reach = unseen.find_and_reach(fact, fact.soname)
-        pinned = [fix(f"{one.summary}, and put it on the library path", *one.actions, reach) for one in pinned]
+    pinned = _reaching(fact, fact.soname, pinned)
     return list(pinned) or [
         unseen.reinstall(fact.clues, unseen.package_of(fact)),
         fix(f"get {fact.soname} from the SDK, wheel or build tree that {fact.who} came from: no package has it alone"),
+    ]
+
+
+def _reaching(fact: LoadMessage, soname: str, installs: list[Fix]) -> list[Fix]:
+    """pip puts libraries where no loader looks, and so does conda for any program but its own."""
+    reach = unseen.find_and_reach(fact, soname)
+    return [
+        one
+        if fact.setup.conda or any(isinstance(step, Install) and step.installer.is_system for step in one.actions)
+        else fix(f"{one.summary}, and put it on the library path", *one.actions, reach)
+        for one in installs
     ]
 
 

@@ -39,9 +39,11 @@ def several(fact: SeveralOpenMp) -> Finding:
 def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
     with_llvm = any(name.startswith("libomp") for name in fact.runtimes)
     conda = fact.setup.conda
+    names = list(dict.fromkeys(fact.runtimes))
+    what = f"two OpenMP runtimes, {listed(names)}" if len(names) > 1 else f"two copies of {''.join(names) or 'OpenMP'}"
     return rule.finding(
         fact,
-        f"the process holds two OpenMP runtimes{': ' * bool(fact.runtimes)}{listed(fact.runtimes[:2])}",
+        f"the process holds {what}",
         evidence=[
             "Clang's libomp and Intel's libiomp5 are one runtime under two names."
             if with_llvm

@@ -7,6 +7,8 @@ Link the runtime that belongs to the layer, or use `libmkl_sequential`, which ne
 cure.
 """
 
+import re
+
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import stem
@@ -74,19 +76,21 @@ def layer_does_not_load(fact: MklCannotLoad) -> Finding | None:
 def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Finding:
     runtime, flag = _RUNTIMES[stem(layer)]
     product = "intel-openmp" if runtime == "libiomp5.so" else "gnu-openmp"
+    relinked = fix(f"if it links the layers one by one, rebuild with -Wl,--no-as-needed {flag} after them")
+    # Interpreters reach MKL through libmkl_rt, which opens the runtime itself if it can find it.
+    program = fact.program if isinstance(fact, SymbolNotFound) else None
+    is_own_program = program and not re.search(r"(python[\d.]*|julia|R|java)$", program)
     return rule.finding(
         fact,
         f"{layer} needs the OpenMP runtime {runtime}, does not declare it, and nothing loads it",
-        evidence=[
-            describe_library(stem(runtime)),
-            unseen.tell(unseen.find(runtime), "shows whether it is there"),
-        ],
+        evidence=[describe_library(stem(runtime)), unseen.tell(unseen.find(runtime), "shows whether it is there")],
         fixes=[
             fix(f"add {runtime} to the bundle, beside {layer}") if unseen.is_bundle(fact) else None,
+            relinked if is_own_program else None,
             fix(f"let libmkl_rt find {runtime}", unseen.find_and_reach(fact, runtime)),
             *unseen.install(fact.clues, PACKAGES[product])[:1],
             fix("have libmkl_rt do without OpenMP", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),
-            fix(f"if the layers are linked one by one, rebuild with -Wl,--no-as-needed {flag} after them"),
+            relinked,
         ],
         cautions=[advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
         likelihood=likelihood,

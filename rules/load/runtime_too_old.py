@@ -61,6 +61,7 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         f"{posixpath.normpath(fact.library)} is too old to have {newest}: {fact.who} was built with a newer compiler",
         evidence=[
             f"{newest} came with GCC {GCC_OF_VERSION[newest]}" if newest in GCC_OF_VERSION else None,
+            "If it is a link to libgomp, that is the cause." if stem(name) in ("libiomp5", "libomp") else None,
             unseen.tell(unseen.find(name, having=newest), "finds no copy that has it"),
         ],
         fixes=[

@@ -7,7 +7,6 @@ mangled name such as `_Z11cblas_sgemm...` means that a C header was included wit
 Link the library that has the function. Installing it changes nothing until the file is linked to it.
 """
 
-from mkldoctor.actions import Install, Pin, Run
 from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.elf.demangle import demangle
@@ -81,8 +80,8 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         return None
     flags = next((flags for start, flags in _FLAGS_BY_NAME.items() if symbol.startswith(start)), None)
     flags = flags or _LINK_FLAGS[fact.family or ""]
-    package, pip = unseen.package_of(fact), fact.setup.pip
-    wheel = pip and package in ("numpy", "scipy") and Install(pip, (Pin(package or ""),), again=True).commands()[0]
+    package = unseen.package_of(fact)
+    wheel = unseen.reinstall(fact.clues, package, by_pip=True) if package in ("numpy", "scipy") else None
     return rule.finding(
         fact,
         f"{fact.who} was linked without the library that defines {demangle(symbol)}",
@@ -92,9 +91,7 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
             unseen.tell(unseen.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
         ],
         fixes=[
-            fix("use the binary wheel, which brings its own OpenBLAS", Run(f"{wheel} --only-binary :all:"))
-            if wheel
-            else None,
+            wheel and wheel._replace(summary="use the binary wheel, which brings its own OpenBLAS"),
             fix(
                 f"rebuild {fact.who} with {flags} on its link line",
                 unseen.add_flags(f"-Wl,--no-as-needed {flags.split()[0]}"),

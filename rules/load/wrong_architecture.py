@@ -84,7 +84,7 @@ def no_package_for_it(fact: PackagesUnavailable) -> Finding | None:
         return None
     return rule.finding(
         fact,
-        f"MKL exists only for x86 with glibc, so {listed(fact.requirements)} has nothing for "
+        f"MKL exists only for x86 with glibc, so there is no {listed(fact.requirements, conjunction='or')} for "
         f"{machine or 'this machine'}",
         evidence=[None if machine else unseen.tell("uname -m; ldd --version", "shows another processor, or musl")],
         fixes=[_WITHOUT_MKL],

@@ -10,7 +10,7 @@ Check the data and the shapes. If small, finite problems fail too, see `integer-
 import re
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.run_messages import Argument, ArgumentsRefused
+from mkldoctor.facts.run_messages import Argument, ArgumentsRefused, TransformRefused
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import unseen
@@ -83,6 +83,19 @@ def wrong_size(fact: ArgumentsRefused) -> Finding:
         ],
         cautions=[_SOUND],
         likelihood=70 if argument and is_alone else 40,
+    )
+
+
+@rule.on(TransformRefused)
+def wrong_transform(fact: TransformRefused) -> Finding:
+    return rule.finding(
+        fact,
+        "MKL's FFT was given an empty array, or sizes or strides that it cannot take",
+        evidence=["to tell: a small, contiguous array of the same type works"],
+        fixes=[
+            fix("print the shape before the call; skip empty inputs, make it contiguous, or split a very large one")
+        ],
+        cautions=[_SOUND],
     )
 
 

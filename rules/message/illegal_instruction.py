@@ -23,7 +23,7 @@ def baseline_too_high(fact: IllegalInstruction) -> Finding:
     conda = fact.setup.conda if fact.by_mkl else None
     return rule.finding(
         fact,
-        f"{who} needs {fact.needs or 'an instruction set, such as AVX or AVX2,'} which this CPU lacks",
+        f"{who} needs {fact.needs or 'an instruction set such as AVX or AVX2'}, which this CPU lacks",
         evidence=[
             unseen.tell(_FLAGS, "lists what the CPU has"),
             None if fact.by_mkl else "`gdb -ex run -ex bt --args` in front of the command names the library.",

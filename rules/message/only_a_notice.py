@@ -24,6 +24,7 @@ _TOPICS = {
     ),
     "fallback": ("oneDNN leaves one operation to a plainer kernel", "Results are right; float32 may be faster.", None),
     "openmp info": ("the OpenMP runtime describes its settings", "Results are not affected.", ("KMP_WARNINGS", "0")),
+    "nnpack": ("PyTorch cannot use NNPACK, which is no part of MKL or oneDNN", "It uses other kernels.", None),
     "old cpu": ("a later MKL will drop CPUs without AVX", "This release still works on it.", None),
     "one thread": ("the launcher gives each worker one OpenMP thread", "Set OMP_NUM_THREADS for more.", None),
 }

@@ -25,7 +25,7 @@ def frozen_elsewhere(fact: PackagesUnavailable) -> Finding | None:
     is_frozen = offered or any(re.match(r"mkl[-_](fft|random|service)|.*=\d[^=]*=\w", one) for one in pinned)
     return rule.finding(
         fact,
-        f"{listed(pinned)} was pinned on another platform or channel, and does not exist for this one",
+        f"a pin that was frozen on another platform or channel does not exist for this one: {listed(pinned)}",
         evidence=[
             f"this index has {listed(offered[1].split(', ')[::-1])}"
             if offered

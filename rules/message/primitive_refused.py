@@ -22,7 +22,7 @@ def no_implementation(fact: PrimitiveRefused) -> Finding | None:
         return None
     return rule.finding(
         fact,
-        f"oneDNN has no {fact.operation or 'implementation'} for this data type, shape or device",
+        f"oneDNN has no {fact.operation or 'such'} implementation for this data type, shape or device",
         evidence=[
             "The usual case is bfloat16 or float16 on a CPU without them; then an empty or mismatched shape.",
             _VERBOSE,

@@ -143,6 +143,7 @@ def install(clues: Clues, names: dict[str, str], *, system_first: bool = False) 
 
 
 def reinstall(clues: Clues, package: str | None, *, by_pip: bool = False) -> Fix | None:
+    """`by_pip` also insists on a wheel, where the installed one may have been built from source."""
     installer = clues.setup.pip if by_pip else installers(clues)[0]
     if not (package and installer):
         return None
@@ -153,7 +154,7 @@ def reinstall(clues: Clues, package: str | None, *, by_pip: bool = False) -> Fix
         )
     else:
         shown = f"{command_line([*installer.program, 'list', '--format=freeze'])} | grep -i {quote(f'^{name}==')}"
-    again = Install(installer, (), again=True).commands()[0]
+    again = Install(installer, (), again=True).commands()[0] + " --only-binary :all:" * by_pip
     return fix(f"reinstall {name} at the version that is there", Run(f'pin=$({shown}) && {again} "$pin"'))
 
 

@@ -83,6 +83,17 @@ def test_files_on_this_machine_give_the_one_cause(shop, shadowed):
     shop.assert_cures(finding, str(shadowed))
 
 
+def test_an_error_inside_a_layer_is_judged_in_the_program_that_loads_it(shop):
+    layers = [
+        shop.library("mkl/libmkl_intel_lp64.so", ["dgemm"]),
+        shop.library("mkl/libmkl_intel_thread.so", calls=["omp_get_num_procs"], flags=["-Wl,-z,now"]),
+        shop.library("mkl/libmkl_core.so"),
+    ]
+    shop.program("solve", ["dgemm"], links=layers, rpath=shop.folder / "mkl")
+    (finding,) = shop.report("explain", "-", stdin=output(shop, "./solve"))["findings"]
+    assert (finding["rule"], finding["summary"].split()[0]) == ("openmp-not-linked", "./solve")
+
+
 def test_a_traceback_leads_to_its_environment(shop):
     shop.venv()
     library = shop.library("env/lib/libmkl_rt.so.2", ["cblas_sgemm"])

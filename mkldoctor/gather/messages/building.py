@@ -21,7 +21,7 @@ from mkldoctor.gather.messages.loading import missing_version
 from mkldoctor.gather.messages.wording import FILE, Earlier, Phrasebook
 
 wordings = Phrasebook()
-_QUOTED = r"""[`'"]([^`'"]{1,2000})['"`]"""
+_QUOTED = r"""[`'"] ?([^`'"]{1,2000}?) ?['"`]"""
 _OBJECT = re.compile(r"(.+?\.(?:o|a|lo|obj|rlib|so(?:\.\d+)*))(?:\(.*\))?")
 _SOURCE = re.compile(r"([^\s:(]+)[:(]\d+")
 _MATH_HEADER = re.compile(r"(.*/)?((mkl|dnnl|ideep|cblas|lapack|openblas|omp(?=[._]))[\w.]*)|(.*/)?(mkl|dnnl)/.*")
@@ -93,7 +93,7 @@ def _link_file(match: Match[str], earlier: Earlier) -> Message | None:
     return LinkLibrariesNotFound((match[1],)) if is_math_library(match[1]) else None
 
 
-@wordings.reads("no such file", rf"(?i)error: ({FILE}): No such file")
+@wordings.reads("no such file", r"(?<![\w./+-])([\w./+-]{1,200}): No such file")
 @wordings.reads("file not found", rf"error: '({FILE})' file not found")
 @wordings.reads("open source file", rf"(?:cannot|could not) open source file \"({FILE})\"")
 @wordings.reads("open include|open module", rf"(?:Can't|Cannot) open (?:included?|module) file '({FILE})'")
@@ -148,13 +148,13 @@ def _source(match: Match[str]) -> str | None:
 
 @wordings.reads("cmake error|cmake warning", r"CMake (Error|Warning)")
 def _cmake_heading(match: Match[str], earlier: Earlier) -> None:
-    earlier.cmake_warning = match[1] == "Warning"
+    earlier.cmake = match[1]
 
 
 @wordings.reads("file provided by", rf"(?i)configuration file provided by \"{_PACKAGE}\"")
 @wordings.reads("by not providing", rf"(?i)By not providing \"Find{_PACKAGE}\.cmake\"")
 def _no_cmake_config(match: Match[str], earlier: Earlier) -> Message:
-    return PackageNotFound(_package(match), "cmake", wants_config=True, is_fatal=not earlier.cmake_warning)
+    return PackageNotFound(_package(match), "cmake", wants_config=True, is_fatal=earlier.cmake != "Warning")
 
 
 @wordings.reads("dependency ", rf"(?i)ERROR: Dependency \"{_PACKAGE}[\w-]{{0,40}}\" not found")
@@ -171,20 +171,31 @@ def _not_found_by_pkg_config(match: Match[str], earlier: Earlier) -> Message:
 @wordings.reads(
     "not find |unable to find|can't find|failed to find",
     rf"(?i)(?:(?:could ?|can ?|did )not|unable to|can't|failed to) find (?:the |a )?"
-    rf"{_PACKAGE}(?:_[A-Z]{{1,8}})?\b(?![.-]\w)",
+    rf"{_PACKAGE}(?:_(?:C|CXX|Fortran))?\b(?![.-]\w)",
 )
 @wordings.reads(
-    "not found|not be found|not seem to be installed",
-    rf"(?i)(?<![\w./-]){_PACKAGE}(?: (?:library|libraries|headers?|installation|API))?"
-    r" (?:(?:was |is |were )?not found|could not be found|does not seem to be installed)",
+    "not found|not be found|not seem to be installed|mkl is not installed",
+    rf"(?i)(?<![\w./-]){_PACKAGE}"
+    r"(?: (?:librar\w{1,3}|headers?|include|directory|installation|API|runtime|libi?omp5?)){0,3}"
+    r" (?:(?:was |is |were )?not found|could not be found|does not seem to be installed|is not installed)",
 )
 @wordings.reads("-notfound", rf"\b{_PACKAGE}_\w{{1,40}}-NOTFOUND")
 def _package_not_found(match: Match[str], earlier: Earlier) -> Message:
     line = match.string
     is_status = line.startswith(("--", "checking")) or bool(re.search(r"(?i)\b(warning|info)\b", line[:200]))
-    by_cmake = is_status or "NOT" in match[0] or "CMake" in line
+    by_cmake = earlier.cmake or is_status or "NOT" in match[0] or "CMake" in line
     tool = "cmake" if by_cmake and "configure" not in line[:200] else "configure"
-    return PackageNotFound(_package(match), tool, is_fatal=not (is_status or earlier.cmake_warning))
+    return PackageNotFound(_package(match), tool, is_fatal=not is_status and earlier.cmake != "Warning")
+
+
+@wordings.reads("set to notfound", r"they are set to NOTFOUND")
+def _unset_heading(match: Match[str], earlier: Earlier) -> None:
+    earlier.listing = "variables"
+
+
+@wordings.reads("_library|_libraries|_include_dir", rf"^{_PACKAGE}_\w{{1,60}}(?: \(ADVANCED\))?$")
+def _unset_variable(match: Match[str], earlier: Earlier) -> Message | None:
+    return PackageNotFound(_package(match), "cmake") if earlier.listing == "variables" else None
 
 
 def _package(match: Match[str]) -> str:

@@ -36,14 +36,14 @@ def _in_channels(match: Match[str], earlier: Earlier) -> Message:
 
 @wordings.reads("notfound|current channels", r"(PackagesNotFound|ResolvePackageNotFound)|^Current channels")
 def _conda_heading(match: Match[str], earlier: Earlier) -> None:
-    earlier.listing_packages = bool(match[1])
+    earlier.listing = "packages" if match[1] else None
 
 
 @wordings.reads(
     "- mkl|- libmkl|- intel-|- onednn|- blas|- libblas|::mkl|::intel-", rf"^- (?:[\w/-]{{1,60}}::)?{_REQUIREMENT}"
 )
 def _listed_by_conda(match: Match[str], earlier: Earlier) -> Message | None:
-    return _in_channels(match, earlier) if earlier.listing_packages else None
+    return _in_channels(match, earlier) if earlier.listing == "packages" else None
 
 
 @wordings.reads("locate package|no match for argument", rf"(?:locate package|No match for argument:) ({_NAME})")
@@ -55,4 +55,4 @@ def _in_distribution(match: Match[str], earlier: Earlier) -> Message:
 @wordings.reads("support architecture", r"(?:oneapi|intel|mkl)\b.{0,200} doesn't support architecture '(\w{1,20})'")
 def _in_repository(match: Match[str], earlier: Earlier) -> Message | None:
     # apt also asks for the 32-bit list on every x86-64 machine that has that architecture added.
-    return PackagesUnavailable(("Intel's repository",), "system", match[1]) if match[1] != "i386" else None
+    return PackagesUnavailable(("Intel package",), "system", match[1]) if match[1] != "i386" else None

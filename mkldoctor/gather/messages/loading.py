@@ -25,6 +25,7 @@ from mkldoctor.gather.messages.wording import FILE, Earlier, Phrasebook, file_be
 
 wordings = Phrasebook()
 _AT_START = re.compile(r"error while loading shared libraries")
+_AT_A_CALL = re.compile(r"symbol lookup error")
 _BY_MKL = re.compile(r"(?i)MKL ERROR")
 _GLIBC_ONLY = re.compile(r"ld-linux.*|ld64\.so.*|lib(resolv|nsl|mvec|anl|crypt)\.so.*")
 _RUNTIME_OF_VERSION = {"GLIBCXX": "libstdc++.so.6", "CXXABI": "libstdc++.so.6", "GLIBC": "libc.so.6"}
@@ -69,6 +70,9 @@ def _not_found_by_ld(match: Match[str], earlier: Earlier) -> Message:
     rf"(?i)(?:not|failed to|unable to) (?:load|find) (?:dynamic |shared )?library:? ['\"]?({FILE})",
 )
 @wordings.reads("shared library mkl", r"(?i)shared library (mkl\w{1,40}) not found")
+@wordings.reads(
+    "mkl_rt", r"(?i)(?:not|failed to|unable to) (?:load|find|locate) [\w ]{0,30}?((?:lib)?mkl_rt[.so\d]{0,6})"
+)
 def _not_opened_by_host(match: Match[str], earlier: Earlier) -> Message | None:
     name = posixpath.basename(match[1]).rstrip(".")
     name = ("" if name.startswith("lib") else "lib") + name + ("" if "." in name else ".so")
@@ -76,18 +80,26 @@ def _not_opened_by_host(match: Match[str], earlier: Earlier) -> Message | None:
     return LibraryNotOpened(None, (name,)) if is_math_library(name) and not gives_reason else None
 
 
+@wordings.reads("load any of", rf"Unable to load any of {{(lib{FILE})")
+@wordings.reads("cannot be loaded", rf"Library (lib{FILE}) is not found or cannot be loaded")
+def _not_opened_on_demand(match: Match[str], earlier: Earlier) -> Message:
+    return LibraryNotOpened(None, (match[1],))
+
+
 @wordings.reads("undefined symbol", r"undefined symbol:? +['\"`]?([A-Za-z_][\w$]{0,2000})(?:, version ([\w.]{1,60}))?")
 def _undefined(match: Match[str], earlier: Earlier) -> Message | None:
     if earlier.symbol or (":" not in match[0] and "_" not in match[1]):  # a linker's, or prose
         return None
-    file = file_before(match, program="symbol lookup error: " in match.string[: match.start()][:-25])
+    lookup = _AT_A_CALL.search(match.string, max(match.start() - 1100, 0), match.start())
+    file = file_before(match, program=bool(lookup and lookup.end() < match.start() - 2))
+    program = lookup and file_before(lookup, program=True)
     if listed_by_ldd := re.match(rf"\s+\(({FILE})\)", match.string[match.end() : match.end() + 1100]):
         file = listed_by_ldd[1]
-    return missing_version(file, match[2] or "") or SymbolNotFound(file, (match[1],), family_of(match[1]))
+    return missing_version(file, match[2] or "") or SymbolNotFound(file, (match[1],), family_of(match[1]), program)
 
 
 @wordings.reads("version `|version '|version \"", r"version [`'\"]([\w.+-]{1,60})['\"`] not found")
-@wordings.reads("not found (required by", r"version ([\w.+-]{1,60})'? not found(?= \(required by)")
+@wordings.reads(": version ", r"version ([A-Z]\w{1,20}_[\d.]{1,12})'? not found")
 def _version_not_found(match: Match[str], earlier: Earlier) -> Message | None:
     requester = re.match(r" \(required by ([^)]{1,1000})", match.string[match.end() : match.end() + 1100])
     file = requester[1] if requester else None

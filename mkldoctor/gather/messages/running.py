@@ -23,6 +23,7 @@ from mkldoctor.facts.run_messages import (
     SlowPathSign,
     ThreadingLayerRefused,
     ThreadsRefused,
+    TransformRefused,
 )
 from mkldoctor.gather.messages.wording import FILE, Earlier, Phrasebook
 
@@ -81,6 +82,7 @@ def _argument_refused(match: Match[str], earlier: Earlier) -> Message:
     return ArgumentsRefused((Argument(match["to"], int(match["at"])),))
 
 
+_means(TransformRefused(), "dfti error", r"DFTI ERROR: (?:Inconsistent|Invalid) configuration")
 _means(
     IllegalInstruction(),
     "illegal instruction|sigill|illegal hardware|invalid opcode|code 132|code: 132|signal 4|isa level|illegal operand",
@@ -110,7 +112,7 @@ def _instructions_lacking(match: Match[str], earlier: Earlier) -> Message:
     r"(?: for (?:an?|the) ([\w ]{1,50}?) (?:prim|forw|back))?",
 )
 def _no_descriptor(match: Match[str], earlier: Earlier) -> Message:
-    return PrimitiveRefused("descriptor", match[3] or match[1])
+    return PrimitiveRefused("descriptor", match[3] or (match[1] if match[1] != "memory" else None))
 
 
 _means(PrimitiveRefused("create"), "could not create a primitive", r"could not create a primitive(?! desc)")
@@ -163,5 +165,6 @@ _means(Notice("cpu features"), "not compiled to use|wasn't compiled to", r"(?:wa
 _means(Notice("fallback"), "falling back to the default eigen", r"oneDNN supports \w{1,20} only on")
 _means(Notice("fallback"), "failed, switching to", r"mkldnn_\w{1,20} failed, switching to")
 _means(Notice("openmp info"), "omp: info #", r"OMP: Info #\d")
+_means(Notice("nnpack"), "initialize nnpack", r"Could not initialize NNPACK")
 _means(Notice("old cpu"), "mkl warning", r"MKL WARNING: Support of Intel")
 _means(Notice("one thread"), "setting omp_num_threads", r"Setting OMP_NUM_THREADS environment variable for each")

@@ -23,8 +23,8 @@ class Earlier:
 
     referrer: str | None = None  # GNU ld names it on a line of its own
     symbol: str | None = None  # lld and mold name the referrer afterwards
-    cmake_warning: bool = False
-    listing_packages: bool = False
+    cmake: str | None = None  # the last heading: Error or Warning
+    listing: str | None = None  # what the lines under a heading list: packages or variables
 
 
 Reading = Callable[[re.Match[str], Earlier], Message | None]
