@@ -66,7 +66,9 @@ def check_shell(target: Target) -> Report:
 
 def judged(facts: Iterable[Fact]) -> list[Finding]:
     """One finding for a cause, however many of a build's links it breaks."""
-    findings: dict[str, Finding] = {}
+    from mkldoctor.verify.cumulative import cumulative
+
+    findings: dict[tuple[str, str], Finding] = {}
     for finding in diagnose(facts, "build"):
-        findings.setdefault(finding.rule, finding)
-    return list(findings.values())
+        findings.setdefault((finding.rule, finding.subject), finding)
+    return cumulative(findings.values())

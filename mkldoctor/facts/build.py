@@ -74,7 +74,7 @@ class Input(NamedTuple):
     stem: str  # `libmkl_rt`; empty for a source or an object
     path: str | None = None  # None if it was not found
     is_archive: bool = False
-    as_needed: bool = False
+    as_needed: bool | None = None
     grouped: bool = False
 
     @property
@@ -106,6 +106,11 @@ class Link(NamedTuple):
     @property
     def is_shared(self) -> bool:
         return self.line.has("-shared")
+
+    @property
+    def is_in_any_order(self) -> bool:
+        """lld and mold look back; GNU ld and gold do not."""
+        return self.line.has("-fuse-ld=lld", "-fuse-ld=mold")
 
     @property
     def stems(self) -> frozenset[str]:
@@ -196,7 +201,8 @@ class Unresolved(BuildFact):
 
     @property
     def subject(self) -> str:
-        return f"undefined {self.family}"
+        is_one_cause = self.family in ("mkl", "blas") or self.is_inside_mkl  # MKL is a BLAS too
+        return f"undefined {'mkl' if is_one_cause else self.family}"
 
     @property
     def need(self) -> str | None:
@@ -228,6 +234,7 @@ class Linking(BuildFact):
     width: Width | None = None
     runtime: str | None = None  # a copy of the one that the link lacks
     dropped: tuple[Input, ...] = ()  # what the linker left out of its output
+    unreachable: tuple[str, ...] = ()  # libraries that the linker found and the loader will not
     succeeded: bool = False
 
     @property
@@ -266,11 +273,12 @@ class Absent(BuildFact):
 
 @dataclass(frozen=True)
 class Unconfigured(BuildFact):
-    """CMake was asked for MKL, did not find it, and stopped."""
+    """CMake was asked for MKL, and did not find it."""
 
     asked_by: Setting | None
     entries: Mapping[Setting, str]  # each that is NOTFOUND, and what it should name: a stem, `include` or `config`
     kits: tuple[Kit, ...] = ()
+    link: Link | None = None  # one that the NOTFOUND went into, if CMake did not stop
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Operand(NamedTuple):
 
     word: str
     name: str  # a path, or `-lmkl_rt`
-    as_needed: bool = False
+    as_needed: bool | None = None  # None where the compiler's default holds
     grouped: bool = False
     static: bool = False
     whole: bool = False

@@ -57,7 +57,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         evidence=[origins.undefined(fact), unseen.tell("make VERBOSE=1", "(or `ninja -v`) shows no --start-group")],
         fixes=[
             fix(f"end the link line with {_START} {group} {_END} -lpthread -lm -ldl"),
-            fix("or link the single shared library, -lmkl_rt, in their place"),
+            fix("link the single shared library, -lmkl_rt, in their place"),
         ],
         cautions=[origins.NO_UNDEFINED],
         likelihood=75,

@@ -66,7 +66,7 @@ def _pasted(fact: Message, name: str, what: str) -> Finding:
         evidence=[notes.get(title), "Take the release of the libraries that are installed, if any are."],
         fixes=[
             *unseen.install(fact.clues, packages, system_first=title != "MKL")[:3],
-            fix("or build without MKL (USE_BLAS=openblas, or the project's like)") if title == "MKL" else None,
+            fix("build without MKL (USE_BLAS=openblas, or the project's like)") if title == "MKL" else None,
         ],
         likelihood=50,
     )

@@ -18,7 +18,7 @@ from mkldoctor.rules.remedies import advice, development, kits, origins, unseen
 from mkldoctor.rules.remedies.edits import Edit, adding, change
 
 rule = Rule(__name__)
-_TITLES = {"mkl": "MKL", "onednn": "oneDNN", "blas": "a BLAS"}
+_TITLES = {"mkl": "MKL", "onednn": "oneDNN", "blas": "BLAS"}
 
 
 @rule.on(Unresolved)
@@ -31,7 +31,7 @@ def absent_from_the_line(fact: Unresolved) -> Finding | None:
     options = fact.switch.options if fact.switch else ()
     return rule.finding(
         fact,
-        f"{fact.link.headline}: it calls {fact.symbols[0]}, and {_TITLES[family]} is not linked",
+        f"{fact.link.headline}: it calls {fact.symbols[0]}, and no {_TITLES[family]} is linked",
         evidence=[
             fact.need,
             origins.math_libraries(fact.link),
@@ -40,7 +40,7 @@ def absent_from_the_line(fact: Unresolved) -> Finding | None:
         ],
         fixes=[
             *_links(fact, family),
-            change(fact.build, "or build without it", Edit(values=dict.fromkeys(options, "OFF"))) if options else None,
+            change(fact.build, "build without it", Edit(values=dict.fromkeys(options, "OFF"))) if options else None,
         ],
         cautions=[advice.NO_OTHER_BLAS if other_blas else origins.NO_UNDEFINED],
         likelihood=30,
@@ -49,7 +49,7 @@ def absent_from_the_line(fact: Unresolved) -> Finding | None:
 
 @rule.on(Unresolved)
 def further_part_of_mkl(fact: Unresolved) -> Finding | None:
-    homes = libraries_with_symbol(fact.symbols[0]).get("mkl", []) if fact.symbols else []
+    homes = libraries_with_symbol(fact.symbols[0]).get("mkl", []) if fact.symbols and not fact.is_inside_mkl else []
     if (
         not (homes and fact.linked and fact.link.of_family("mkl"))
         or fact.link.stems & set(homes)

@@ -73,7 +73,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         evidence=[unseen.tell("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
         fixes=[
             fix("move the libraries behind the objects: from LDFLAGS to LDLIBS or target_link_libraries"),
-            fix("or keep every shared library", Run('export LDFLAGS="-Wl,--no-as-needed $LDFLAGS"')),
+            fix("keep every shared library", Run('export LDFLAGS="-Wl,--no-as-needed $LDFLAGS"')),
         ],
         likelihood=35,
     )

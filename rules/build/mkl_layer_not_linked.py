@@ -63,7 +63,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         ],
         fixes=[
             fix("link an interface, a threading and the core layer, from one folder", unseen.add_flags(layers)),
-            fix("or link -lmkl_rt alone, which loads all three"),
+            fix("link -lmkl_rt alone, which loads all three"),
         ],
         cautions=[origins.NO_UNDEFINED],
         likelihood=60,

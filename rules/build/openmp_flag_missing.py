@@ -54,7 +54,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         ],
         fixes=[
             fix(f"link with {flag}, and rebuild", unseen.add_flags(f"-Wl,--no-as-needed {flag}" if is_kmp else flag)),
-            fix("or link with the compiler that compiled it: clang -fopenmp, or icx -qopenmp") if is_kmp else None,
+            fix("link with the compiler that compiled it: clang -fopenmp, or icx -qopenmp") if is_kmp else None,
             fix("in CMake, link the target to OpenMP::OpenMP_CXX"),
         ],
         likelihood=65,

@@ -28,10 +28,13 @@ def in_the_cache(fact: Unconfigured) -> Finding:
     values = {entry: path for entry, wanted in fact.entries.items() if kit and (path := _path(kit, wanted))}
     asked = fact.asked_by
     off = Edit(values={asked: "OFF"}) if asked and asked.name.endswith("_MKL") else None
+    edit = install + Edit(values=values) + (kits.threading_for(fact.build, fact.link) if fact.link else Edit())
+    failure = f"{fact.link.name} will not link" if fact.link else "configuring stopped"
     return rule.finding(
         fact,
-        f"CMake stopped because it did not find MKL: {listed([entry.name for entry in fact.entries])} is NOTFOUND",
+        f"{failure}: CMake did not find MKL, for {listed([entry.name for entry in fact.entries])}",
         evidence=[
+            *(f"{entry} is {entry.value}" for entry in list(fact.entries)[:3]),
             asked and f"{asked} is {asked.value}, which asks for MKL",
             f"✓ {kit.root} holds {kit.title}" if kit and not install.before else None,
             "find_library does not see a library that has only a versioned name"
@@ -39,10 +42,7 @@ def in_the_cache(fact: Unconfigured) -> Finding:
             else None,
         ],
         fixes=[
-            kit
-            and change(
-                fact.build, f"{'install and ' * bool(install.before)}use {kit.title}", install + Edit(values=values)
-            ),
+            kit and change(fact.build, f"{'install and ' * bool(install.before)}use {kit.title}", edit),
             change(fact.build, "go back to the default, without MKL", off),
         ],
     )
@@ -74,7 +74,7 @@ def pasted(fact: PackageNotFound) -> Finding:
             if is_mkl and not fact.setup.prefix
             else None,
             *(_and_tell(fact, install) for install in installs[:2]),
-            fix("or choose another BLAS among the project's options") if is_mkl else None,
+            fix("choose another BLAS among the project's options") if is_mkl else None,
         ],
         severity="error" if fact.is_fatal else "info",
     )

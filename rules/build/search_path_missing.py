@@ -28,7 +28,7 @@ def elsewhere(fact: Absent) -> Finding | None:
     folders = [kit.include if fact.header else kit.lib for kit in found]
     return rule.finding(
         fact,
-        f"{origins.failure(fact)}: it is in {folders[0]}, which no {'-I' if fact.header else '-L'} names",
+        f"{origins.failure(fact)}: no {'-I' if fact.header else '-L'} names {folders[0]}",
         evidence=[
             origins.wanted_by(fact),
             *(f"✓ {at} holds {kit.title}" for at, kit in zip(folders, found[:2], strict=False)),

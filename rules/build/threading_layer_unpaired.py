@@ -29,7 +29,7 @@ def without_runtime(fact: Linking) -> Finding | None:
     elif not layer.is_archive and link.is_shared:
         add = adding("-Wl,--no-as-needed") + add
     pair = change(fact.build, f"link {runtime}", add)
-    alone = _swap(fact, layer, "libmkl_sequential", "or use mkl_sequential, which needs no runtime and one core")
+    alone = _swap(fact, layer, "libmkl_sequential", "use mkl_sequential, which needs no runtime and one core")
     can_pair = fact.runtime or runtime == "libgomp" or not fact.linked
     return rule.finding(
         fact,
@@ -67,10 +67,10 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
                 f"add -l{runtime} after MKL's libraries, and rebuild",
                 unseen.add_flags(f"-Wl,--no-as-needed -l{runtime}"),
             ),
-            fix("or, if the code itself uses GCC's -fopenmp, link mkl_gnu_thread in place of mkl_intel_thread")
+            fix("if the code itself uses GCC's -fopenmp, link mkl_gnu_thread in place of mkl_intel_thread")
             if runtime == "iomp5"
             else None,
-            fix("or link mkl_sequential, which needs no runtime"),
+            fix("link mkl_sequential, which needs no runtime"),
         ],
         cautions=[_NOT_BOTH],
         likelihood=80,

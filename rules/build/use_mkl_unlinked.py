@@ -93,7 +93,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
                 "go back to the default: remove -DUSE_MKL from CXXFLAGS and CMAKE_CXX_FLAGS, set _DNNL_USE_MKL=OFF, "
                 "and rebuild"
             ),
-            fix("or link MKL 2019.1 or later: put -lmkl_rt at the end of the link line (CMAKE_CXX_STANDARD_LIBRARIES)"),
+            fix("link MKL 2019.1 or later: put -lmkl_rt at the end of the link line (CMAKE_CXX_STANDARD_LIBRARIES)"),
         ],
         cautions=[advice.NO_OTHER_BLAS, _NO_PRELOAD],
         likelihood=75 if is_named else 60,

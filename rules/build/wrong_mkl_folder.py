@@ -26,7 +26,7 @@ def points_elsewhere(fact: Absent) -> Finding | None:
     state = f"holds no {'MKL headers' if fact.header else 'MKL libraries'}" if pointer.exists else "does not exist"
     names = " and ".join(dict.fromkeys(setting.name for setting in pointer.given_by))
     is_unset = bool(pointer.given_by) and not pointer.root
-    cause = f"{names or 'a flag'} leads to {pointer.folder}, which {state}"
+    cause = f"{names or 'the line'} leads to {pointer.folder}, which {state}"
     fixes = [_point(fact, pointer, kit, Edit()) for kit in found[:2]]
     if not found:
         version = next((kit.version for kit in fact.kits), None)

@@ -14,6 +14,7 @@ from mkldoctor.formats.flags import driver_of, is_bare_linker
 from mkldoctor.text import command_line
 
 _HOLDS_MANY_WORDS = re.compile(r"(?i)FLAGS|LIBS|LIBRARIES|ARGS")
+_EMPTY_PAIRS = {("-Wl,--start-group", "-Wl,--end-group"), ("-Wl,-Bstatic", "-Wl,-Bdynamic")}
 _PROGRAMS = {"cmake": ("cmake",), "meson": ("meson", "configure")}
 
 
@@ -68,9 +69,21 @@ def _corrected(command: tuple[str, ...], edit: Edit) -> tuple[str, ...]:
     start = 0 if driver_of(command[:1]) or not driver_of(command) else 1  # behind a launcher
     words[start:start] = [flag for flag in edit.compile_flags if flag not in words]
     words += (flag for flag in edit.link_flags if flag not in words or not flag.startswith(("-L", "-Wl,-rpath")))
+    words = _tidy(words)
     if is_bare_linker(driver_of(command) or ""):
         words = [part for word in words for part in (word.split(",")[1:] if word.startswith("-Wl,") else (word,))]
     return (command[0], *words)
+
+
+def _tidy(words: Iterable[str]) -> list[str]:
+    """Without the flags that moving libraries has left with nothing to act on."""
+    kept: list[str] = []
+    for word in words:
+        if (*kept[-1:], word) in _EMPTY_PAIRS:
+            kept.pop()
+        elif not (word == "-Wl,--no-as-needed" and kept[-1:] == [word]):
+            kept.append(word)
+    return kept
 
 
 def _new_values(build: Build, edit: Edit) -> dict[Setting, str | None] | None:

@@ -30,13 +30,16 @@ def linking(link: Link, path: str) -> Edit:
 
 def linking_kit(build: Build, link: Link, kit: Kit) -> Edit | None:
     if main := kit.file(kit.main):
-        edit = linking(link, main)
-        if kit.main == "libmkl_rt" and link.uses_gnu_openmp and "MKL_THREADING_LAYER" not in build.setup.variables:
-            return edit + Edit(before=(build.setup.export("MKL_THREADING_LAYER", "GNU"),))  # or it adds Intel's
-        return edit
+        return linking(link, main) + (threading_for(build, link) if kit.main == "libmkl_rt" else Edit())
     archives = [path for name in _STATIC_MKL if (path := kit.file(name, static=True))]
     is_whole = len(archives) == len(_STATIC_MKL)
     return adding("-Wl,--start-group", *archives, "-Wl,--end-group", *STATIC_EXTRAS) if is_whole else None
+
+
+def threading_for(build: Build, link: Link) -> Edit:
+    """Beside GCC's OpenMP, libmkl_rt must be told not to add Intel's."""
+    is_needed = link.uses_gnu_openmp and "MKL_THREADING_LAYER" not in build.setup.variables
+    return Edit(before=(build.setup.export("MKL_THREADING_LAYER", "GNU"),) * is_needed)
 
 
 def linking_mkl(fact: Unresolved) -> tuple[str, Edit | None]:
@@ -95,7 +98,7 @@ def pointing(link: Link, kit: Kit, pointer: Pointer | None) -> Edit:
     values = {
         one: kit.root for one in pointer.given_by if posixpath.normpath(one.value or "/") == (pointer.root or "/")
     }
-    moves |= {pointer.root: kit.root} if pointer.root else {"/lib": kit.lib or "/lib"}
+    moves |= {pointer.root: kit.root} if pointer.root else dict.fromkeys(("/lib", "/lib/intel64"), kit.lib or "/lib")
     return Edit(moves=moves, values=values)
 
 

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from mkldoctor.atlas.products import stem
-from mkldoctor.atlas.symbols import family_of
-from mkldoctor.elf import Binary
 from mkldoctor.errors import InputError
 from mkldoctor.facts.base import Fact
-from mkldoctor.facts.build import Build, FailedCommand, Input, Link
+from mkldoctor.facts.build import Build, FailedCommand, Link
 from mkldoctor.facts.messages import Message
 from mkldoctor.formats.flags import Line, driver_of
-from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks
+from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks, Outcome
 from mkldoctor.gather.build.errors import lacks_in
 from mkldoctor.gather.build.kits import Kits
-from mkldoctor.gather.build.needs import MATH_NAME, is_supplied, needs_by_family
+from mkldoctor.gather.build.needs import dropped_by, left_open, needs_by_family
 from mkldoctor.gather.build.settings import shell_settings
 from mkldoctor.gather.build.toolchain import Toolchain
 from mkldoctor.gather.child import Ended, run_child
+from mkldoctor.gather.load.inspection import Inspection, Question
 from mkldoctor.gather.messages.reader import Reader
-from mkldoctor.target import Target
+from mkldoctor.loader import NotFound
+from mkldoctor.target import Binaries, Target
 
 _NAMES_AN_OUTPUT = {"-o", "-MF", "-J", "-Wl,-Map", "-Map", "--output"}
 _HOLDS_AN_OUTPUT = re.compile(r"(-o(?!penmp)|-MF|-J|--output=|-Wl,-o,|-Wp,-MM?D,|.*-(?:Map|dependency-file)[=,])[^,]+")
@@ -46,20 +47,22 @@ def attempt(target: Target, command: Sequence[str], seconds: float) -> Attempt:
     build = Build(kits.describer.setup, tuple(shell_settings(target.variables)), line.words)
     enquiry = Enquiry(toolchain, kits, build, link, [Compilation(line, line.sources)])
     with tempfile.TemporaryDirectory(prefix="mkldoctor-") as scratch:
+        output = f"{scratch}/output"
         ended = run_child(_writing_to(scratch, line), {**target.variables, "LC_ALL": "C"}, seconds)
         if ended.status is None:
             raise InputError(command[0], f"did not finish in {seconds:g} seconds")
         if ended.status == 0:
-            made = target.binaries.get(f"{scratch}/output") if line.links else None
-            lacks = Lacks(needs=needs_by_family(_left_open(toolchain, link, made), link.name, line))
-            facts = enquiry.facts(lacks, succeeded=True, dropped=_dropped(target, link, made))
+            made = Binaries(target.fs).get(output) if line.links else None  # anew, since temporary files reuse inodes
+            lacks = Lacks(needs=needs_by_family(left_open(toolchain, link, made), link.name, line))
+            unreachable = _unreachable(target, link, output) if made and made.is_program else ()
+            facts = enquiry.facts(lacks, Outcome(True, tuple(dropped_by(toolchain, link, made)), tuple(unreachable)))
             return Attempt(ended.output, list(facts), [], None)
     reader = Reader()
     for said in ended.output.splitlines():
         reader.feed(said)
     messages = reader.messages()
-    facts = enquiry.facts(lacks_in(messages, link, line))
-    return Attempt(ended.output, list(facts), messages, _failure(build, ended, messages))
+    lacks = lacks_in(messages, link, line)
+    return Attempt(ended.output, list(enquiry.facts(lacks)), messages, _failure(build, ended, lacks))
 
 
 def _writing_to(scratch: str, line: Line) -> list[str]:
@@ -84,28 +87,17 @@ def _writing_to(scratch: str, line: Line) -> list[str]:
     return words
 
 
-def _left_open(toolchain: Toolchain, link: Link, made: Binary | None) -> Iterator[str]:
-    """A shared library links even with functions missing, and then fails when it is loaded."""
-    if not made:
-        return
-    dropped = _dropped(toolchain.target, link, made)
-    kept = link._replace(inputs=tuple(one for one in link.inputs if one not in dropped and not one.is_archive))
-    for name in filter(MATH_NAME.match, made.symbols.imports):
-        symbol = name.decode(errors="replace")
-        if family_of(symbol) and not is_supplied(toolchain, kept, symbol):
-            yield symbol
+def _unreachable(target: Target, link: Link, program: str) -> Iterator[str]:
+    if not any(one.family for one in link.inputs) or any("ORIGIN" in folder for folder in link.line.run_folders):
+        return  # $ORIGIN would stand for the temporary folder
+    inspection = Inspection(replace(target, binaries=Binaries(target.fs)), Question(named=[program]))
+    names = [one.name for run in inspection.runs for one in run.failures if isinstance(one, NotFound)]
+    folders = dict.fromkeys(posixpath.dirname(one.path) for one in link.inputs if one.path and one.family)
+    yield from filter(target.fs.is_file, (f"{folder}/{name}" for name in names for folder in folders))
 
 
-def _dropped(target: Target, link: Link, made: Binary | None) -> list[Input]:
-    if not made:
-        return []
-    needed = set(map(stem, made.needed))
-    shared = {one: target.binaries.get(one.path) for one in link.inputs if one.path and one.family}
-    return [one for one, binary in shared.items() if binary and stem(binary.soname or one.stem) not in needed]
-
-
-def _failure(build: Build, ended: Ended, messages: Sequence[Message]) -> FailedCommand:
+def _failure(build: Build, ended: Ended, lacks: Lacks) -> FailedCommand:
     lines = ended.output.strip().splitlines()
     errors = [line for line in lines if re.search("error|undefined|cannot", line) and not line.startswith("collect2")]
-    concerns_math = any(getattr(one, "family", None) or getattr(one, "is_math", False) for one in messages)
+    concerns_math = bool(lacks.headers or lacks.libraries or any(need.family for need in lacks.needs))
     return FailedCommand(build, ended.outcome, tuple((errors or lines)[:_MOST_ERROR_LINES]), concerns_math)

@@ -37,6 +37,14 @@ class Lacks:
     needs: list[Need] = field(default_factory=list)
 
 
+class Outcome(NamedTuple):
+    """What is known of a link that has been run."""
+
+    succeeded: bool = False
+    dropped: tuple[Input, ...] = ()
+    unreachable: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Enquiry:
     toolchain: Toolchain
@@ -46,7 +54,7 @@ class Enquiry:
     compilations: Sequence[Compilation] = ()  # of the code that calls math libraries
     is_local: bool = True  # a log may come from another machine
 
-    def facts(self, lacks: Lacks, *, succeeded: bool = False, dropped: Sequence[Input] = ()) -> Iterator[BuildFact]:
+    def facts(self, lacks: Lacks, outcome: Outcome | None = None) -> Iterator[BuildFact]:
         """A missing file hides what would fail after it, unless the same switch is behind both."""
         unresolved = [self._unresolved(need, bool(lacks.headers)) for need in _by_cause(lacks.needs)]
         if (switched := [fact for fact in unresolved if fact.switch]) and not self.link.has_family("mkl"):
@@ -57,8 +65,8 @@ class Enquiry:
             yield self._absent_libraries(lacks.libraries, lacks.wanted_by)
         else:
             yield from unresolved
-            if self.link.of_family("mkl", "onednn"):
-                yield from self._linkings(succeeded, dropped)
+            if self.link.of_family("mkl", "onednn", "blas"):
+                yield self._linking(outcome or Outcome())
 
     def linked(self, family: str | None) -> Kit | None:
         libraries = self.link.of_family(*(("blas", "mkl") if family == "blas" else (family or "",)))
@@ -96,7 +104,7 @@ class Enquiry:
         library = Input("", stem(path or ""), path, (path or "").endswith(".a"))
         return bool(path) and (not need.symbols or "(" in need.symbols[0] or self._has(library, need))
 
-    def _linkings(self, succeeded: bool, dropped: Sequence[Input]) -> Iterator[Linking]:
+    def _linking(self, outcome: Outcome) -> Linking:
         family = "mkl" if self.link.of_family("mkl") else "onednn"
         sources = Sources(self.toolchain)
         widths = (sources.width(*compilation) for compilation in self.compilations if family == "mkl")
@@ -104,15 +112,16 @@ class Enquiry:
         linked = self.linked(family)
         runtime = self.link.lacking_runtime
         runtimes = self._kits([runtime]) if runtime else []
-        yield Linking(
+        return Linking(
             self.build,
             self.link,
             linked,
             next(filter(None, headers), None),
             next(filter(None, widths), None),
             next(filter(None, (kit.file(kit.main) for kit in runtimes)), None),
-            tuple(dropped),
-            succeeded,
+            outcome.dropped,
+            outcome.unreachable,
+            outcome.succeeded,
         )
 
     def _absent_header(self, header: str, source: str | None, line: Line) -> Absent:

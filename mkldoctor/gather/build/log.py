@@ -4,55 +4,70 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from mkldoctor.facts.base import Fact
 from mkldoctor.facts.build import Build, BuildFact
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.facts.messages import HeaderNotFound, Message, UndefinedReferences
 from mkldoctor.formats.flags import Line, driver_of, lenient_words
 from mkldoctor.gather.build.enquiry import Compilation, Enquiry
 from mkldoctor.gather.build.errors import lacks_in
 from mkldoctor.gather.build.kits import Kits
+from mkldoctor.gather.build.settings import SWITCH, shell_settings
 from mkldoctor.gather.build.toolchain import Toolchain
 from mkldoctor.target import Target
 
 _PROGRESS = re.compile(r"^(\[[\d/ %]+\]|libtool: \w+:|\+|\$) *")
+_ELSEWHERE = "/nonexistent"  # for the relative paths of a log that was not made here
 
 
-def facts_in_log(links: Sequence[str], compiles: Sequence[str], messages: Sequence[Fact]) -> Iterator[BuildFact]:
-    """`links` are the lines before the first error, the nearest last. The log may be from another machine."""
-    errors = [one for one in messages if isinstance(one, UndefinedReferences)]
-    target = Target.open()
-    target = target.with_variables(dict.fromkeys(("CPATH", "LIBRARY_PATH")))
-    toolchain = Toolchain(target)
-    commands = [line for text in links for line in _commands(toolchain, text) if line.links and line.operands]
-    if not (errors and commands):
+def facts_in_log(target: Target, logged: Iterable[str], errors: Sequence[Message]) -> Iterator[BuildFact]:
+    """`logged` are the commands before the first error, the nearest last."""
+    toolchain, kits = Toolchain(target), Kits(target)
+    lines = [line for text in logged for line in _commands(toolchain, text) if line.operands]
+    if not (line := _failed(lines, errors)):
         return
-    line = next((line for line in reversed(commands) if any(_uses(line, error) for error in errors)), commands[-1])
-    compiled = [one for text in compiles for one in _commands(toolchain, text)]
-    culprit = line if line.sources else _compiled_by(compiled, errors) or line
-    build = Build(errors[0].setup, (), line.words)
-    link = toolchain.link(line)
-    enquiry = Enquiry(toolchain, Kits(target), build, link, [Compilation(culprit, [])], is_local=False)
-    yield from enquiry.facts(lacks_in(errors, link, culprit))
+    is_local = _is_here(toolchain, line)
+    if not is_local:  # only the files themselves can say why one is not found
+        errors = [error for error in errors if isinstance(error, UndefinedReferences)]
+    if errors:
+        culprit = line if line.sources else _compiled_by(lines, errors) or line
+        settings = tuple(shell_settings(target.variables)) if is_local else ()
+        build = Build(kits.describer.setup if is_local else errors[0].setup, settings, line.words)
+        link = toolchain.link(line if line.links else line._replace(operands=()))
+        enquiry = Enquiry(toolchain, kits, build, link, [Compilation(culprit, [])], is_local)
+        yield from enquiry.facts(lacks_in(errors, link, culprit))
 
 
 def _commands(toolchain: Toolchain, text: str) -> Iterator[Line]:
-    cwd = "/nonexistent"  # relative paths are not this folder's
+    cwd = toolchain.target.cwd
     for part in _PROGRESS.sub("", text).split(" && "):
         words = lenient_words(part)
         if words[:1] == ["cd"] and len(words) == 2:
-            cwd = words[1]
+            cwd = toolchain.target.absolute(words[1])
         elif driver_of(words):
-            yield toolchain.parse(words, cwd)
+            line = toolchain.parse(words, cwd)
+            yield line if _is_here(toolchain, line) else toolchain.parse(words, _ELSEWHERE)
 
 
-def _uses(line: Line, error: UndefinedReferences) -> bool:
-    name = error.referrer_name.partition(".")[0].removeprefix("lib")
-    return bool(name) and any(name in operand.word for operand in line.operands)
+def _is_here(toolchain: Toolchain, line: Line) -> bool:
+    own = (one.name for one in line.operands if not re.search(r"^-l|\.(a|so[.\d]*)$", one.name))
+    return any(map(toolchain.target.fs.is_file, own))
 
 
-def _compiled_by(lines: Sequence[Line], errors: Sequence[UndefinedReferences]) -> Line | None:
-    """The line that compiled the object which an error names; or for an archive's member, one with MKL's switch."""
-    named = (line for line in lines if any(posixpath.basename(line.output or "?") in error.line for error in errors))
-    return next(named, None) or next((line for line in lines if "USE_MKL" in line.macros), None)
+def _failed(lines: Sequence[Line], errors: Sequence[Message]) -> Line | None:
+    """The last line that has a file which an error names, since a parallel build prints others in between."""
+    if isinstance(errors[0], HeaderNotFound):
+        candidates, names = [line for line in lines if line.sources], [errors[0].source or ""]
+    else:
+        candidates = [line for line in lines if line.links]
+        names = [error.referrer_name for error in errors if isinstance(error, UndefinedReferences)]
+    stems = [stem for name in names if (stem := posixpath.basename(name).partition(".")[0].removeprefix("lib"))]
+    named = [line for line in candidates if any(stem in one.word for stem in stems for one in line.operands)]
+    return next(reversed(named or candidates), None)
+
+
+def _compiled_by(lines: Sequence[Line], errors: Sequence[Message]) -> Line | None:
+    """The line that compiled the object which an error names; or else, one with MKL's switch."""
+    compiles = [line for line in lines if not line.links]
+    named = (one for one in compiles if any(posixpath.basename(one.output or "\0") in error.line for error in errors))
+    return next(named, None) or next((line for line in compiles if SWITCH in line.macros), None)

@@ -12,7 +12,7 @@ from mkldoctor.formats.flags import Line, driver_of, lenient_words
 from mkldoctor.formats.makefile import UNKNOWN, Assignment, Makefile
 from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks, Need
 from mkldoctor.gather.build.kits import Kits, family_of_header
-from mkldoctor.gather.build.needs import is_supplied, needs_by_family
+from mkldoctor.gather.build.needs import is_supplied, needs_by_family, usable
 from mkldoctor.gather.build.settings import SWITCH, shell_settings
 from mkldoctor.gather.build.sources import Sources
 from mkldoctor.gather.build.toolchain import Toolchain, absolute
@@ -72,7 +72,9 @@ class MakeBuild:
             for source in files:
                 headers, calls = sources.foresee(source, line, follow=True)
                 lacks.headers += self._absent(line, headers)
-                lacking = [call for call in calls if not is_supplied(self._toolchain, link, call)]
+                lacking = [
+                    call for call in calls if not is_supplied(self._toolchain, usable(self._toolchain, link), call)
+                ]
                 lacks.needs += needs_by_family(lacking, source, line, is_compiled=False)
             if not files and link.has_family("mkl") and self._make.value("USE_BLAS") == "mkl":
                 lacks.headers += self._absent(line, {"mkl_cblas.h": None})

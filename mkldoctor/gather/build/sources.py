@@ -33,6 +33,7 @@ class Sources:
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain, self._fs = toolchain, toolchain.target.fs
         self._seen: set[tuple[str, str | None]] = set()
+        self._quoted: dict[str, list[str] | None] = {}  # None for a file that names the switch
 
     def foresee(self, source: str, line: Line, *, follow: bool = False) -> Foresight:
         """A project's own headers are read only if `follow`, and each once for all sources."""
@@ -53,6 +54,21 @@ class Sources:
                 elif follow:
                     files += self._unseen(header, file, line)
         return Foresight(headers, [call for call in dict.fromkeys(calls) if libraries_with_symbol(call)])
+
+    def heeds_switch(self, source: str, line: Line) -> bool:
+        """Whether the file, or a header that it quotes, tests USE_MKL."""
+        files = [source]
+        for file in files:
+            if file not in self._quoted:
+                text = self._fs.text(file)
+                names = re.findall(r'#\s*include\s*"([^"]+)', text)
+                folders = {name: self._toolchain.header_folder(line, name, file) for name in names}
+                headers = [absolute(at, name) for name, at in folders.items() if at and not family_of_header(name)]
+                self._quoted[file] = None if SWITCH in text else headers
+            if (quoted := self._quoted[file]) is None:
+                return True
+            files += [header for header in quoted if header not in files]
+        return False
 
     def width(self, line: Line, sources: list[str]) -> Width | None:
         """None unless the flags alone decide it."""

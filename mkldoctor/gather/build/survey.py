@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from mkldoctor.elf import ElfError
+from mkldoctor.elf import Binary, ElfError
 from mkldoctor.elf.objects import ObjectFile
 from mkldoctor.facts.build import Build, BuildFact, Input, Link
 from mkldoctor.formats.flags import Line
-from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks, Need
+from mkldoctor.gather.build.enquiry import Compilation, Enquiry, Lacks, Need, Outcome
 from mkldoctor.gather.build.kits import Kits, family_of_header
-from mkldoctor.gather.build.needs import MATH_NAME, is_supplied, needs_by_family, pulled_in
+from mkldoctor.gather.build.needs import (
+    MATH_NAME,
+    dropped_by,
+    is_supplied,
+    left_open,
+    needs_by_family,
+    pulled_in,
+    usable,
+)
 from mkldoctor.gather.build.settings import SWITCH, pointer
 from mkldoctor.gather.build.sources import Sources
 from mkldoctor.gather.build.steps import Compile, Linkage, Steps
@@ -62,14 +69,21 @@ class Survey:
         is_linked = self._is_newer(step.output, [one.path for one in link.inputs if one.path and not one.is_system])
         lacks = Lacks(self._absent_headers(callers))
         lacks.libraries = [one for one in link.inputs if one.family and not one.path and not self._is_ours(one, step)]
-        if link.is_shared or not is_linked:
+        made = self._toolchain.target.binaries.get(step.output) if is_linked else None
+        if not is_linked or (link.is_shared and not (made and self._has_all(link, made))):
             lacks.needs = self._needs(step, link, direct, members)
         if not (lacks.needs or is_linked) and all(unit.file for unit in (*direct, *members)):
             lacks.needs = list(_cycle_in_archives(link))
         compiles = [unit.step for unit in callers if unit.step][:_MOST_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
         compilations = [Compilation(one.line, [one.source]) for one in compiles]
-        yield from Enquiry(self._toolchain, self._kits, build, link, compilations).facts(lacks, succeeded=is_linked)
+        outcome = Outcome(is_linked, tuple(dropped_by(self._toolchain, link, made)))
+        yield from Enquiry(self._toolchain, self._kits, build, link, compilations).facts(lacks, outcome)
+
+    def _has_all(self, link: Link, made: Binary) -> bool:
+        with suppress(ElfError):
+            return not any(left_open(self._toolchain, link, made))
+        return False
 
     def _needs(self, step: Linkage, link: Link, direct: list[Unit], members: list[Unit]) -> list[Need]:
         units = [*direct, *members, *self._prebuilt(link)]
@@ -91,13 +105,9 @@ class Survey:
         return list(needs.values())
 
     def _in_reach(self, link: Link) -> Link:
-        """The link without the tree's own libraries, and without those that come too early to be used."""
-        last = max((at for at, one in enumerate(link.inputs) if not one.stem), default=0)
-        is_lenient = link.line.has("-fuse-ld=lld", "-fuse-ld=mold")
-        early = [one for one in link.inputs[:last] if (one.is_archive or one.as_needed) and not one.grouped]
-        kept = [one for at, one in enumerate(link.inputs) if at > last or one not in early or is_lenient]
-        ours = [one for one in kept if one.path in self._outputs or (not one.path and self._is_built_here(one))]
-        return link._replace(inputs=tuple(one for one in kept if one not in ours))
+        """The link without the tree's own libraries, whose objects speak for them."""
+        ours = [one for one in link.inputs if one.path in self._outputs or (not one.path and self._is_built_here(one))]
+        return link._replace(inputs=tuple(one for one in usable(self._toolchain, link).inputs if one not in ours))
 
     def _users_of(self, step: Linkage, link: Link) -> list[Link]:
         """The tree's links that use this shared library, or that it uses: either may bring what it leaves open."""
@@ -167,9 +177,10 @@ class Survey:
         """It was compiled with MKL's calls on, and will be compiled again with them off; or its source has changed."""
         if not wants:
             return False
-        was_reconfigured = SWITCH not in step.line.macros and not self._is_newer(path, [step.recipe])
-        is_switched = was_reconfigured and re.search("USE_(MKL|CBLAS)", self._fs.text(step.source))
-        return bool(is_switched) or not self._is_newer(path, [step.source])
+        may_be_mkl = any(not name.startswith(("omp_", "GOMP_", "__kmpc_", "dnnl_", "mkldnn_")) for name in wants)
+        is_off_now = may_be_mkl and SWITCH not in step.line.macros and not self._is_newer(path, [step.recipe])
+        is_switched = is_off_now and self._sources.heeds_switch(step.source, step.line)
+        return is_switched or not self._is_newer(path, [step.source])
 
     def _is_suspect(self, step: Compile) -> bool:
         """Only then is it worth reading the project's headers."""
@@ -209,6 +220,5 @@ def _cycle_in_archives(link: Link) -> Iterator[Need]:
     """All is compiled and yet nothing was linked, with MKL's archives listed once each and in no group."""
     archives = [one for one in link.of_family("mkl") if one.is_archive]
     is_once = len({one.stem for one in archives}) == len(archives)
-    is_lenient = link.line.has("-fuse-ld=lld", "-fuse-ld=mold")
-    if len(archives) > 2 and is_once and not is_lenient and not any(one.grouped for one in archives):
+    if len(archives) > 2 and is_once and not link.is_in_any_order and not any(one.grouped for one in archives):
         yield Need((), "mkl", archives[-1].path or "")

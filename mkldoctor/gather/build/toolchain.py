@@ -52,6 +52,7 @@ class Toolchain:
         by_flags = [self._input(Operand("", f"-l{name[3:]}"), line) for name in _brought_by_flags(line)]
         # conda's libblas.so may be a link to MKL, and its libgomp.so one to LLVM's runtime.
         behind_links = {stem(self._fs.realpath(one.path)) for one in (*inputs, *by_flags) if one.path and one.family}
+        behind_links -= {one.stem for one in inputs}
         return Link(line, inputs, frozenset({*needed, *behind_links, *(one.stem for one in by_flags)}))
 
     def library_folders(self, line: Line) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mkldoctor.facts.build import Build, BuildFact, IgnoredOptions, Setting, Unconfigured
+from mkldoctor.facts.build import Build, BuildFact, IgnoredOptions, Link, Setting, Unconfigured
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.cmake_cache import parse_cache
 from mkldoctor.gather.build.kits import Kits
@@ -21,6 +21,7 @@ from mkldoctor.text import command_line
 _MATTERS = re.compile(
     r"(?i)(?!FIND_|\w*_(LIB_DEPENDS|SOURCE_DIR|BINARY_DIR)$)\w*(FLAGS|LIBRAR|MKL|DNN|BLA|LAPACK|INTEL)\w*"
 )
+_UNFOUND_MKL = re.compile(r"(?i)mkl\w*-NOTFOUND$")
 _SOUGHT = {
     r"MKLINC|MKL_INCLUDE(_DIRS?)?": "include",
     r"MKL_DIR": "config",
@@ -42,7 +43,10 @@ class Tree:
 
     def facts(self) -> Iterator[BuildFact]:
         survey = Survey(self._toolchain, self._kits, self.steps, self._build)
-        if self.steps.compiles or self.steps.links:
+        spoilt = next((link for link in survey.links if any(map(_UNFOUND_MKL.search, link.line.words))), None)
+        if spoilt and (unconfigured := self._unconfigured(spoilt)):
+            yield unconfigured
+        elif self.steps.compiles or self.steps.links:
             yield from survey.facts()
             yield from self._ignored_options(survey)
         elif unconfigured := self._unconfigured():
@@ -116,7 +120,7 @@ class Tree:
                     found.append(Setting(option["name"], command_line(option["value"]), "meson", self.folder))
         return found
 
-    def _unconfigured(self) -> Unconfigured | None:
+    def _unconfigured(self, link: Link | None = None) -> Unconfigured | None:
         entries = {
             setting: match.expand(wanted)
             for setting in self._settings
@@ -124,12 +128,13 @@ class Tree:
             if setting.value.endswith("NOTFOUND") and (match := re.fullmatch(pattern, setting.name))
         }
         asked_by = next(filter(asks_for_mkl, self._settings), None)
-        if not entries or not (asked_by or not any(name.startswith("BLAS_") for name in self._cache)):
+        # FindBLAS tries MKL among many, and leaves its NOTFOUND entries behind whichever it takes.
+        if not (entries and (asked_by or link or not any(name.startswith("BLAS_") for name in self._cache))):
             return None
-        near = [setting.value for setting in self._settings if setting.name == "MKLINC"]
-        return Unconfigured(
-            self._build("CXX", "CXX"), asked_by, entries, tuple(self._kits.everywhere(["libmkl_rt"], near))
-        )
+        given = [setting for setting in self._settings if setting.name == "MKLINC" and setting.tool == "cmake"]
+        entries |= {one: "include" for one in given if not self._fs.is_file(f"{one.value}/mkl_cblas.h")}
+        kits = self._kits.everywhere(["libmkl_rt"], [one.value for one in given if one.value.startswith("/")])
+        return Unconfigured(self._build("CXX", "CXX"), asked_by, entries, tuple(kits), link)
 
     def _ignored_options(self, survey: Survey) -> Iterator[IgnoredOptions]:
         asked = [one for one in self._settings if asks_for_mkl(one) and re.search("BLA", one.name)]

@@ -1,0 +1,38 @@
+"""The program links, and will not start, because the loader does not look where the linker did.
+
+`-L` serves only the linker. At start-up the loader says `libmkl_rt.so.2: cannot open shared object file`, unless the
+program records the folder or `LD_LIBRARY_PATH` names it.
+
+Record the folder with `-Wl,-rpath`. A library's own dependencies use that only under `-Wl,--disable-new-dtags`.
+"""
+
+import posixpath
+
+from mkldoctor.facts.build import Linking
+from mkldoctor.finding import Finding
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import advice
+from mkldoctor.rules.remedies.edits import adding, change
+
+rule = Rule(__name__)
+
+
+@rule.on(Linking)
+def out_of_the_loaders_reach(fact: Linking) -> Finding | None:
+    if not fact.unreachable:
+        return None
+    folders = list(dict.fromkeys(map(posixpath.dirname, fact.unreachable)))
+    flags = [f"-Wl,-rpath,{folder}" for folder in folders if folder not in fact.link.line.run_folders]
+    return rule.finding(
+        fact,
+        f"{fact.link.name} links and will not start: the loader will not find "
+        f"{posixpath.basename(fact.unreachable[0])}",
+        evidence=[
+            f"it is in {folders[0]}, which no rpath or LD_LIBRARY_PATH names"
+            if flags
+            else f"it is in {folders[0]}, but another library needs it, and a RUNPATH is not inherited"
+        ],
+        fixes=[change(fact.build, "record the folder in the program", adding(*flags or ["-Wl,--disable-new-dtags"]))],
+        cautions=[advice.NO_SYSTEM_COPY],
+        subject="run path",
+    )

@@ -1,0 +1,103 @@
+"""The readers of flags, sources, Makefiles and objects, each against the real tool."""
+
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mkldoctor.formats.c_source import read_source
+from mkldoctor.formats.flags import parse_line, split_words
+from mkldoctor.formats.makefile import Makefile
+from mkldoctor.formats.ninja import statements
+from mkldoctor.gather.build.toolchain import Toolchain
+from mkldoctor.target import Target
+
+
+@given(st.text(" ab'\"\\=-", max_size=12))
+def test_words_are_split_as_a_shell_splits_them(text):
+    try:
+        expected = shlex.split(text)
+    except ValueError:
+        with pytest.raises(ValueError, match="never closed"):
+            split_words(text)
+    else:
+        assert split_words(text) == expected
+
+
+def test_the_linkers_state_follows_each_operand():
+    text = "cc -Wl,--push-state,--as-needed -la -Xlinker --pop-state -Wl,-Bstatic,-lb"
+    text += " -Xlinker -rpath -Xlinker /r x.o -oout"
+    line = parse_line(text.split())
+    assert [(one.name, one.as_needed, one.static) for one in line.operands[:2]] == [
+        ("-la", True, False),
+        ("-lb", None, True),
+    ]
+    assert (line.run_folders, line.output) == (("/r",), "out")
+
+
+def test_a_response_file_that_names_itself_ends():
+    assert parse_line(["cc", "@self"], lambda path: "-DA @self").macros == {"A": "1"}
+
+
+@pytest.mark.parametrize(
+    "condition", ["ifdef A", "if A", "if !defined(A)", "if A == 1 || B", "if defined A && !B", "ifndef B"]
+)
+@pytest.mark.parametrize("macros", [{"A": "0", "B": "0"}, {"A": "1", "B": "1"}])
+def test_conditions_agree_with_the_preprocessor(shop, condition, macros):
+    source = f"/* #if 0 */\n#{condition}\nyes\n#else\nno\n#endif\n"
+    real = shop.run("gcc", "-E", "-P", *(f"-D{name}={value}" for name, value in macros.items()), "-", stdin=source)
+    assert read_source(source, macros).code.split() == real.stdout.split()
+
+
+def test_a_macro_that_a_header_may_define_decides_nothing():
+    reading = read_source("#ifdef HAVE_MKL\n#include <mkl.h>\n#else\n#include <cblas.h>\n#endif\n", {})
+    assert reading.includes == []
+
+
+def test_variables_agree_with_make(shop):
+    text = """A = early
+NOW := $(A)
+LATE = ${A} # a remark
+A = late
+A ?= never
+ifeq ($(A),early)
+  NOW += no
+else ifneq "$(NOW)" ""
+  NOW += yes \\
+    too
+else
+  NOW += no
+endif
+all: ; @echo $(NOW) $(LATE)
+"""
+    shop.write("Makefile", text)
+    make = Makefile({}, lambda name: text)
+    make.include("Makefile")
+    assert make.expand("$(NOW) $(LATE)").split() == shop.run("make", "-s").stdout.split()
+
+
+def test_ninja_escapes():
+    (statement,) = statements("build a$ b.o: cc $\n  c$:d.c | x.h\r\n  FLAGS = -DP=$$1\nbuild all: phony a\n")
+    assert (statement.output, statement.inputs, statement.variables["FLAGS"]) == ("a b.o", ["c:d.c"], "-DP=$1")
+
+
+@pytest.mark.parametrize("flags", [[], ["-flto"]])
+def test_an_objects_symbols_agree_with_nm(shop, flags):
+    source = "int need(void); int maybe(void) __attribute__((weak)); static int own;"
+    source += "int give(void) { return need() + maybe() + own; }"
+    path = shop.compile("x.o", source, "-c", "-fno-pic", *flags)
+    shop.run("ar", "rcs", "libx.a", "x.o")
+    listed = [line.split()[-2:] for line in shop.run("nm", "-g", "x.o").stdout.splitlines()]
+    toolchain = Toolchain(Target.open())
+    archive = toolchain.archive(f"{shop.folder}/libx.a")
+    for one in (toolchain.object(str(path)), *archive.members()):
+        assert one.undefined() == [name.encode() for kind, name in listed if kind == "U"]
+        assert one.defined() == [name.encode() for kind, name in listed if kind == "T"]
+    assert (archive.defines(b"give"), archive.defines(b"ive")) == (True, False)
+
+
+def test_a_damaged_object_is_no_object(shop):
+    whole = shop.compile("x.o", "int f(void) { return 0; }", "-c").read_bytes()
+    for size in range(0, len(whole), 97):
+        assert Toolchain(Target.open()).object(str(shop.write("cut.o", whole[:size]))) is None

@@ -1,0 +1,90 @@
+"""`explain`, on saved build logs and on single errors."""
+
+import shutil
+
+import pytest
+
+from tests.build.test_trees import STATIC, configure
+from tests.workshop import words
+
+
+def causes(shop, text):
+    return shop.report("explain", "-", stdin=text)["findings"]
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_log_joins_the_compile_line_and_the_link_line(shop, mkl, generator):
+    configure(shop, STATIC, f"-DCMAKE_C_FLAGS=-DUSE_MKL -I{mkl}/include", generator=generator, build=False)
+    log = shop.shell("exec 2>&1; cmake out; cmake --build out --verbose").stdout
+    (with_tree,) = causes(shop, log)
+    assert "CMakeCache.txt" in words(with_tree)
+    shutil.rmtree(shop.folder / "out")
+    (finding,) = causes(shop, log)
+    assert finding["rule"] == "use-mkl-unlinked"
+    assert "cblas_gemm_s8u8s32" in words(finding)
+
+
+@pytest.mark.parametrize(
+    ("rule", "libraries"),
+    [
+        ("threading-layer-unpaired", "-lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core"),
+        ("mkl-layer-not-linked", "-lmkl_intel_lp64 -lmkl_core"),
+        ("archives-not-grouped", "-l:libmkl_intel_lp64.a -l:libmkl_sequential.a -l:libmkl_core.a"),
+        ("link-name-missing", "-lmkl_rt"),
+    ],
+)
+def test_a_make_log_ends_in_a_line_that_works(shop, mkl, rule, libraries):
+    (mkl / "lib/libmkl_rt.so").unlink()
+    shop.write("main.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }")
+    shop.write("Makefile", f"app: main.o\n\tgcc main.o -o app -L{mkl}/lib -Wl,-rpath,{mkl}/lib {libraries}\n")
+    finding = causes(shop, shop.shell("make 2>&1").stdout)[0]
+    assert finding["rule"] == rule
+    shop.assert_cures(finding, "./app")
+
+
+def test_a_missing_header_is_sought_where_the_log_was_made(shop, mkl):
+    shop.write("main.c", "#include <mkl.h>\n")
+    finding = causes(shop, shop.shell("make main.o CFLAGS=-I/nowhere/mkl/include 2>&1").stdout)[0]
+    assert finding["rule"] == "wrong-mkl-folder"
+    shop.assert_cures(finding, "test -f main.o")
+
+
+def test_a_log_from_another_machine(shop):
+    log = """  building 'fast._ops' extension
+  gcc -pthread -Wl,--as-needed -L/srv/env/lib -lmkl_rt build/ops.o -o build/tool
+  /usr/bin/ld: build/ops.o: in function `product':
+  ops.c:(.text+0x5): undefined reference to `cblas_dgemm'
+"""
+    (finding,) = causes(shop, log)
+    assert finding["fixes"][0]["commands"][0].endswith("-o build/tool -lmkl_rt")
+
+
+@pytest.mark.parametrize(
+    ("error", "first"),
+    [
+        ("libdnnl.a(gemm.o): undefined reference to `cblas_sgemm_pack'", "use-mkl-unlinked"),
+        ("fft.o: undefined reference to `DftiComputeForward'", "library-not-linked"),
+        ("ld.lld: error: undefined symbol: dnnl_engine_create", "library-not-linked"),
+        ("net.o: undefined reference to `dnnl_memory_desc_init_by_tag'", "headers-mismatch"),
+        ("net.o: undefined reference to `dnnl_threadpool_interop_stream_create'", "onednn-build-options"),
+        ("svd.o: undefined reference to `LAPACKE_zheev'", "c-interface-not-linked"),
+        ("mm.o: undefined reference to `cblas_dgemm(int, int)'", "c-linkage-lost"),
+        ("loop.o: undefined reference to `GOMP_parallel'", "openmp-flag-missing"),
+        ("/x/libmkl_gnu_thread.so: undefined reference to `GOMP_parallel'", "threading-layer-unpaired"),
+        ("/x/libmkl_gf_lp64.so: undefined reference to `mkl_blas_dgemm'", "mkl-layer-not-linked"),
+        ("/x/libmkl_core.a(a.o): undefined reference to `mkl_blas_dscal'", "archives-not-grouped"),
+        ("/x/libmkl_core.a(a.o): undefined reference to `pthread_once'", "system-library-not-linked"),
+        ("/usr/bin/ld: cannot find -lmkl_rt", "search-path-missing"),
+        ("a.c:1:10: fatal error: dnnl.hpp: No such file or directory", "development-files-missing"),
+        ("a.cc:9:3: error: 'desc' is not a member of 'dnnl::eltwise_forward'", "headers-mismatch"),
+        ('Could not find a package configuration file provided by "MKL" with any', "package-not-found"),
+    ],
+)
+def test_the_likeliest_cause_of_one_error(shop, error, first):
+    finding = causes(shop, error)[0]
+    assert (finding["rule"], finding["severity"]) == (first, "error")
+    assert finding["fixes"]
+
+
+def test_a_status_line_is_no_error(shop):
+    assert [one["severity"] for one in causes(shop, "-- Could NOT find MKL (missing: MKL_LIBRARIES)")] == ["info"]

@@ -1,0 +1,69 @@
+"""`check config.mk`."""
+
+import pytest
+
+from tests.build.test_trees import KERNEL
+from tests.workshop import words
+
+MAKEFILE = """include config.mk
+CFLAGS = -O1 $(ADD_CFLAGS)
+ifeq ($(USE_BLAS), mkl)
+  CFLAGS += -DUSE_MKL -I$(USE_INTEL_PATH)/include
+  BLAS = -L$(USE_INTEL_PATH)/lib -Wl,-rpath,$(USE_INTEL_PATH)/lib \\
+    -lmkl_rt
+endif
+app: main.o kernel.o
+\t$(CC) $^ -o $@ $(ADD_LDFLAGS) $(BLAS)
+"""
+BUILD = "rm -f *.o; make && ./app"
+
+
+def project(shop, config):
+    shop.write("kernel.c", KERNEL)
+    shop.write("main.c", "int kernel(void); int main(void) { return kernel(); }")
+    shop.write("Makefile", MAKEFILE)
+    shop.write("config.mk", config)
+
+
+@pytest.mark.parametrize("way_out", [0, 1])
+def test_the_switch_beside_another_blas(shop, mkl, way_out):
+    project(shop, f"USE_BLAS = none\nADD_CFLAGS = -g \\\n  -DUSE_MKL\nADD_CFLAGS += -I{mkl}/include # headers\n")
+    finding = shop.finding("use-mkl-unlinked", "check", "config.mk")
+    assert "ADD_CFLAGS" in words(finding)
+    shop.assert_cures({"fixes": finding["fixes"][way_out:]}, BUILD)
+    assert shop.troubles("check", "config.mk") == []
+
+
+def test_an_intel_path_that_is_gone(shop, mkl):
+    project(shop, "TOP := /nowhere\r\nUSE_BLAS = mkl\r\nUSE_INTEL_PATH = $(TOP)/intel\r\n".replace("\r", ""))
+    shop.assert_cures(shop.finding("wrong-mkl-folder", "check", "config.mk"), BUILD)
+    assert shop.troubles("check", "Makefile") == []
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "USE_BLAS = mkl\nUSE_INTEL_PATH = {mkl}\n",
+        "USE_BLAS = none\nUSE_INTEL_PATH = /nowhere\n# ADD_CFLAGS = -DUSE_MKL\n",
+        "ifdef NEVER\nADD_CFLAGS = -DUSE_MKL\nelse\nADD_CFLAGS = -DUSE_MKLDNN=1\nendif\n",
+        "ADD_CFLAGS = -DUSE_MKL -I{mkl}/include\nADD_LDFLAGS = {mkl}/lib/libmkl_rt.so -Wl,-rpath,{mkl}/lib\n",
+    ],
+)
+def test_what_builds_is_quiet(shop, mkl, config):
+    project(shop, config.format(mkl=mkl))
+    assert shop.troubles("check", "config.mk") == []
+    assert shop.shell(BUILD).returncode == 0
+
+
+def test_shell_is_never_run(shop, mkl):
+    project(shop, "ADD_CFLAGS = -DUSE_MKL\nADD_LDFLAGS = $(shell touch ran)\n")
+    report = shop.report("check", "config.mk")
+    assert (report["findings"], (shop.folder / "ran").exists()) == ([], False)
+    assert "shell touch ran" in report["unknown"][0]["reason"]
+
+
+def test_alone_it_is_read_as_mxnet_would(shop, mkl):
+    shop.write("config.mk", b"# caf\xe9\r\nUSE_BLAS = openblas\r\nADD_CFLAGS = -DUSE_MKL\r\n")
+    assert "USE_BLAS" in words(shop.finding("use-mkl-unlinked", "check", "config.mk"))
+    shop.write("config.mk", "USE_BLAS = mkl\nUSE_INTEL_PATH = /nowhere\n")
+    assert "USE_INTEL_PATH" in shop.finding("wrong-mkl-folder", "check", "config.mk")["summary"]

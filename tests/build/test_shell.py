@@ -1,0 +1,92 @@
+"""A bare `check`, on the shell's build variables."""
+
+import sys
+
+import pytest
+
+from tests.workshop import words
+
+
+def cure(shop, rule):
+    finding = shop.finding(rule, "check")
+    assert finding["severity"] == "warning"
+    after = shop.shell(*finding["fixes"][0]["commands"], "mkldoctor check --format json")
+    assert '"warning"' not in after.stdout, after.stdout
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("CXXFLAGS", "-O2 -D USE_MKL"),
+        ("CPPFLAGS", "'-DUSE_MKL=0'"),
+        ("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS='-g -DUSE_MKL' -GNinja"),
+    ],
+)
+def test_the_switch_with_no_mkl(shop, name, value):
+    shop.venv()
+    shop.variables[name] = value
+    assert name in cure(shop, "use-mkl-unlinked")["summary"]
+
+
+def test_the_switch_with_an_mkl_is_a_notice(shop, mkl):
+    shop.variables["CXXFLAGS"] = "-DUSE_MKL"
+    (notice,) = shop.report("check")["findings"]
+    assert (notice["severity"], "libmkl_rt" in notice["summary"]) == ("info", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("MKLROOT", "/nowhere/2021.4"),
+        ("MKLINC", "/nowhere"),
+        ("CPATH", "/usr/include:/nowhere/mkl/include"),
+        ("LDFLAGS", "-s -L/nowhere/mkl/lib/intel64"),
+        ("CMAKE_ARGS", "-DMKLINC=/nowhere/headers"),
+    ],
+)
+def test_a_folder_without_mkl(shop, mkl, name, value):
+    shop.variables[name] = value
+    finding = cure(shop, "wrong-mkl-folder")
+    assert name in finding["summary"]
+    assert str(mkl) in finding["fixes"][0]["commands"][0]
+
+
+def test_headers_and_libraries_of_two_releases(shop, mkl):
+    shop.write("old/include/mkl_version.h", "#define __INTEL_MKL__ 2020\n#define __INTEL_MKL_UPDATE__ 4\n")
+    shop.variables |= {"CPATH": f"{shop.folder}/old/include", "LDFLAGS": f"-L{mkl}/lib"}
+    assert "MKL 2020.4" in cure(shop, "headers-mismatch")["summary"]
+
+
+@pytest.mark.parametrize("variables", [{"_DNNL_USE_MKL": "FULL"}, {"CXXFLAGS": "-O2 -D_DNNL_USE_MKL=FULL"}])
+def test_a_cmake_option_where_cmake_does_not_look(shop, mkl, variables):
+    shop.variables |= variables
+    assert "cmake -D_DNNL_USE_MKL=FULL" in words(cure(shop, "cmake-option-ignored"))
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"CXXFLAGS": "-DUSE_MKLDNN -DMSHADOW_USE_MKL=0 -DNAME='-DUSE_MKL'"},
+        {"CXXFLAGS": "-DUSE_MKL -UUSE_MKL"},
+        {"CMAKE_ARGS": "-DUSE_MKL=ON -D_DNNL_USE_MKL=ON", "_DNNL_USE_MKL": "ON"},
+        {"MKLROOT": "{mkl}", "MKLINC": "{mkl}/include", "LDFLAGS": "-L{mkl}/lib -lmkl_rt", "CPATH": "{mkl}/include"},
+        {"CPATH": "/nowhere/include:/nowhere/mkl/include:{mkl}/include", "_DNNL_USE_MKL": "OFF"},
+    ],
+)
+def test_look_alikes_are_quiet(shop, mkl, variables):
+    shop.variables |= {name: value.format(mkl=mkl) for name, value in variables.items()}
+    assert shop.report("check")["findings"] == []
+
+
+def test_an_unclosed_quote_is_reported_and_the_rest_is_read(shop):
+    shop.venv()
+    shop.variables["CFLAGS"] = "-DUSE_MKL -DNAME='oops"
+    report = shop.report("check")
+    assert (report["unknown"][0]["subject"], report["findings"][0]["rule"]) == ("CFLAGS", "use-mkl-unlinked")
+
+
+def test_with_no_build_variable_nothing_of_this_is_imported(shop):
+    code = "import sys, mkldoctor; mkldoctor.check(env={}); print([m for m in sys.modules if 'gather.build' in m])"
+    shop.venv()
+    assert shop.run(sys.executable, "-c", code).stdout == "[]\n"
