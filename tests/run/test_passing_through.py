@@ -78,6 +78,13 @@ def test_a_signal_reaches_the_command_and_leaves_no_child(shop, number):
     assert not is_running(grandchild)
 
 
+def test_a_command_that_shuts_down_in_order_is_judged_as_usual(shop):
+    program(shop, "eltwise")
+    line = "trap 'exit 0' TERM; ./app; kill $PPID; while :; do sleep 0.1; done"
+    assert shop.report("run", "--expect", "onednn", "sh", "-c", line)["exit"] == 0
+    assert shop.report("run", "--expect", "mkl", "sh", "-c", line)["exit"] == 1
+
+
 def test_a_process_left_behind_is_not_waited_for(shop):
     report = shop.report("run", "sh", "-c", "sleep 600 & echo $! > pid")
     os.kill(int((shop.folder / "pid").read_text()), signal.SIGKILL)

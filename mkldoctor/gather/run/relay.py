@@ -30,7 +30,7 @@ class Relayed(NamedTuple):
     ended: Ended
     usage: list[Usage]
     sightings: list[Sighting]
-    stopped_by: int | None  # a signal that was meant to end it
+    stopped_by: int | None  # the user's signal, if that ended it
     left_running: bool
 
 
@@ -46,6 +46,7 @@ def relay(command: Sequence[str], variables: Mapping[str, str], output: int) -> 
         if stopped_by:
             family.kill()
     left_running = any(channel.is_open for channel in channels) and not stopped_by
+    stopped_by = stopped_by if child.returncode else None  # a server that shuts down in order has run to its end
     for channel in channels:
         channel.close()
     if channels[0].tail:
