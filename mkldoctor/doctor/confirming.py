@@ -67,11 +67,15 @@ def _python_here(message: Message) -> str | None:
 
 
 def _is_same_failure(live: Finding, message: Message, candidates: list[Finding]) -> bool:
-    keywords = message.keywords if isinstance(message, LoadMessage) else ()
-    said = "\n".join((live.summary, *live.evidence))
     if live.severity == "info" or not live.fixes:
         return False
-    return any(word in said for word in keywords) if keywords else live.rule in {one.rule for one in candidates}
+    is_candidate = any(live.rule == one.rule for one in candidates)
+    if not (isinstance(message, LoadMessage) and message.keywords):
+        return is_candidate
+    said = "\n".join((live.summary, *live.evidence))
+    # Of many missing symbols, a finding names only the first few.
+    in_same_file = isinstance(message, SymbolNotFound) and message.name and f"{message.name} need" in said
+    return any(word in said for word in message.keywords) or bool(in_same_file and is_candidate)
 
 
 def _with_evidence(finding: Finding, line: str) -> Finding:

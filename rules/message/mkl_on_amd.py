@@ -34,6 +34,7 @@ def generic_kernels(fact: SlowPathSign) -> Finding | None:
             fix("upgrade to a newer MKL, which has Zen kernels for more routines"),
         ],
         cautions=["MKL_DEBUG_CPU_TYPE=5 has done nothing since MKL 2020.1."],
+        severity="info" if "MKL_VERBOSE" in fact.line else None,  # every log from such a CPU starts that way
     )
 
 

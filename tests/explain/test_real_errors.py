@@ -162,3 +162,9 @@ def test_cmake_finds_no_package(shop, required):
     shop.write("CMakeLists.txt", "\n".join(lines))
     done = shop.shell("cmake -DCMAKE_FIND_ROOT_PATH=$PWD -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY -B build . 2>&1")
     assert messages(done.stdout) == [PackageNotFound("MKL", "cmake", wants_config=True, is_fatal=required)]
+
+
+def test_a_logs_own_commands_settle_a_link_error(shop):
+    shop.write("gemm.c", "#ifdef USE_MKL\n" + c_source((), ["cblas_gemm_s8u8s32"], "main") + "#endif")
+    log = output(shop, "set -x; gcc -DUSE_MKL -c gemm.c -o gemm.o; gcc gemm.o -o gemm")
+    assert [one["rule"] for one in shop.report("explain", "-", stdin=log)["findings"]] == ["use-mkl-unlinked"]

@@ -136,6 +136,7 @@ NEAR_MISSES = [
     "#3 gomp_barrier_wait_end () at bar.c:48\n#4 gomp_thread_start () at team.c:127",
     "  - mkl=2023",
     "MKL_CORE_LIBRARY",
+    "test_fft ... skipped: PyTorch is built without MKL support",
     "ERROR: No matching distribution found for mkdocs",
     "repository 'https://example.org/oneapi all InRelease' doesn't support architecture 'i386'",
     "AssertionError: Torch not compiled with CUDA enabled",
@@ -213,3 +214,5 @@ def test_errors_come_before_other_projects_errors_and_notices():
 def test_a_library_that_is_only_tried_is_no_error():
     text = f"W dso_loader.cc:64] Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: {NOT_OPENED}"
     assert [finding.severity for finding in findings_in(text)] == ["info"]
+    later = findings_in(f"{text}\nImportError: libcublas.so.12: {NOT_OPENED}")
+    assert [finding.severity for finding in later] == ["error", "info"]

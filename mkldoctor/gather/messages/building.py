@@ -182,7 +182,7 @@ def _not_found_by_pkg_config(match: Match[str], earlier: Earlier) -> Message:
 @wordings.reads("-notfound", rf"\b{_PACKAGE}_\w{{1,40}}-NOTFOUND")
 def _package_not_found(match: Match[str], earlier: Earlier) -> Message:
     line = match.string
-    is_status = line.startswith(("--", "checking")) or bool(re.search(r"(?i)\b(warning|info)\b", line[:200]))
+    is_status = bool(re.search(r"(?i)(^|\] )(--|checking)|\b(warning|info|skip\w*)\b", line[:200]))
     by_cmake = earlier.cmake or is_status or "NOT" in match[0] or "CMake" in line
     tool = "cmake" if by_cmake and "configure" not in line[:200] else "configure"
     return PackageNotFound(_package(match), tool, is_fatal=not is_status and earlier.cmake != "Warning")

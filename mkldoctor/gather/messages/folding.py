@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from mkldoctor.atlas.outsiders import outsider_of
 from mkldoctor.atlas.products import is_math_library, product_of, stem
 from mkldoctor.facts.load_messages import (
     LibraryNotOpened,
@@ -30,7 +31,7 @@ def kind_of(message: Message) -> object:
     elif isinstance(message, SymbolNotFound):
         detail = message.family, message.in_mkl_layer
     elif isinstance(message, LibraryNotOpened):
-        detail = message.product
+        detail = message.product or getattr(outsider_of(stem(message.soname)), "title", None), message.severity
     elif isinstance(message, VersionNotFound):
         detail = stem(message.library) if message.is_runtime else product_of(message.library)
     else:
@@ -53,8 +54,7 @@ def _joined(same: Sequence[Message]) -> Message:
     for name in (field.name for field in fields(same[0]) if field.compare):
         values = [getattr(message, name) for message in same]
         if isinstance(values[0], tuple):
-            is_longer = len(values[0]) > 1 and len(set(values[0])) == 1  # `libiomp5.so` twice means two copies
-            changes[name] = values[0] if is_longer else tuple(dict.fromkeys(item for one in values for item in one))
+            changes[name] = tuple(dict.fromkeys(item for one in values for item in one))
         else:
             changes[name] = next(filter(None, values), values[0])
     return replace(same[0], **changes)
@@ -99,6 +99,6 @@ def _is_aside(message: Message) -> bool:
         return not message.is_fatal
     if isinstance(message, WrongMachine):  # ld goes on, and may find another copy
         return "skipping incompatible" in message.line
-    return isinstance(message, SlowPathSign | RuntimesListed | MklServiceMissing) or message == ForkedWithOpenMp(
-        "backtrace"
-    )
+    if isinstance(message, ForkedWithOpenMp):
+        return message.sign == "backtrace"
+    return isinstance(message, SlowPathSign | RuntimesListed | MklServiceMissing)

@@ -132,7 +132,9 @@ _means(PrimitiveRefused("descriptor"), "path needs the cpu", r"(?:bf16|fp16) pat
 )
 @wordings.reads("gemm backend", r"No \w{0,8}(GEMM) backend")
 @wordings.reads("\u2716 mkldnn|\u2716 onednn", "\u2716 (MKLDNN|ONEDNN)")
-def _backend_missing(match: Match[str], earlier: Earlier) -> Message:
+def _backend_missing(match: Match[str], earlier: Earlier) -> Message | None:
+    if "skip" in match.string.lower():  # a test suite's reason
+        return None
     project = next((name for name, sign in _PROJECTS.items() if re.search(sign, match.string)), None)
     return BackendMissing("any matrix library" if match[1] == "GEMM" else match[1], project)
 
