@@ -18,6 +18,7 @@ from types import ModuleType
 
 SAMPLE_SECONDS = 0.005
 WARM_UP_SECONDS = 0.02
+SECONDS_BETWEEN_CLOCKS = 0.00005
 LONG_CALL_SECONDS = 0.05  # cold caches and sleeping threads no longer show
 PR_SET_PDEATHSIG = 1
 
@@ -35,6 +36,14 @@ def seconds_each(call, calls):
     for _ in repeat(None, calls):
         call()
     return (clock() - started) / calls
+
+
+def seconds_each_during(call, seconds, quickest):
+    """By the clock, not by a count, which could take minutes once a busy machine slows each call down."""
+    calls, times, started = int(SECONDS_BETWEEN_CLOCKS / max(quickest, 1e-6)) + 1, [], clock()
+    while not times or clock() - started < seconds:
+        times.append(seconds_each(call, calls))
+    return sum(times) / len(times)
 
 
 def openblas_function(library, name):
@@ -93,16 +102,16 @@ class Referee(object):
 
     def sample(self, operation):
         """The seconds that a call takes, and the share of them for which a thread was kept waiting."""
-        call, repeats = self.calls[operation], int(SAMPLE_SECONDS / max(self.quickest[operation], 1e-6)) + 1
-        needs_warming = self.quickest[operation] < LONG_CALL_SECONDS  # another contestant has had the caches
+        call, quickest = self.calls[operation], self.quickest[operation]
+        needs_warming = quickest < LONG_CALL_SECONDS  # another contestant has had the caches
         self.process.spread_threads()
         if needs_warming:
             call()  # wakes the threads that were asleep
             self.process.spread_threads()
         waited, started = self.process.seconds_kept_waiting(), clock()
         if needs_warming:
-            seconds_each(call, repeats // 4 + 1)
-        seconds, elapsed = seconds_each(call, repeats), clock() - started
+            seconds_each_during(call, SAMPLE_SECONDS / 4, quickest)
+        seconds, elapsed = seconds_each_during(call, SAMPLE_SECONDS, quickest), clock() - started
         return seconds, (self.process.seconds_kept_waiting() - waited) / elapsed
 
     def witness(self, operation):
