@@ -49,7 +49,7 @@ def failing(fact: MissingSymbols) -> Finding | None:
             *map(str, fact.layers),
             *(f"{one.path} is not the file that {one.owner} installed" for one in altered),
         ],
-        fixes=[*(pins.reinstall(layer.owner) for layer in altered), *_keep_one(fact, fact.layers)],
+        fixes=_keep_one(fact, fact.layers),
         likelihood=81,
     )
 
@@ -75,11 +75,17 @@ def part_does_not_fit(fact: MklCannotLoad) -> Finding | None:
 
 
 def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | None]:
+    yield from (pins.reinstall(member.library.owner) for member in layers if member.library.altered)
     for route in (member.route for member in layers):
         if route and route.step in (Step.PRELOAD, Step.LIBRARY_PATH):
             yield fix(f"take {route.entry} out of {route}", paths.take_out(fact.setup, route.step.value, [route.entry]))
-    for folder in dict.fromkeys(member.library.folder for member in layers):
+    folders = list(dict.fromkeys(member.library.folder for member in layers))
+    users = list(dict.fromkeys(user for member in layers if (user := member.brought_by) and not user.product))
+    for folder in folders if len(folders) > 1 else ():
         yield fix(f"take every layer from {folder}", paths.put_first(fact.setup, folder))
+    for folder in folders if len(folders) > 1 else ():
+        edits = [paths.searching_first(user, folder, as_rpath=True) for user in users]
+        yield paths.patch(fact.setup, f"make {listed([user.name for user in users])} look in {folder} first", edits)
     yield fix("link everything in the process against one MKL release")
 
 

@@ -132,3 +132,13 @@ def test_what_the_host_supplies_is_a_notice(shop):
     driver.unlink()
     report = shop.report("check", "./app")
     assert ([finding["severity"] for finding in report["findings"]], report["exit"]) == (["info"], 0)
+
+
+def test_an_overwritten_library_is_blamed_for_what_it_cannot_find(shop):
+    shop.venv()
+    library = shop.library(shop.site / "net/libopenblas.so.0")
+    shop.record("net", "1.0", [library, shop.extension("net.core", links=[library], runpath="$ORIGIN")])
+    fortran = shop.library("gone/libgfortran.so.2")
+    shop.library(library, source="char pad[9999] = {1};", links=[fortran])
+    fortran.unlink()
+    assert "reinstall" in shop.finding("damaged-library", "check")["fixes"][0]["commands"][0]

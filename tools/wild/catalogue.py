@@ -171,7 +171,7 @@ SPECIMENS = (
     Specimen(
         "conda-faiss",
         "conda",
-        "faiss-cpu",
+        "faiss-cpu mkl<2026",
         "faiss",
         _DATA + "import faiss; i = faiss.IndexFlatL2(16); i.add(x); i.search(x, 2)",
     ),

@@ -6,7 +6,7 @@ import os
 import posixpath
 from collections.abc import Mapping
 
-from mkldoctor.atlas.products import MKL_KERNEL, stem
+from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.facts.base import Library
@@ -56,6 +56,16 @@ def damaged_library(enquiry: Enquiry, failure: Unloadable) -> DamagedLibrary:
         route=failure.route,
         intact=tuple(enquiry.copies(failure.name)[:MOST_COPIES]),
     )
+
+
+def overwritten(enquiry: Enquiry) -> DamagedLibrary | None:
+    """The math library that fails is not the one that its package installed, so what it lacks is beside the point."""
+    requester = enquiry.first.failure.requester
+    library = enquiry.file_of(requester)
+    if not (library.altered and is_math_library(library.path)):
+        return None
+    reason = "not the file that was installed, and does not load"
+    return DamagedLibrary(**enquiry.common, library=library, reason=reason, route=requester.route)
 
 
 def missing_kernels(enquiry: Enquiry, failure: NoKernel) -> MissingKernels:

@@ -14,13 +14,15 @@ from mkldoctor.gather.load.clashes import Clash
 from mkldoctor.gather.load.enquiry import Enquiry
 from mkldoctor.gather.load.mkl import NoKernel, is_mkl_service
 from mkldoctor.gather.load.simulate import Run
-from mkldoctor.loader import MissingVersions, NotFound, Unloadable, Unresolved
+from mkldoctor.loader import ExecutableStack, MissingVersions, NotFound, Unloadable, Unresolved
 
 
 def fact_of(enquiry: Enquiry) -> LoadFailure:
     failure = enquiry.first.failure
     if isinstance(failure, Unloadable):
         return absent.damaged_library(enquiry, failure)
+    if not isinstance(failure, ExecutableStack) and (overwritten := absent.overwritten(enquiry)):
+        return overwritten
     if isinstance(failure, NotFound):
         return lacking.stray_copy(enquiry, [failure.name]) or absent.missing_library(enquiry, failure)
     if isinstance(failure, NoKernel):

@@ -63,9 +63,11 @@ class Simulator:
                 mkl.first_call()
         mkl.first_call()
         failures = [*process.failures, *mkl.failures]
-        # Whoever links a layer brings the others. And without an interface layer, nothing can call into MKL at all.
-        if root.kind == "layer" or not any(_INTERFACE_LAYER.search(loaded.path) for loaded in process.loaded.values()):
+        # Without an interface layer, nothing can call into MKL at all.
+        if not any(_INTERFACE_LAYER.search(loaded.path) for loaded in process.loaded.values()):
             failures = [one for one in failures if not (_is_lazy(one) and _is_mkl(one.requester))]
+        if root.kind == "layer":  # whoever links a layer brings the others, and an OpenMP runtime
+            failures = [one for one in failures if not isinstance(one, Unresolved)]
         return Run(root, process, _causes(failures), disproved)
 
     def _start(self, root: Root) -> Process:
