@@ -46,8 +46,9 @@ def check(
         return unanswered(error)
     questions: list[Callable[[], Report]] = []
     if paths:
-        lenient = target if python else target.despite_a_broken_environment()
-        questions.append(partial(_check_paths, lenient, [os.fspath(path) for path in paths], tree))
+        if not python:
+            target = _home_of(target, paths) or target.despite_a_broken_environment()
+        questions.append(partial(_check_paths, target, [os.fspath(path) for path in paths], tree))
     if imports:
         modules = imports.split(",") if isinstance(imports, str) else imports
         questions.append(partial(examine_import, target, modules, timeout, tree=tree))
@@ -87,6 +88,19 @@ def _answered(question: Callable[[], Report]) -> Report:
         return question()
     except InputError as error:
         return unanswered(error)
+
+
+def _home_of(target: Target, paths: Sequence[StrPath]) -> Target | None:
+    """The environment that holds all these paths, which need not be the active one."""
+    folder = os.path.commonpath([target.absolute(os.fspath(path)) for path in paths])
+    while folder.strip("/") and not _is_environment(target, folder):
+        folder = os.path.dirname(folder)
+    home = replace(target, python=folder).despite_a_broken_environment() if folder.strip("/") else None
+    return home if home and home.environment else None
+
+
+def _is_environment(target: Target, folder: str) -> bool:
+    return any(target.fs.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def _header(target: Target) -> Report:
@@ -130,7 +144,7 @@ def _check_path(target: Target, given: str, binaries: list[str], tree: bool) -> 
 
 
 def _check_folder(target: Target, folder: str, tree: bool) -> Iterator[Report]:
-    if any(target.fs.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta")):
+    if _is_environment(target, folder):
         inside = replace(target, python=folder)
         yield from (check_environment(inside, tree), _header(inside))
         return

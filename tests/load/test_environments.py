@@ -142,3 +142,11 @@ def test_checking_changes_nothing(shop, mkl):
     shop.report("check")
     shop.report("check", "--import", "plain")
     assert {path: path.lstat().st_mtime_ns for path in shop.folder.rglob("*")} == before
+
+
+def test_a_named_file_is_judged_in_the_environment_that_holds_it(shop, mkl):
+    module = shop.extension("solver", ["cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    del shop.variables["VIRTUAL_ENV"]
+    shop.variables["PATH"] = "/nowhere"
+    report = shop.report("check", module)
+    assert (report["findings"], report["libraries"][0]["package"]) == ([], "mkl")

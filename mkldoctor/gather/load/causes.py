@@ -39,6 +39,8 @@ def group(runs: Iterable[Run], is_optional: Callable[[Run], bool], real: Callabl
     for cases in groups.values():
         is_math = any(map(_is_math, cases))
         matters = is_math or any(case.run.root.named for case in cases)
+        if not matters and all(case.run.root.kind == "plug-in" for case in cases):
+            continue  # nothing is known of the program that loads it
         required = [] if _host_supplies(cases[0]) else [c for c in cases if not (matters and is_optional(c.run))]
         kept = sorted(required or cases, key=lambda case: (not case.run.root.named, case.run.root.kind != "required"))
         kept = [case for case in kept if _is_a_user(case.run)] or kept
