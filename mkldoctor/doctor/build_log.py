@@ -11,7 +11,7 @@ from mkldoctor.facts.base import Fact
 from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Message, UndefinedReferences
 from mkldoctor.finding import Finding
 
-CUES = (" -o ", "build files have been written")  # the lines that `feed` needs, besides the errors
+CUES = ("-duse_mkl", "build files have been written")  # lines that `feed` needs, however long before the error
 SETTLES = (UndefinedReferences, LinkLibrariesNotFound, HeaderNotFound)  # the messages that `findings` answers for
 
 _TREE = re.compile(r"Build files have been written to: (/.*)")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import compress, repeat
 
 from mkldoctor.elf.image import ElfError, Image
 
 SHT_SYMTAB, STB_GLOBAL = 2, 1
 _SYMBOL_SIZE, _SECTION_SIZE = 24, 64
+_IS_GLOBAL = bytes(info >> 4 == STB_GLOBAL for info in range(256))
 _LTO_SYMBOL = re.compile(rb"([^\0]+)\0[^\0]*\0(.).{13}", re.S)  # name, comdat group, kind, and the rest
 _LTO_UNDEFINED, _LTO_WEAK_UNDEFINED = b"\2", b"\3"
 _ANY_NAME = re.compile(rb"[^\0]+")
@@ -38,21 +41,24 @@ class ObjectFile:
         """The names that it needs and that match. Weak ones never fail."""
         if self._lto:
             return [name for name, kind in self._lto if kind == _LTO_UNDEFINED and pattern.match(name)]
-        rows = zip(self._offsets(), self._table[4::_SYMBOL_SIZE], self._sections(), strict=False)
-        starts = [start for start, info, section in rows if not section and info >> 4 == STB_GLOBAL]
-        return [match[0] for start in starts if (match := pattern.match(self._names, start))]
+        is_needed = map(operator.gt, self._table[4::_SYMBOL_SIZE].translate(_IS_GLOBAL), self._sections())
+        return self._names_where(is_needed, pattern)
 
     def defined(self) -> list[bytes]:
         if self._lto:
             return [name for name, kind in self._lto if kind not in (_LTO_UNDEFINED, _LTO_WEAK_UNDEFINED)]
-        starts = [start for start, section in zip(self._offsets(), self._sections(), strict=False) if section]
-        return [match[0] for start in starts if (match := _ANY_NAME.match(self._names, start))]
+        return self._names_where(self._sections(), _ANY_NAME)
 
-    def _offsets(self) -> list[int]:
-        return self._image.integers("I", self._table)[::6].tolist()
+    def defines(self, name: bytes) -> bool:
+        return bool(self._lto or name + b"\0" in self._names) and name in self.defined()
 
-    def _sections(self) -> list[int]:
-        return self._image.integers("H", self._table)[3::12].tolist()
+    def _names_where(self, chosen: Iterable[int], pattern: re.Pattern[bytes]) -> list[bytes]:
+        starts = compress(self._image.integers("I", self._table)[::6], chosen)
+        return [match[0] for match in filter(None, map(pattern.match, repeat(self._names), starts))]
+
+    def _sections(self) -> Iterable[int]:
+        """Where each symbol is defined; 0 for nowhere."""
+        return self._image.integers("H", self._table)[3::12]
 
     def _section(self, number: int) -> bytes:
         return self._image.bytes_at(self._quads[8 * number + 3], self._quads[8 * number + 4])

@@ -18,10 +18,10 @@ class Statement(NamedTuple):
     inputs: list[str]
     block: str
 
-    @property
-    def variables(self) -> dict[str, str]:
-        pairs = (line.partition("=") for line in self.block.split("\n"))
-        return {name.strip(): _restored(value.strip()) for name, _, value in pairs}
+    def joined(self, *names: str) -> str:
+        """The values of these variables, in this order."""
+        values = (self.block.partition(f" {name} = ")[2].partition("\n")[0] for name in names)
+        return _restored(" ".join(filter(None, values)))
 
 
 def statements(text: str) -> Iterator[Statement]:

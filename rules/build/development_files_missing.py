@@ -88,13 +88,11 @@ def _install_mkl(fact: Absent, package: str, version: str | None) -> Fix | None:
 
 def _install(fact: Absent, name: str) -> Fix | None:
     setup = fact.build.setup
-    title, packages = development.packages_for(name)
-    owner = next((one for key, one in setup.installed.items() if key.startswith("onednn") and title == "oneDNN"), None)
-    if owner and owner.installer.registry == "pypi":
-        install = Install(owner.installer, (Pin(owner.pin.name.replace("onednn", "onednn-devel"), owner.pin.version),))
-    elif setup.installer and (package := packages.get(setup.installer.registry)):
+    package = development.packages_for(name)[1].get(setup.installer.registry) if setup.installer else None
+    install = development.matching_headers(setup, name)
+    if not install and setup.installer and package:
         install = Install(setup.installer, (Pin(package),))
-    else:
+    if not install:
         return None
     include, lib = f"{setup.prefix}/include", f"{setup.prefix}/lib"
     reach = Edit(compile_flags=(f"-I{include}",)) if fact.header else adding(f"-L{lib}", *kits.run_path(fact.link, lib))

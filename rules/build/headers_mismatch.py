@@ -16,7 +16,7 @@ from mkldoctor.facts.build import Build, Kit, Link, Linking, Unresolved
 from mkldoctor.facts.messages import UndeclaredNames, UndefinedReferences
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, kits, origins, unseen
+from mkldoctor.rules.remedies import advice, development, kits, origins, unseen
 from mkldoctor.rules.remedies.edits import Edit, change
 from mkldoctor.text import listed, version_key
 
@@ -143,8 +143,10 @@ def pasted_compile_error(fact: UndeclaredNames) -> Finding:
 
 
 def _differ(headers: Kit, linked: Kit, digits: int) -> bool:
+    if headers.include == linked.include:  # one install, whose packages may number their updates differently
+        digits = 1
     versions = [version_key(kit.version or "")[:digits] for kit in (headers, linked)]
-    return all(versions) and versions[0] != versions[1] and headers.include != linked.include
+    return all(versions) and versions[0] != versions[1]
 
 
 def _origin(build: Build, what: str, folder: str | None) -> str:
@@ -153,13 +155,22 @@ def _origin(build: Build, what: str, folder: str | None) -> str:
 
 
 def _use_headers(build: Build, link: Link, headers: Kit | None, linked: Kit) -> Fix | None:
-    if not (headers and headers.include and linked.include) or (build.command and not link.line.sources):
+    if not (headers and headers.include) or (build.command and not link.line.sources):
         return None
-    summary = f"compile against the headers of {linked.title}"
-    if build.command:  # first, so that the old folder can still serve other headers
-        return change(build, summary, Edit(drops=(f"-I{linked.include}",), compile_flags=(f"-I{linked.include}",)))
-    moved = Edit(moves={headers.include: linked.include, headers.root: linked.root})
-    return change(build, summary, moved) or change(build, summary, Edit(compile_flags=(f"-I{linked.include}",)))
+    summary, include, edit = f"compile against the headers of {linked.title}", linked.include, Edit()
+    if include in (None, headers.include):
+        if linked.root != build.setup.prefix or not (install := development.matching_headers(build.setup, linked.main)):
+            return None
+        summary, include, edit = (
+            f"install the headers of {linked.title}",
+            f"{linked.root}/include",
+            Edit(before=(install,)),
+        )
+    first = Edit(drops=(f"-I{include}",), compile_flags=(f"-I{include}",))  # the old folder may serve other headers
+    if build.command:
+        return change(build, summary, edit + first)
+    moved = Edit(moves={headers.include: include or "", headers.root: linked.root})
+    return change(build, summary, edit + moved) or change(build, summary, edit + first)
 
 
 def _use_libraries(fact: Unresolved, kit: Kit) -> Fix | None:

@@ -8,7 +8,7 @@ Give the build the folder, or install the development package.
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.build import Kit, Unconfigured
+from mkldoctor.facts.build import Kit, Setting, Unconfigured
 from mkldoctor.facts.messages import PackageNotFound
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
@@ -26,6 +26,8 @@ def in_the_cache(fact: Unconfigured) -> Finding:
     if not kit:
         kit, install = kits.offer(fact.build.setup, next((one.version for one in fact.kits), None))
     values = {entry: path for entry, wanted in fact.entries.items() if kit and (path := _path(kit, wanted))}
+    if kit and (entry := next((one for one in fact.entries if one.name.startswith("BLAS_")), None)):
+        values |= _for_find_blas(entry, kit)
     asked = fact.asked_by
     off = Edit(values={asked: "OFF"}) if asked and asked.name.endswith("_MKL") else None
     edit = install + Edit(values=values) + (kits.threading_for(fact.build, fact.link) if fact.link else Edit())
@@ -82,6 +84,15 @@ def pasted(fact: PackageNotFound) -> Finding:
 
 def _path(kit: Kit, wanted: str) -> str | None:
     return {"include": kit.include, "config": f"{kit.root}/lib/cmake/mkl"}.get(wanted) or kit.file(wanted)
+
+
+def _for_find_blas(entry: Setting, kit: Kit) -> dict[Setting, str]:
+    """FindBLAS stops at the first layer that it misses, so the cache names only that one."""
+    layers = ("sequential", "intel_thread", "gnu_thread", "core")
+    paths = {f"BLAS_mkl_{layer}_LIBRARY": kit.file(f"libmkl_{layer}") or ".so" for layer in layers}
+    unseen_by_cmake = {name: path for name, path in paths.items() if not path.endswith((".so", ".a"))}
+    options = {"CMAKE_LIBRARY_PATH": kit.lib or "", **unseen_by_cmake}
+    return {entry._replace(name=name, value=""): value for name, value in options.items()}
 
 
 def _and_tell(fact: PackageNotFound, install: Fix) -> Fix:

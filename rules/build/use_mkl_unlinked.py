@@ -53,7 +53,8 @@ def in_a_build(fact: Unresolved) -> Finding | None:
     words, edit = kits.linking_mkl(fact)
     ways = [_turn_off(fact, switch), change(fact.build, f"{words}, so that no LD_PRELOAD is needed", edit)]
     # An option is a wish for MKL, where a stray flag is mostly a leftover. Plain BLAS calls may not go with the flag.
-    wants_mkl = (switch.options and fact.kits) or fact.family == "blas"
+    is_out_of_reach = not (fact.build.command or switch.given_by or switch.options)
+    wants_mkl = (switch.options and fact.kits) or fact.family == "blas" or is_out_of_reach
     culprit = f"{switch.options[0].name}={switch.options[0].value}" if switch.options else switch.word
     blas = next((one for one in fact.build.settings if one.name == "USE_BLAS" and one not in switch.options), None)
     return rule.finding(

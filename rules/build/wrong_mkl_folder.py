@@ -13,7 +13,7 @@ from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Mess
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, change
+from mkldoctor.rules.remedies.edits import Edit, adding, change
 
 rule = Rule(__name__)
 
@@ -81,22 +81,18 @@ def _moved(fact: Message, file: str | None) -> Finding:
 
 
 def _point(fact: Absent, pointer: Pointer, kit: Kit, edit: Edit) -> Fix | None:
-    summary = f"{'install' if edit.before else 'use'} {kit.title}, in {kit.root}"
     build, link = fact.build, fact.link
-    edit += kits.pointing(link, kit, pointer)
+    summary = f"{'install' if edit.before else 'use'} {kit.title}, in {kit.root}"
     unfound = [one for one in link.of_family("mkl") if not one.path]
+    edit += kits.pointing(link, kit, pointer)
     if build.command:
         edit += kits.by_file_name(kit, unfound)
-        return change(
-            build,
-            summary,
-            edit
-            + Edit(link_flags=() if link.line.run_folders or not unfound else kits.run_path(link, kit.lib or "/lib")),
-        )
-    if not build.is_only_a_shell:
+        if kit.lib and unfound and not link.line.run_folders:
+            edit += adding(*kits.run_path(link, kit.lib))
+    elif not build.is_only_a_shell:
         edit += kits.plain_names(kit, unfound)
-        if pointer.root != pointer.folder:
-            edit += kits.beyond_root(link, kit, pointer)
-    if pointer.given_by:
-        return change(build, summary, edit)
-    return change(build, summary, edit + kits.beyond_root(link, kit, pointer._replace(root="\0")))
+        if not pointer.given_by:  # the folder is in the project's own files, so add to it
+            edit += kits.beyond_root(link, kit, None, bool(fact.header))
+        elif pointer.root != pointer.folder:
+            edit += kits.beyond_root(link, kit, pointer, bool(fact.header))
+    return change(build, summary, edit)

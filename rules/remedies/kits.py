@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 
 from mkldoctor.actions import Install, Pin, Run
 from mkldoctor.atlas.products import stem
@@ -14,6 +15,7 @@ from mkldoctor.rules.remedies.edits import Edit, adding
 from mkldoctor.text import command_line, version_key
 
 STATIC_EXTRAS = ("-lpthread", "-lm", "-ldl")
+_LIBRARY_FOLDER = r"/lib(64|/intel64\w*)?"
 _STATIC_MKL = ("libmkl_intel_lp64", "libmkl_sequential", "libmkl_core")
 
 
@@ -80,36 +82,25 @@ def pointing(link: Link, kit: Kit, pointer: Pointer | None) -> Edit:
     """Have the build look in the kit, in place of the folder that it was pointed to."""
     if not pointer:
         return Edit(compile_flags=(f"-I{kit.include}",) if kit.include else ())
-    root = pointer.root.removesuffix("/mkl").removesuffix("/include")
-    moves: dict[str, str] = {}
-    for folders, new in ((link.line.include_folders, kit.include), (link.line.library_folders, kit.lib)):
-        moves |= {old: new for old in folders if new and root and f"{old}/".startswith(f"{root}/")}
-    moves |= {
-        posixpath.dirname(one.word): kit.lib
-        for one in link.inputs
-        if kit.lib and root and one.word.startswith(f"{root}/lib")
-    }
-    is_for_headers = "/include" in pointer.folder or not pointer.folder.rpartition("/")[2].startswith(
-        ("lib", "intel64")
-    )
-    moves[pointer.folder] = (kit.include if is_for_headers else kit.lib) or pointer.folder
+    old_root = re.sub(r"/include(/mkl)?$", "", pointer.root)
+    named = (posixpath.dirname(one.word) for one in link.of_family("mkl"))
+    folders = (*link.line.include_folders, *link.line.library_folders, *link.line.run_folders, *named)
+    under = [old for old in folders if re.fullmatch(rf"{re.escape(old_root)}(/mkl)?(/include|{_LIBRARY_FOLDER})", old)]
+    news = {old: kit.lib if re.search(f"{_LIBRARY_FOLDER}$", old) else kit.include for old in (pointer.folder, *under)}
+    moves = {old: new for old, new in news.items() if new}
     if pointer.root == pointer.folder:
         return Edit(moves=moves)
-    values = {
-        one: kit.root for one in pointer.given_by if posixpath.normpath(one.value or "/") == (pointer.root or "/")
-    }
-    moves |= {pointer.root: kit.root} if pointer.root else dict.fromkeys(("/lib", "/lib/intel64"), kit.lib or "/lib")
-    return Edit(moves=moves, values=values)
+    values = {one: kit.root for one in pointer.given_by if one.value.rstrip("/") == pointer.root}
+    return Edit(moves=moves | ({pointer.root: kit.root} if pointer.root else {}), values=values)
 
 
-def beyond_root(link: Link, kit: Kit, pointer: Pointer) -> Edit:
+def beyond_root(link: Link, kit: Kit, pointer: Pointer | None, lacks_headers: bool) -> Edit:
     """The flags that a kit still needs where it is laid out differently from the root that it replaces."""
-
-    def is_reached(folders: Sequence[str], wanted: str | None) -> bool:
-        return wanted in (None, *(folder.replace(pointer.root, kit.root, 1) for folder in folders))
-
-    edit = Edit() if is_reached(link.line.include_folders, kit.include) else pointing(link, kit, None)
-    if kit.lib and not is_reached(link.line.library_folders, kit.lib):
+    folders = (pointer.folder, *link.line.include_folders, *link.line.library_folders) if pointer else ()
+    reached = {folder.replace(pointer.root, kit.root, 1) for folder in folders} if pointer else set()
+    edit = pointing(link, kit, None) if lacks_headers and kit.include not in reached else Edit()
+    is_sought = any(one.word.startswith("-l") and not one.path for one in link.of_family("mkl"))
+    if kit.lib and is_sought and kit.lib not in reached:
         edit += adding(f"-L{kit.lib}", *run_path(link, kit.lib))
     return edit
 

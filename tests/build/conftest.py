@@ -77,5 +77,6 @@ def pip_mkl(shop, miniatures):
     """A virtualenv with MKL as pip lays it out: no plain names, and no headers yet."""
     shop.venv()
     files = [shutil.copy(file, shop.prefix / "lib") for file in miniatures.glob("mkl/lib/*.so.2")]
+    shutil.copy(miniatures / "mkl/lib/libiomp5.so", shop.prefix / "lib")
     shop.record("mkl", "2024.2.2", [shop.folder / file for file in files])
     return shop.prefix

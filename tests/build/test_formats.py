@@ -79,7 +79,7 @@ all: ; @echo $(NOW) $(LATE)
 
 def test_ninja_escapes():
     (statement,) = statements("build a$ b.o: cc $\n  c$:d.c | x.h\r\n  FLAGS = -DP=$$1\nbuild all: phony a\n")
-    assert (statement.output, statement.inputs, statement.variables["FLAGS"]) == ("a b.o", ["c:d.c"], "-DP=$1")
+    assert (statement.output, statement.inputs, statement.joined("FLAGS")) == ("a b.o", ["c:d.c"], "-DP=$1")
 
 
 @pytest.mark.parametrize("flags", [[], ["-flto"]])

@@ -156,7 +156,7 @@ def test_a_blas_without_lapacke(shop, line, miniatures):
     cured(
         shop,
         "c-interface-not-linked",
-        ["gcc", "solve.c", "-o", "app", f"{miniatures}/openblas/lib/libopenblas.so", "-Wl,--as-needed"],
+        ["gcc", "solve.c", "-o", "app", f"{miniatures}/openblas/lib/libopenblas.so"],
     )
 
 
@@ -198,9 +198,8 @@ def test_json_keeps_the_compilers_words_on_standard_error(shop, line):
 @pytest.mark.wheels
 def test_with_intels_own_mkl(shop):
     lib = shop.venv() / "lib"
-    shop.install("mkl==2024.2.2")
+    shop.install("mkl==2024.2.2", "mkl-include==2024.2.2")
     shop.write("main.c", PROGRAM.replace("cblas_dgemm()", "cblas_ddot(0, 0, 1, 0, 1) != 0"))
-    shop.install("mkl-include==2024.2.2")
     cured(
         shop, "search-path-missing", f"gcc main.c -o app -L{lib} -lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core".split()
     )

@@ -35,7 +35,7 @@ def test_the_switch_beside_another_blas(shop, mkl, way_out):
 
 
 def test_an_intel_path_that_is_gone(shop, mkl):
-    project(shop, "TOP := /nowhere\r\nUSE_BLAS = mkl\r\nUSE_INTEL_PATH = $(TOP)/intel\r\n".replace("\r", ""))
+    project(shop, "TOP := /nowhere\nUSE_BLAS = mkl\nUSE_INTEL_PATH = $(TOP)/intel\n")
     shop.assert_cures(shop.finding("wrong-mkl-folder", "check", "config.mk"), BUILD)
     assert shop.troubles("check", "Makefile") == []
 

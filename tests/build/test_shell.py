@@ -58,6 +58,13 @@ def test_headers_and_libraries_of_two_releases(shop, mkl):
     assert "MKL 2020.4" in cure(shop, "headers-mismatch")["summary"]
 
 
+def test_headers_of_another_year_in_the_same_environment(shop, pip_mkl):
+    shop.write("env/include/mkl.h", "")
+    shop.write("env/include/mkl_version.h", "#define __INTEL_MKL__ 2021\n#define __INTEL_MKL_UPDATE__ 4\n")
+    shop.variables["MKLROOT"] = str(pip_mkl)
+    assert shop.finding("headers-mismatch", "check")["fixes"][0]["commands"][0].endswith("mkl-include==2024.2.2")
+
+
 @pytest.mark.parametrize("variables", [{"_DNNL_USE_MKL": "FULL"}, {"CXXFLAGS": "-O2 -D_DNNL_USE_MKL=FULL"}])
 def test_a_cmake_option_where_cmake_does_not_look(shop, mkl, variables):
     shop.variables |= variables

@@ -82,7 +82,8 @@ class Shell:
         for family, header, library in (("mkl", "mkl_version.h", "libmkl_*"), ("onednn", "dnnl.h", "libdnnl.*")):
             fallback = roots if family == "mkl" else []
             with_headers = (folder for folder in includes if self._fs.is_file(f"{folder}/{header}"))
-            headers = [*(self._kits.of_headers(family, folder) for folder in with_headers), *fallback]
+            folders = [*with_headers, *(kit.include for kit in fallback if kit.include)]
+            headers = [self._kits.of_headers(family, folder) for folder in folders]
             files = [path for folder in self._library_folders for path in self._fs.glob(folder, library)[:1]]
             libraries = [*map(self._kits.of_library, files[:1]), *fallback]
             if headers and libraries:

@@ -43,8 +43,8 @@ class Sources:
         files = [source]
         for file in files:
             text = self._fs.text(file)
-            if not (follow or "mkl" in text or "dnnl" in text):
-                break
+            if not ("mkl" in text or "dnnl" in text or (follow and ("include" in text or SWITCH in text))):
+                continue
             reading = read_source(text, line.macros)
             # Behind the switch, further conditions mostly choose among MKL's functions.
             calls += _CALL.findall(reading.code + reading.possible_code * (has_switch and SWITCH in text))

@@ -77,16 +77,12 @@ class Steps:
         language = statement.rule.partition("_")[0]
         language = _LANGUAGES.get(language, language)
         if "_COMPILER" in statement.rule and statement.inputs:
-            variables = statement.variables
-            flags = " ".join(variables.get(name, "") for name in _COMPILE_FLAGS)
+            flags = statement.joined(*_COMPILE_FLAGS)
             self._add_compile(statement.output, statement.inputs[0], language, flags, recipe, self.folder)
         elif "STATIC_" in statement.rule:
             self._add_archive(statement.output, statement.inputs, self.folder)
         elif "_LINKER" in statement.rule:
-            before, after = (
-                lenient_words(" ".join(statement.variables.get(name, "") for name in names))
-                for names in (_LINK_FLAGS, _LINK_LIBRARIES)
-            )
+            before, after = (lenient_words(statement.joined(*names)) for names in (_LINK_FLAGS, _LINK_LIBRARIES))
             shared = ["-shared"] * bool(re.search("_(SHARED|MODULE)_LIBRARY", statement.rule))
             words = [self._compiler(language), *shared, *before, *statement.inputs, "-o", statement.output, *after]
             self._add_link(words, language, self.folder)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from mkldoctor.elf import Binary, ElfError
@@ -119,11 +118,9 @@ class Survey:
     def _may_define(self, symbol: str) -> bool:
         """Whether the tree itself has the function, or will have when its copy of the library is compiled."""
         libraries = (Input("", posixpath.basename(path).partition(".")[0]) for path in self._outputs)
-        return symbol.encode() in self._defined or any(self._toolchain.defines(one, symbol) for one in libraries)
-
-    @cached_property
-    def _defined(self) -> set[bytes]:
-        return {name for unit in self._units.values() if unit.file for name in unit.file.defined()}
+        if any(self._toolchain.defines(one, symbol) for one in libraries):
+            return True
+        return any(unit.file.defines(symbol.encode()) for unit in self._units.values() if unit.file)
 
     def _is_built_here(self, library: Input) -> bool:
         return any(posixpath.basename(path).startswith(f"{library.stem}.") for path in self._outputs)

@@ -20,6 +20,7 @@ from mkldoctor.target import Target
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _SYSTEM_INCLUDES = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
 _SYSTEM_LIBRARIES = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib", "/usr/local/lib64")
+_SMALL_OBJECT = 1 << 15
 _KMP_COMPILER = re.compile(r"clang|flang|ic[cx]|icp[cx]|ifort|ifx|dpcpp|hipcc")
 _OPENMP_FLAG = re.compile(r"-([fq]i?openmp|openmp|mp)(=(\w+))?")
 
@@ -85,6 +86,9 @@ class Toolchain:
 
     def object(self, path: str) -> ObjectFile | None:
         try:
+            head = self._fs.read(path, 0, _SMALL_OBJECT)
+            if len(head) < _SMALL_OBJECT:  # most are, and one read is far quicker than four
+                return ObjectFile(lambda offset, size: head[offset : offset + size], len(head))
             return ObjectFile(partial(self._fs.read, path), self._fs.stat(path).st_size)
         except (ElfError, OSError):
             return None
