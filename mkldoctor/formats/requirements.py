@@ -61,6 +61,8 @@ class Request:
     included: list[str] = field(default_factory=list)  # -r and -c lines that only the installer can fetch
 
     def add(self, argument: str) -> None:
+        if argument.endswith((".txt", ".in")) and os.path.isfile(argument):
+            raise InputError(argument, "a requirements file needs -r before it")
         wanted = _wanted(argument.strip(), None)
         if wanted.kind == "wheel":  # it goes into a requirements file, where a path cannot hold every character
             extras = f"[{','.join(sorted(wanted.requirement.extras))}]".replace("[]", "")

@@ -76,6 +76,12 @@ def test_a_bad_requirements_file(tmp_path, content, reason):
         Request({}).add_file(str(tmp_path / "pins.txt"))
 
 
+def test_a_requirements_file_is_not_taken_for_a_package(shop, house):
+    shop.write("pins.txt", "numpy\n")
+    report = shop.report("preinstall", "pins.txt")
+    assert (report["exit"], report["unknown"][0]["reason"]) == (3, "a requirements file needs -r before it")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_lines_are_read_as_pip_reads_them(tmp_path, encoding):
     wheel = pack(tmp_path, "ours", "1.0")
