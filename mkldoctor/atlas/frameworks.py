@@ -8,7 +8,7 @@ from typing import NamedTuple
 class Opens(NamedTuple):
     pattern: str  # relative to the package's folder; the first match is opened, and none is no failure
     is_global: bool = False
-    lazy: bool = False
+    lazy: bool = False  # and not before the first computation
 
 
 class Framework(NamedTuple):

@@ -42,7 +42,7 @@ def _shapes(context: click.Context, option: click.Parameter, values: tuple[str, 
     "--compare",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=options._assignments,
+    callback=options.assignments,
     help="Also run everyone with this variable, and show the ratio. Several are set together.",
 )
 @click.option(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 
-def _assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     if wrong := next((value for value in values if not value.partition("=")[0] or "=" not in value), None):
         raise click.BadParameter(f"{wrong!r} is not NAME=VALUE")
     return {name: value for name, _, value in (pair.partition("=") for pair in values)}
@@ -27,6 +27,6 @@ env = click.option(
     "--env",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=_assignments,
+    callback=assignments,
     help="A variable to assume, such as an image's ENV.",
 )

@@ -54,7 +54,12 @@ def examine_import(target: Target, modules: Sequence[str], seconds: float, *, tr
     scanned = examine(target, Question(own, beside=files), tree=tree)
     if scanned.count("error"):
         return scanned
-    return replace(report, findings=(*diagnose([imported.failure], "load"), *report.findings))
+    from mkldoctor.doctor.pasted import findings_in
+
+    failure = imported.failure
+    said = [one for one in findings_in(f"{imported.output}\n{failure.outcome}") if one.severity == "error"]
+    causes = [replace(one, evidence=(f"import {failure.module} {failure.outcome}", *one.evidence)) for one in said]
+    return replace(report, findings=(*(causes or diagnose([failure], "load")), *report.findings))
 
 
 def examine_process(pid: int) -> Report:

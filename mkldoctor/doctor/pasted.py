@@ -56,7 +56,7 @@ def explain_text(blocks: Iterable[str]) -> Report:
 
 def _errors(messages: Iterable[Message]) -> list[tuple[Message, list[Finding]]]:
     """Each message with its possible causes: errors before notices, and other projects' errors after ours."""
-    judged = ((message, diagnose([message], "load", "build", "message")) for message in messages)
+    judged = ((message, diagnose([message], "load", "build", "run", "message")) for message in messages)
     return sorted((error for error in judged if error[1]), key=lambda error: _weight(error[1]))
 
 

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mkldoctor.elf.binary import Binary
+from mkldoctor.elf.dynamic import Dynamic, Tag
 from mkldoctor.elf.image import PT_GNU_RELRO, ElfError, Image
 
 _CHUNK = 1 << 20
+_R_X86_64_RELATIVE = 8
 _LOAD_ADDRESS = re.compile(rb"[\x48\x4c]\x8d[\x05\x0d\x15\x35\x3d](....)", re.S)  # lea disp32(%rip), %reg
 _LOAD_RECORD = re.compile(rb"\x0f[\x10\x28]\x05(....)", re.S)  # movups disp32(%rip), %xmm0
 _STORE_YEAR = re.compile(rb"\xc7[\x00-\x07\x45][\x00\x24]?([\xdf-\xff]\x07)\0\0")  # mov $year, (%reg)
@@ -83,13 +85,25 @@ def _numbers(binary: Binary, function: int, load: re.Match[bytes] | None) -> tup
 
 def _unexported_onednn_version(image: Image) -> str | None:
     segment = image.segment(PT_GNU_RELRO)
-    for chunk in _chunks(image, segment.offset, segment.size) if segment else ():
+    for number, chunk in enumerate(_chunks(image, segment.offset, segment.size)) if segment else ():
         for major in (3, 2, 1):
             for record in re.finditer(bytes([major]) + _ONEDNN_RECORD, chunk, re.S):
                 with suppress(ElfError):
-                    if _COMMIT.match(image.memory(int.from_bytes(record[3], "little"), 41, exact=False)):
+                    field = (segment.address if segment else 0) + number * _CHUNK + record.start(3)
+                    pointer = int.from_bytes(record[3], "little") or _relocated_pointer(image, field)
+                    if _COMMIT.match(image.memory(pointer, 41, exact=False)):
                         return f"{major}.{record[1][0]}.{record[2][0]}"
     return None
+
+
+def _relocated_pointer(image: Image, field: int) -> int:
+    """lld leaves a pointer zero in the file, and keeps its value only in the relocation."""
+    dynamic, wanted = Dynamic(image), struct.pack("<QQ", field, _R_X86_64_RELATIVE)
+    for start in range(0, dynamic.get(Tag.RELASZ, 0), _CHUNK):
+        table = image.memory(dynamic.get(Tag.RELA, 0) + start, _CHUNK + 24, exact=False)
+        if (at := table.find(wanted)) >= 0:
+            return int.from_bytes(table[at + 16 : at + 24], "little")
+    return 0
 
 
 def _chunks(image: Image, offset: int, size: int) -> Iterator[bytes]:

@@ -3,7 +3,6 @@
 Each line of standard input is a JSON list: the name of a method of `Referee`, then its arguments. Each is answered on
 DESCRIPTOR. Every product is A (m by k) times the transpose of B (n by k), in float32.
 """
-# mypy: ignore-errors
 
 import ctypes
 import json

@@ -1,5 +1,4 @@
 """The frameworks as contestants for `bench.py`. Each method is named after an operation, and returns a call of it."""
-# mypy: ignore-errors
 
 import ctypes
 import sys

@@ -1,5 +1,4 @@
 """A library's `sgemm` as a contestant for `bench.py`."""
-# mypy: ignore-errors
 
 import ctypes
 import mmap

@@ -1,5 +1,4 @@
 """What `bench.py` asks of the kernel about its own process: where its threads run, and which code does."""
-# mypy: ignore-errors
 
 import ctypes
 import os

@@ -1,5 +1,4 @@
 """Operands for `bench.py`, and the check of their product. Matrices are bytes: float32, row by row."""
-# mypy: ignore-errors
 
 import ctypes
 from array import array

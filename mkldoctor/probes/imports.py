@@ -13,14 +13,14 @@ modules = sys.argv[2:]
 del sys.argv[1:]
 
 
-def report(*event):  # type: (*object) -> None
+def report(*event):
     os.write(events, (json.dumps(event) + "\n").encode())
 
 
-def watch(holder, name, describe):  # type: ignore[no-untyped-def]
+def watch(holder, name, describe):
     original = getattr(holder, name)
 
-    def watched(*arguments, **options):  # type: ignore[no-untyped-def]
+    def watched(*arguments, **options):
         report("opening", *describe(*arguments))
         try:
             result = original(*arguments, **options)
@@ -33,19 +33,19 @@ def watch(holder, name, describe):  # type: ignore[no-untyped-def]
     setattr(holder, name, watched)
 
 
-def watch_openings():  # type: () -> None
+def watch_openings():
     if sys.version_info[0] > 2:
         import _imp
 
-        watch(_imp, "create_dynamic", lambda spec, *_: (spec.origin, sys.getdlopenflags(), False))  # type: ignore[no-untyped-call]
+        watch(_imp, "create_dynamic", lambda spec, *_: (spec.origin, sys.getdlopenflags(), False))
     try:
         import ctypes
     except ImportError:
         return
-    watch(ctypes, "_dlopen", lambda name, mode=0: (name and "%s" % name, mode | 2, True))  # type: ignore[no-untyped-call]
+    watch(ctypes, "_dlopen", lambda name, mode=0: (name and "%s" % name, mode | 2, True))
 
 
-def report_state():  # type: () -> None
+def report_state():
     with open("/proc/self/maps", "rb") as maps:
         report("state", maps.read().decode("latin-1"), dict(os.environ if sys.version_info[0] > 2 else {}))
 

@@ -3,7 +3,6 @@
 ROUNDS is JSON: for each round, the inputs as nested lists. The network is a convolution, ReLU and a dense layer; its
 loss is the sum of the squared outputs. Events are written as they happen, one JSON list a line.
 """
-# mypy: ignore-errors
 # ruff: noqa: RUF005
 
 import json

@@ -3,21 +3,37 @@
 A framework gets these libraries when it is built. Installing or preloading one afterwards does nothing, because no code
 calls it. On PyPI, `mxnet` has oneDNN from 1.7; before that only `mxnet-mkl` has, and `mxnet-native` never does.
 
-Install a build that has it, or rebuild with the option on.
+A framework may say so itself: `not compiled with MKL support`, `MKL-DNN build is disabled`, `No SGEMM backend on CPU`.
+
+Install a build that has it, or rebuild with the option on. MKL exists only for x86.
 """
 
 import re
 
-from mkldoctor.actions import Install, Pin, Uninstall
+from mkldoctor.actions import Install, Pin, Run, Uninstall
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.switches import MXNET_HAS_ONEDNN_FROM, SWITCHES
 from mkldoctor.facts.base import Owner
 from mkldoctor.facts.run import Idle
+from mkldoctor.facts.run_messages import BackendMissing
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.text import listed, version_key
+from mkldoctor.rules.remedies import unseen
+from mkldoctor.text import listed, quote, version_key
 
 rule = Rule(__name__)
+
+# The package, Python that prints how it was built, and the switches to build it with.
+_PROJECTS = {
+    "PyTorch": (
+        "torch",
+        "import torch; print(torch.__config__.show())",
+        "USE_MKL=1 USE_MKLDNN=1, with mkl-devel there",
+    ),
+    "CTranslate2": ("ctranslate2", None, "-DWITH_MKL=ON, -DWITH_DNNL=ON, -DWITH_OPENBLAS=ON or -DWITH_RUY=ON"),
+    "PaddlePaddle": ("paddlepaddle", None, "-DWITH_MKL=ON"),
+    "MXNet": ("mxnet", "import mxnet.runtime as r; print(r.Features())", "-DUSE_MKLDNN=ON"),
+}
 
 
 @rule.on(Idle)
@@ -55,6 +71,30 @@ def anything_else(fact: Idle) -> Finding | None:
             fix(f"link the program to {fact.wanted.title}, or use a package that is built with it"),
         ],
         likelihood=20,
+    )
+
+
+@rule.on(BackendMissing)
+def not_compiled_in(fact: BackendMissing) -> Finding:
+    imported = (name for name, (package, _, _) in _PROJECTS.items() if package in fact.clues.packages)
+    project = fact.project or next(imported, None)
+    package, probe, switches = _PROJECTS.get(project or "", (None, None, f"{fact.backend} turned on"))
+    pip = fact.setup.pip
+    official = package and pip and Install(pip, (Pin(package),)).commands()[0]
+    return rule.finding(
+        fact,
+        f"this build of {project or 'the program'} was compiled without {fact.backend}",
+        evidence=[
+            probe and unseen.tell(f"{unseen.python(fact.clues)} -c {quote(probe)}", "lists what was built in"),
+            "Builds for Arm and POWER never have MKL; newer releases use other libraries there.",
+        ],
+        fixes=[
+            fix(f"rebuild it from source with {switches}"),
+            fix("replace it with the official prebuilt wheel", Run(f"{official} --force-reinstall --only-binary :all:"))
+            if official
+            else fix("use another build, such as the official wheel"),
+        ],
+        cautions=["Installing MKL now changes nothing: the choice was made when it was compiled."],
     )
 
 

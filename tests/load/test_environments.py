@@ -150,3 +150,25 @@ def test_a_named_file_is_judged_in_the_environment_that_holds_it(shop, mkl):
     shop.variables["PATH"] = "/nowhere"
     report = shop.report("check", module)
     assert (report["findings"], report["libraries"][0]["package"]) == ([], "mkl")
+
+
+def test_what_a_framework_opens_at_its_first_computation_must_be_there(shop):
+    shop.venv()
+    mklml = shop.library(shop.site / "paddle/libs/libmklml_intel.so")
+    core = shop.library(shop.site / "paddle/base/libpaddle.so")
+    shop.write(shop.site / "paddle/__init__.py", f"import ctypes\nctypes.CDLL({str(core)!r})")
+    shop.record("paddlepaddle", "3.0.0", [mklml, core])
+    assert shop.troubles("check") == []
+    mklml.unlink()
+    shop.finding("deleted-library", "check")
+    shop.finding("deleted-library", "check", "--import", "paddle")
+
+
+def test_onednn_that_is_linked_in_shows_with_its_version(shop):
+    record = """static const struct { int numbers[3]; const char *commit; unsigned cpu, gpu; } version
+        = {{3, 7, 1}, "N/A", 2, 0};
+        const void *hidden(void) { return &version; }
+        const char ballast[3 << 20] = "onednn_verbose,";"""
+    shop.library("libengine.so", source=record)
+    (found,) = shop.report("check", "libengine.so")["libraries"]
+    assert (found["name"], found["version"], found["kind"]) == ("oneDNN", "3.7.1", "linked in")

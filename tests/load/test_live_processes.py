@@ -100,3 +100,9 @@ def test_a_process_is_judged_by_its_own_maps_and_variables(shop):
 def test_a_process_that_is_not_there(shop):
     report = shop.report("check", "--pid", str(os.getpid() + 2**30))
     assert (report["exit"], report["unknown"][0]["reason"]) == (3, "not running")
+
+
+def test_a_message_that_only_the_real_import_shows_is_explained(shop):
+    shop.venv()
+    shop.write(shop.site / "avx.py", "import os, signal\nos.kill(os.getpid(), signal.SIGILL)")
+    assert shop.troubles("check", "--import", "avx")[0]["rule"] == "illegal-instruction"

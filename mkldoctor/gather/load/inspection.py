@@ -79,7 +79,8 @@ class Inspection:
 
     def _run_all(self) -> list[Run]:
         frameworks = self.planner.framework_roots() if self._question.with_frameworks else ()
-        runs = self._simulator.run_all([*self._question.roots, *frameworks, *self.planner.scanned(self._files)])
+        watched = map(self.planner.with_first_use, self._question.roots)
+        runs = self._simulator.run_all([*watched, *frameworks, *self.planner.scanned(self._files)])
         loaded = {binary for run in runs for binary in run.process.loaded}
         uses_mkl = any((binary.soname or "").startswith("libmkl_") for binary in loaded)
         for path in self._files:

@@ -60,10 +60,8 @@ class Planner:
 
     def openings_of(self, module: str) -> tuple[Opening, ...]:
         framework, folder = self.frameworks[module]
-        found = [
-            (paths[0], opens) for opens in framework.opens if (paths := self._target.fs.glob(folder, opens.pattern))
-        ]
-        openings = tuple(Opening(posixpath.normpath(path), opens.is_global, opens.lazy) for path, opens in found)
+        found = ((self._file(folder, opens.pattern), opens) for opens in framework.opens)
+        openings = tuple(Opening(path, opens.is_global, opens.lazy) for path, opens in found if path)
         if framework.prefers_library_path:
             variables, name = self._target.variables, framework.opens[0].pattern
             folders = [entry for entry in variables.get("LD_LIBRARY_PATH", "").split(":") if entry]
@@ -71,6 +69,13 @@ class Planner:
             own = [Opening(self._target.absolute(path)) for path in preferred if path]
             return (*(opening for opening in own if self._target.fs.is_file(opening.path)), *openings)[:1]
         return openings
+
+    def with_first_use(self, root: Root) -> Root:
+        """A watched import, followed by what its frameworks open only when they first compute."""
+        seen = [opening.path for opening in root.openings]
+        used = (name for name, (_, at) in self.frameworks.items() if any(path.startswith(f"{at}/") for path in seen))
+        later = [opening for module in used for opening in self.openings_of(module) if opening.lazy]
+        return root._replace(openings=(*root.openings, *later))
 
     def scanned(self, files: Iterable[str]) -> Iterator[Root]:
         """The programs and extension modules among files that nobody named."""
@@ -123,6 +128,11 @@ class Planner:
     def label(self, path: str) -> str:
         cwd = self._target.cwd.rstrip("/")
         return f".{path[len(cwd) :]}" if cwd and path.startswith(f"{cwd}/") else path
+
+    def _file(self, folder: str, pattern: str) -> str | None:
+        """The first match, or else the file that should be there because a package installed it."""
+        path = posixpath.normpath(next(iter(self._target.fs.glob(folder, pattern)), f"{folder}/{pattern}"))
+        return path if self._target.fs.exists(path) or self._target.packages.owners(path) else None
 
     def _in_python(self, path: str, kind: str) -> Root:
         package = self.package_of(path)

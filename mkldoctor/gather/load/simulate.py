@@ -15,7 +15,7 @@ from mkldoctor.finding import Unknown
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.load.mkl import MklRuntime, NoKernel, is_mkl_service, library_stem
 from mkldoctor.gather.load.roots import Opening, Root
-from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, Process, Unresolved
+from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, NotFound, Process, Unloadable, Unresolved
 
 _INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
 _INTERFACE_LAYER = re.compile(r"libmkl_(intel|gf)(_i?lp64)?[-.]")
@@ -100,7 +100,10 @@ def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
     """Drop the symbols that a missing version explains, and the rare calls to libm and libatomic in MKL."""
     outdated = {failure.requester for failure in failures if isinstance(failure, MissingVersions)}
     kept: list[Failure | NoKernel] = []
+    damaged = {failure.name for failure in failures if isinstance(failure, Unloadable)}
     for failure in failures:
+        if isinstance(failure, NotFound) and failure.name in damaged:  # it counted on that copy being loaded
+            continue
         if not isinstance(failure, Unresolved):
             kept.append(failure)
         elif failure.requester not in outdated:
