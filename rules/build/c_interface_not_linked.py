@@ -7,7 +7,7 @@ Install the development package and add `-lcblas` or `-llapacke`. Installing wit
 
 from mkldoctor.facts.build import Unresolved
 from mkldoctor.facts.messages import UndefinedReferences
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import kits, origins, unseen
 from mkldoctor.rules.remedies.edits import adding, change
@@ -41,7 +41,6 @@ def beside_another_blas(fact: Unresolved) -> Finding | None:
 def pasted(fact: UndefinedReferences) -> Finding | None:
     if fact.family != "blas" or not (name := _library_for(fact.symbols[0])):
         return None
-    flags = unseen.add_flags(f"-Wl,--no-as-needed -l{name}")
     installs = unseen.install(fact.clues, _PACKAGES[name], system_first=True)
     return rule.finding(
         fact,
@@ -50,8 +49,15 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             origins.undefined(fact),
             unseen.tell(f"ldconfig -p | grep lib{name}", "shows whether the separate library is installed"),
         ],
-        fixes=[fix(f"{one.summary}, link -l{name} and rebuild", *one.actions, flags) for one in installs[:2]],
+        fixes=[_and_link(install, name) for install in installs[:2]],
         likelihood=62 if name == "lapacke" else 45,
+    )
+
+
+def _and_link(install: Fix, name: str) -> Fix:
+    flag = "-lopenblas" if "openblas" in install.summary else f"-l{name}"  # Debian has no libcblas of its own
+    return fix(
+        f"{install.summary}, link {flag} and rebuild", *install.actions, unseen.add_flags(f"-Wl,--no-as-needed {flag}")
     )
 
 

@@ -72,7 +72,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     if fact.family not in _TITLES or origins.is_inside_mkl(fact):
         return None
     symbol = fact.symbols[0]
-    known = presence(symbol, fact.family)
+    known = None if fact.family == "blas" else presence(symbol, fact.family)
     flag = {"mkl": "-lmkl_rt", "blas": "-lopenblas"}.get(fact.family) or (
         "-lmkldnn" if "mkldnn" in symbol else "-ldnnl"
     )
