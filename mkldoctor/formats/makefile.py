@@ -9,6 +9,8 @@ from typing import NamedTuple
 UNKNOWN = "\0"  # starts a word that only make could work out; the rest of the word says what it was
 _ASSIGNMENT = re.compile(r"((?:(?:export|override)\s+)*([\w.-]+)\s*(\+|\?|!|:{1,2})?=)\s*(.*)", re.S)
 _CONDITIONAL = re.compile(r"(else\b\s*)?(?:(ifn?eq|ifn?def)\b\s*(.*))?|endif")
+# Every build with MKL gets these answers, and much of MXNet's config.mk hangs on them.
+_ON_LINUX = {"shell uname": "Linux", "shell uname -s": "Linux", "shell uname -m": "x86_64", "shell uname -p": "x86_64"}
 _DEEPEST = 20
 _LONGEST_VALUE = 1 << 18
 
@@ -82,6 +84,10 @@ class Makefile:
         function, _, argument = inner.partition(" ")
         if function in ("strip", "abspath", "realpath"):
             return self.expand(argument, (*within, inner)).strip()
+        if inner in _ON_LINUX:
+            return _ON_LINUX[inner]
+        if function == "wildcard" and re.fullmatch(r"[\w./-]+\.mk", path := self.expand(argument, (*within, inner))):
+            return path if self._read(path) else ""
         if argument or ":" in inner:
             return _unknown(inner)
         return self.expand(self._values.get(self.expand(inner, (*within, inner)), ""), (*within, inner))

@@ -90,7 +90,9 @@ def _point(fact: Absent, pointer: Pointer, kit: Kit, edit: Edit) -> Fix | None:
         if kit.lib and unfound and not link.line.run_folders:
             edit += adding(*kits.run_path(link, kit.lib))
     elif not build.is_only_a_shell:
-        edit += kits.plain_names(kit, unfound)
+        edit += kits.plain_names(kit, [one for one in unfound if not one.is_archive])
+        if not kit.file("libmkl_core", static=True):  # MXNet links the archives unless told not to
+            edit += Edit(values={one: "NONE" for one in build.settings if one.name == "USE_STATIC_MKL"})
         if not pointer.given_by:  # the folder is in the project's own files, so add to it
             edit += kits.beyond_root(link, kit, None, bool(fact.header))
         elif pointer.root != pointer.folder:

@@ -90,16 +90,22 @@ def pointing(link: Link, kit: Kit, pointer: Pointer | None) -> Edit:
     moves = {old: new for old, new in news.items() if new}
     if pointer.root == pointer.folder:
         return Edit(moves=moves)
-    values = {one: kit.root for one in pointer.given_by if one.value.rstrip("/") == pointer.root}
-    return Edit(moves=moves | ({pointer.root: kit.root} if pointer.root else {}), values=values)
+    root = _new_root(kit, pointer)
+    values = {one: root for one in pointer.given_by if one.value.rstrip("/") == pointer.root}
+    return Edit(moves=moves | ({pointer.root: root} if pointer.root else {}), values=values)
+
+
+def _new_root(kit: Kit, pointer: Pointer) -> str:
+    """USE_INTEL_PATH names the folder above MKL's own."""
+    return kit.root.removesuffix("/mkl") if pointer.folder.startswith(f"{pointer.root}/mkl/") else kit.root
 
 
 def beyond_root(link: Link, kit: Kit, pointer: Pointer | None, lacks_headers: bool) -> Edit:
     """The flags that a kit still needs where it is laid out differently from the root that it replaces."""
     folders = (pointer.folder, *link.line.include_folders, *link.line.library_folders) if pointer else ()
-    reached = {folder.replace(pointer.root, kit.root, 1) for folder in folders} if pointer else set()
+    reached = {folder.replace(pointer.root, _new_root(kit, pointer), 1) for folder in folders} if pointer else set()
     edit = pointing(link, kit, None) if lacks_headers and kit.include not in reached else Edit()
-    is_sought = any(one.word.startswith("-l") and not one.path for one in link.of_family("mkl"))
+    is_sought = any(not one.path and (one.word[0] == "-" or one.is_archive) for one in link.of_family("mkl"))
     if kit.lib and is_sought and kit.lib not in reached:
         edit += adding(f"-L{kit.lib}", *run_path(link, kit.lib))
     return edit

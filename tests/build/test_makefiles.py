@@ -55,6 +55,11 @@ def test_what_builds_is_quiet(shop, mkl, config):
     assert shop.shell(BUILD).returncode == 0
 
 
+def test_a_choice_by_uname_is_followed(shop, mkl):
+    project(shop, "ifeq ($(shell uname -s), Darwin)\nADD_CFLAGS =\nelse\nADD_CFLAGS = -DUSE_MKL\nendif\n")
+    shop.assert_cures(shop.finding("use-mkl-unlinked", "check", "config.mk"), BUILD)
+
+
 def test_shell_is_never_run(shop, mkl):
     project(shop, "ADD_CFLAGS = -DUSE_MKL\nADD_LDFLAGS = $(shell touch ran)\n")
     report = shop.report("check", "config.mk")

@@ -32,7 +32,8 @@ BLAS = -l$(USE_BLAS)
 endif
 libmxnet.so: ; $(CXX) $(CFLAGS) $(ADD_CFLAGS) -shared -o libmxnet.so $(LDFLAGS) $(ADD_LDFLAGS) $(BLAS)
 """
-_MAY_NAME_MKL = re.compile(rf"(?i){UNKNOWN}(\S*(mkl|blas|intel)|shell_(?!pkg-config|uname|pwd))")
+_MAY_NAME_MKL = re.compile(rf"(?i){UNKNOWN}(\S*((-l|lib)mkl(?!dnn)|mkl[_-]|blas)|shell_(?!pkg-config|uname|pwd))")
+_CONCERNS_MKL = re.compile(rf"-DUSE_MKL\b|mkl[_-]|{UNKNOWN}shell_(?!pkg-config)")
 _COMPILE_FLAGS = ("ADD_CFLAGS", "CPPFLAGS", "CXXFLAGS", "CFLAGS")
 _LINK_FLAGS = ("LDLIBS", "LIBS", "ADD_LDFLAGS", "LDFLAGS")
 
@@ -54,15 +55,18 @@ class MakeBuild:
         commands = list(self._commands())
         if not commands:
             self.unknown.append(Unknown(self._path, "no compiler line in it could be worked out", True))
-        if blind := next(filter(_MAY_NAME_MKL.search, (word for words in commands for word in words)), None):
-            what = blind.partition(UNKNOWN)[2].replace("_", " ")
-            self.unknown.append(Unknown(self._path, f"its flags depend on `{what}`, which only make can work out"))
+        every = [word for words in commands for word in words]
+        if blind := next(filter(_MAY_NAME_MKL.search, every), None):
+            if any(map(_CONCERNS_MKL.search, every)):
+                what = blind.partition(UNKNOWN)[2].replace("_", " ").strip()
+                self.unknown.append(Unknown(self._path, f"its flags depend on `{what}`, which only make can work out"))
             return
         lines = [self._toolchain.parse([w for w in words if UNKNOWN not in w], self._folder) for words in commands]
         compiles = [Compilation(line, line.sources or self._sources()) for line in lines if not line.links]
-        for line in (line for line in lines if line.links):
-            own = [Compilation(line, line.sources)] if line.sources or not compiles else compiles
-            link = self._toolchain.link(line)
+        links = [self._toolchain.link(line) for line in lines if line.links]
+        # The objects of a link are seldom known, so those without a BLAS are taken for a project's small tools.
+        for link in [link for link in links if link.of_family("mkl", "blas")] or links:
+            own = [Compilation(link.line, link.line.sources)] if link.line.sources or not compiles else compiles
             yield from Enquiry(self._toolchain, self._kits, self._build(), link, own).facts(self._lacks(link, own))
 
     def _lacks(self, link: Link, compilations: list[Compilation]) -> Lacks:
@@ -76,10 +80,13 @@ class MakeBuild:
                     call for call in calls if not is_supplied(self._toolchain, usable(self._toolchain, link), call)
                 ]
                 lacks.needs += needs_by_family(lacking, source, line, is_compiled=False)
-            if not files and link.has_family("mkl") and self._make.value("USE_BLAS") == "mkl":
-                lacks.headers += self._absent(line, {"mkl_cblas.h": None})
-            elif not files and SWITCH in line.macros and not link.has_family("mkl"):
-                lacks.needs.append(Need((), "mkl", "", line, False))
+        # Where the sources are not known, the flags must tell. Some lines compile parts that have no use for MKL.
+        lines = [line for line, files in compilations if not files]
+        if not link.has_family("mkl"):
+            lacks.needs += [Need((), "mkl", "", line, False) for line in lines if SWITCH in line.macros][:1]
+        elif lines and self._make.value("USE_BLAS") == "mkl":
+            fullest = max(lines, key=lambda line: len(line.include_folders))
+            lacks.headers += self._absent(fullest, {"mkl_cblas.h": None})
         return lacks
 
     def _absent(self, line: Line, headers: Mapping[str, str | None]) -> list[tuple[str, str | None, Line]]:
@@ -129,7 +136,8 @@ class MakeBuild:
 
     def _value(self, assignment: Assignment) -> str:
         """Flags stay as written, since a fix edits them; a folder is worked out, since a fix replaces it."""
-        is_folder = re.search("ROOT|PATH|DIR|HOME", assignment.name)
+        is_own = absolute(self._folder, assignment.file) == self._path  # what the Makefile derives is not for editing
+        is_folder = is_own and re.search("ROOT|PATH|DIR|HOME", assignment.name)
         return self._make.expand(assignment.value) if is_folder else assignment.value
 
     def _read(self, name: str) -> str:
