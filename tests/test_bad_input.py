@@ -80,6 +80,10 @@ def test_wrong_usage(shop, arguments):
     assert shop.doctor(*arguments).returncode == 2
 
 
+def test_a_python_that_is_none(shop):
+    assert shop.report("check", "--python", "ls")["unknown"][0]["reason"] == "not a Python interpreter"
+
+
 def test_a_closed_output_pipe(shop):
     reader, writer = os.pipe()
     os.close(reader)

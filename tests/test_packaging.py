@@ -2,14 +2,13 @@
 
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import mkldoctor
+from tests.workshop import CHECKOUT
 
 pytestmark = pytest.mark.wheels
-CHECKOUT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

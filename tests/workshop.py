@@ -8,11 +8,22 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from jsonschema import Draft202012Validator
+
 AMBIENT = re.compile(
     r"LD_|MKL|_?DNNL_|ONEDNN_|OMP_|KMP_|CONDA_|VIRTUAL_ENV|PYTHON(PATH|HOME)|(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_"
     r"|CPATH|LIBRARY_PATH|NO_COLOR"
 )
+CHECKOUT = Path(__file__).parents[1]
 PYTHON = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+
+
+def _closed(schema):
+    """The published schema allows later keys. This release must emit none that it does not list."""
+    return schema | {"additionalProperties": False} if "properties" in schema else schema
+
+
+SCHEMA = Draft202012Validator(json.loads((CHECKOUT / "docs/report.schema.json").read_text(), object_hook=_closed))
 
 
 def c_source(defines=(), calls=(), caller="use_all"):
@@ -102,9 +113,11 @@ class Workshop:
         return done
 
     def report(self, command, *arguments, stdin=b""):
-        """The JSON report, with the exit status under `exit`."""
+        """The JSON report, checked against its schema, with the exit status under `exit`."""
         done = self.doctor(command, "--format", "json", *arguments, stdin=stdin)
-        return json.loads(done.stdout) | {"exit": done.returncode}
+        report = json.loads(done.stdout)
+        SCHEMA.validate(report)
+        return report | {"exit": done.returncode}
 
     def troubles(self, command, *arguments, stdin=b""):
         findings = self.report(command, *arguments, stdin=stdin)["findings"]

@@ -16,6 +16,7 @@ _BY_NAME = {
 _BLAS_NAME = re.compile(r"(scipy_)?(cblas|LAPACKE|openblas)_")
 # Names that a math library exports but that belong to another project, or to everybody.
 _BORROWED = re.compile(r"fftw|[dsl]fftw|r?fftwnd|i_(m|c|re)alloc|i_free|_|acc_|pthread_")
+_BORROWS_LIBM = "libmkl_ao_worker"  # a Xeon Phi helper of MKL 2018, which exports `sqrt` and `cos`
 
 
 def family_of(symbol: str) -> str | None:
@@ -35,7 +36,8 @@ def family_of(symbol: str) -> str | None:
         return family
     if name == "oneapi":
         return "mkl" if "mkl" in symbol else None
-    if "mkl" in families and name == symbol and not _BORROWED.match(name):
+    is_own = set(libraries_with_symbol(name).get("mkl", ())) != {_BORROWS_LIBM}
+    if "mkl" in families and name == symbol and is_own and not _BORROWED.match(name):
         return "mkl"
     return "blas" if _BLAS_NAME.match(name) else None
 

@@ -2,11 +2,16 @@ from __future__ import annotations
 
 import re
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
+from mkldoctor.cli.options import rules_starting
 from mkldoctor.cli.output import reporting
 from mkldoctor.finding import Report
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 class _TakesAnyText(click.Command):
@@ -15,8 +20,15 @@ class _TakesAnyText(click.Command):
         return super().parse_args(ctx, [f" {word}" if re.match(r"-l\w|-\S*\s", word) else word for word in args])
 
 
+def _rules_or_files(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    from click.shell_completion import CompletionItem
+
+    rules = rules_starting(context, parameter, typed) if typed else []
+    return [CompletionItem(name) for name in rules] or [CompletionItem(typed, type="file")]
+
+
 @click.command("explain", cls=_TakesAnyText)
-@click.argument("words", nargs=-1, metavar="SYMBOL|LIBRARY|RULE|TEXT|FILE|-")
+@click.argument("words", nargs=-1, metavar="SYMBOL|LIBRARY|RULE|TEXT|FILE|-", shell_complete=_rules_or_files)
 @reporting
 def command(words: tuple[str, ...]) -> Report:
     """What is this symbol, or this error, and what do I do?

@@ -11,6 +11,12 @@ def assignments(context: click.Context, option: click.Parameter, values: tuple[s
     return {name: value for name, _, value in (pair.partition("=") for pair in values)}
 
 
+def rules_starting(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from mkldoctor.rules import rule_names
+
+    return [name for name in rule_names() if name.startswith(typed)]
+
+
 python = click.option(
     "--python",
     metavar="PATH",

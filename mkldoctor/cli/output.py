@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from mkldoctor.cli.options import rules_starting
 from mkldoctor.cli.policy import read_policy
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.finding import Report, Unknown
@@ -23,7 +24,9 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
 
     @click.option("--format", "format_", type=click.Choice(FORMATS), default="text", help="How to print the report.")
     @click.option("--strict/--no-strict", default=None, help="Also fail on a warning (1) or on anything unknown (3).")
-    @click.option("--ignore", metavar="RULE", multiple=True, help="Leave out this rule's findings.")
+    @click.option(
+        "--ignore", metavar="RULE", multiple=True, shell_complete=rules_starting, help="Leave out this rule's findings."
+    )
     @functools.wraps(answer)
     def command(format_: str, strict: bool | None, ignore: tuple[str, ...], **arguments: Any) -> None:
         policy = read_policy(strict, ignore)

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from mkldoctor.doctor.build_log import BuildLog
+from mkldoctor.doctor.build_log import CUES as BUILD_CUES
+from mkldoctor.doctor.build_log import SETTLES, BuildLog
 from mkldoctor.doctor.confirming import Confirmation
 from mkldoctor.doctor.verbose_log import VerboseLog
-from mkldoctor.facts.messages import Message, UndefinedReferences
+from mkldoctor.facts.messages import Message
 from mkldoctor.finding import SEVERITIES, Finding, Report, Unknown
 from mkldoctor.formats.pasted import lines_of
 from mkldoctor.formats.sieve import Sieve
@@ -34,13 +35,13 @@ def findings_in(text: str) -> list[Finding]:
 def explain_text(blocks: Iterable[str]) -> Report:
     """As `findings_in`, with what a log's own commands and this machine's files can add."""
     reader, commands, verbose_log, count = Reader(), BuildLog(), VerboseLog(), 0
-    for line in lines_of(blocks, Sieve(CUES, every=["_verbose"])):
+    for line in lines_of(blocks, Sieve(CUES, every=["_verbose", *BUILD_CUES])):
         count += 1
         for listener in (reader, commands, verbose_log):
             listener.feed(line)
     messages = reader.messages()
     if settled := commands.findings(messages):
-        messages = [message for message in messages if not isinstance(message, UndefinedReferences)]
+        messages = [message for message in messages if not isinstance(message, SETTLES)]
     errors, confirmation = _errors(messages), Confirmation()
     quoting = count > _LINES_AT_A_GLANCE or len(errors) > 1
     findings = _distinct(

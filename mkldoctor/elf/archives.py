@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from mkldoctor.elf.image import LARGEST_TABLE, ElfError
-from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.elf.objects import ObjectFile, read_object
 
 _HEADER_SIZE = 60
 _INDEX_WIDTHS = {b"/": 4, b"/SYM64/": 8}
@@ -29,7 +29,7 @@ class Archive:
         """None for a thin archive, which only names its members."""
         for name, start, size in () if self._is_thin else self._entries():
             if name not in (*_INDEX_WIDTHS, b"//"):
-                yield ObjectFile(partial(self._read_from, start), size)
+                yield read_object(partial(self._read_from, start), size)
 
     @cached_property
     def _index(self) -> bytes:

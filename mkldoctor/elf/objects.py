@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import operator
 import re
 from collections.abc import Callable, Iterable
@@ -18,12 +19,10 @@ _ANY_NAME = re.compile(rb"[^\0]+")
 
 
 class ObjectFile:
-    """Raises ElfError unless it is a whole 64-bit little-endian object."""
+    """A 64-bit little-endian object, which nearly all are."""
 
-    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
-        self._image = image = Image(read, size)
-        if (image.bits, image.order) != (64, "<"):
-            raise ElfError("not a 64-bit little-endian object")
+    def __init__(self, image: Image) -> None:
+        self._image = image
         header = image.bytes_at(0, 64)
         offset, (count, self._section_names) = image.integers("Q", header)[5], image.integers("H", header)[30:]
         count = count or image.integers("Q", image.bytes_at(offset, _SECTION_SIZE))[4]  # over 65,279 sections
@@ -68,3 +67,37 @@ class ObjectFile:
         names = self._section(self._section_names)
         tables = (at for at, name in enumerate(self._words[::16]) if names.startswith(b".gnu.lto_.symtab", name))
         return [symbol for table in tables for symbol in _LTO_SYMBOL.findall(self._section(table))]
+
+
+class _OtherObjectFile(ObjectFile):
+    """A 32-bit or big-endian object. These are rare, so pyelftools reads them."""
+
+    def __init__(self, image: Image) -> None:
+        from elftools.common.exceptions import ELFError
+        from elftools.elf.elffile import ELFFile
+        from elftools.elf.sections import SymbolTableSection
+
+        try:
+            table = ELFFile(io.BytesIO(image.bytes_at(0, image.size))).get_section_by_name(".symtab")
+            if not isinstance(table, SymbolTableSection):
+                raise ElfError("it has no symbol table")
+            symbols = [(one.name.encode(), one["st_info"]["bind"], one["st_shndx"]) for one in table.iter_symbols()]
+        except (ELFError, OverflowError, ValueError):
+            raise ElfError("its symbol table is damaged") from None
+        self._undefined = [name for name, binding, at in symbols if at == "SHN_UNDEF" and binding == "STB_GLOBAL"]
+        self._defined = [name for name, binding, at in symbols if at != "SHN_UNDEF" and binding != "STB_LOCAL"]
+
+    def undefined(self, pattern: re.Pattern[bytes] = _ANY_NAME) -> list[bytes]:
+        return [match[0] for name in self._undefined if (match := pattern.match(name + b"\0"))]
+
+    def defined(self) -> list[bytes]:
+        return self._defined
+
+    def defines(self, name: bytes) -> bool:
+        return name in self._defined
+
+
+def read_object(read: Callable[[int, int], bytes], size: int) -> ObjectFile:
+    """Raises ElfError unless it is a whole object file."""
+    image = Image(read, size)
+    return ObjectFile(image) if (image.bits, image.order) == (64, "<") else _OtherObjectFile(image)

@@ -35,6 +35,8 @@ def find_environment(
         prefix, python = chosen, _python_in(fs, chosen)
     else:
         python = _behind_pyenv_shim(fs, variables, chosen, cwd) or chosen
+        if not any("py" in posixpath.basename(path) for path in (python, fs.realpath(python))):
+            raise InputError(python, "not a Python interpreter")
         prefix = _prefix_of(fs, python)
     config = dict(re.findall(r"^(\S+)\s*=\s*(.*?)\s*$", fs.text(f"{prefix}/pyvenv.cfg"), re.M))
     kind = "venv" if config else "conda" if fs.is_dir(f"{prefix}/conda-meta") else "system"

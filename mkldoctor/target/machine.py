@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -53,9 +54,9 @@ class Target:
         """Raises InputError if the one that the user named or activated is broken."""
         if not self.has_environment:
             return None
-        python = self.python and (self.absolute(self.python) if "/" in self.python else self.which(self.python))
-        if self.python and not python:
-            python = self.absolute(self.python)
+        python = self.python and self.absolute(self.python)
+        if self.python and python and "/" not in self.python and not self.fs.exists(python):
+            python = self.which(self.python) or python
         default = self.which("python") or self.which("python3")
         return find_environment(self.fs, self.variables, python, default, self.cwd)
 
@@ -79,7 +80,11 @@ class Target:
 
     def absolute(self, path: str) -> str:
         joined = posixpath.join(self.cwd, path)
-        return joined if ".." in joined.split("/") else posixpath.normpath(joined)
+        before, up, after = f"{joined}/".rpartition("/../")
+        with suppress(OSError):  # `..` leads out of where a link points, not out of where the link is
+            joined = f"{self.fs.realpath(before + up).rstrip('/')}/{after}" if up else joined
+            return posixpath.normpath(joined)
+        return joined
 
     def which(self, program: str) -> str | None:
         folders = self.variables.get("PATH", "").split(":")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from mkldoctor.actions import Install
 from mkldoctor.finding import Finding, Fix
 from mkldoctor.target import Target
 from mkldoctor.verify.apply import applied
@@ -48,6 +49,8 @@ def _tried(finding: Finding, target: Target, judge: Judge, before: set[tuple[str
             continue
         after = _troubles(judge(changed))
         if any(subject == finding.subject for _, subject in after - before) or (finding.rule, finding.subject) in after:
+            # The atlas knows only part of what a package holds, so it cannot refute putting all of it back.
+            kept += [fix] * any(isinstance(action, Install) and action.again for action in fix.actions)
             continue
         if after <= before:
             kept.append(fix._replace(verified=True))

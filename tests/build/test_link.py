@@ -182,7 +182,7 @@ def test_an_archive_that_needs_libm(shop):
 @pytest.mark.parametrize("call", ["parse_options(x)", "sqrt(x)"])
 def test_another_failure_is_not_blamed_on_mkl(shop, line, call):
     shop.write("own.c", f"double {call.replace('x', 'double')}; int main(int x) {{ return {call}; }}")
-    assert "not MKL" in shop.finding("command-failed", "link", "--", "gcc", "own.c")["summary"]
+    assert "not MKL" in shop.finding("link-failed", "link", "--", "gcc", "own.c")["summary"]
 
 
 @pytest.mark.parametrize("command", [["make", "all"], ["no-such-gcc-here/gcc", "main.c"]])

@@ -85,6 +85,7 @@ def test_every_rule_has_a_page(rule):
         ("__kmpc_fork_call", "openmp"),
         ("cublasSgemm", None),
         ("fftw_execute", None),
+        ("sqrt", None),
         ("_ZN2at6native18mkldnn_convolutionEv", None),
     ],
 )

@@ -21,6 +21,7 @@ def broken_module(shop, module="pkg._core", library="libdnnl.so.3"):
         ("from . import _core", "error"),
         ("try:\n    from . import _core\nexcept ImportError as error:\n    raise RuntimeError from error", "error"),
         ("try:\n    from . import _core\nexcept ImportError:\n    _core = None", "info"),
+        ("from . import (\n    other,\n    _core,\n)", "error"),
         ("def backend():\n    from pkg._core import run", "info"),
     ],
 )
@@ -28,6 +29,7 @@ def test_an_optional_plug_in_is_a_notice(shop, source, severity):
     shop.venv()
     broken_module(shop)
     shop.write(shop.site / "pkg/__init__.py", source)
+    shop.write(shop.site / "pkg/other.py", "")
     assert (shop.shell("python -c 'import pkg'").returncode != 0) == (severity == "error")
     assert [finding["severity"] for finding in shop.report("check")["findings"]] == [severity]
 
@@ -114,7 +116,7 @@ def test_the_user_site_is_seen_unless_the_virtualenv_hides_it(shop):
 def test_python_outranks_the_activated_environment(shop):
     shop.venv()
     shop.variables["VIRTUAL_ENV"] = str(shop.folder / "other")
-    for named in (shop.prefix, shop.prefix / "bin/python"):
+    for named in (shop.prefix, shop.prefix / "bin/python", "env", "env/lib/../bin/python"):
         assert shop.report("check", "--python", named)["environment"]["prefix"] == str(shop.prefix)
 
 

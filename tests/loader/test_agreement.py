@@ -9,9 +9,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from mkldoctor.elf.objects import read_object
 from mkldoctor.formats.ld_cache import parse_ld_cache
 from mkldoctor.loader import Loader
 from mkldoctor.target import Target
+from tests.workshop import c_source
 from tools.agreement.builder import Builder
 from tools.agreement.graphs import compare
 from tools.agreement.system import against_ldd, against_pyelftools
@@ -69,3 +71,10 @@ def test_the_cache_is_read_as_ldconfig_wrote_it(shop, format_):
     written = shop.shell(f"PATH=$PATH:/sbin; ldconfig -X -c {format_} -C cache -f /dev/null {library.parent}")
     assert written.returncode == 0, written.stderr
     assert parse_ld_cache((shop.folder / "cache").read_bytes())["libdnnl.so.3"] == [str(library)]
+
+
+@pytest.mark.parametrize("width", ["-m64", "-m32"])
+def test_object_files_of_both_widths(shop, width):
+    data = shop.compile("unit.o", c_source(["own"], ["cblas_sgemm"]), "-c", "-fno-pic", width).read_bytes()
+    unit = read_object(lambda offset, size: data[offset : offset + size], len(data))
+    assert (unit.undefined(), sorted(unit.defined())) == ([b"cblas_sgemm"], [b"own", b"use_all"])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from mkldoctor.atlas.products import is_math_library, stem
-from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.facts.base import Fact
 from mkldoctor.facts.build import Input, Link
 from mkldoctor.facts.load_messages import LibraryNotOpened
@@ -29,12 +28,7 @@ def lacks_in(messages: Iterable[Fact], link: Link, compiled_by: Line) -> Lacks:
             referrer = message.referrer or ""
             if referrer.endswith(".o") and link.line.sources and not any(referrer in word for word in link.line.words):
                 referrer = link.line.sources[0] if len(link.line.sources) == 1 else ""  # the driver's temporary object
-            lacks.needs.append(Need(message.symbols, _family(message), referrer, compiled_by))
+            lacks.needs.append(Need(message.symbols, message.family, referrer, compiled_by))
         elif isinstance(message, UndeclaredNames) and message.family == "onednn":
             lacks.needs.append(Need(message.names, message.family, message.source or "", compiled_by, False))
     return lacks
-
-
-def _family(message: UndefinedReferences) -> str | None:
-    """A Xeon Phi helper of old MKLs exports `sqrt` and `cos`, which does not make them MKL's."""
-    return None if libraries_with_symbol(message.symbols[0]) == {"mkl": ["libmkl_ao_worker"]} else message.family

@@ -12,7 +12,7 @@ from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.archives import Archive
-from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.elf.objects import ObjectFile, read_object
 from mkldoctor.facts.build import Input, Link
 from mkldoctor.formats.flags import Line, Operand, parse_line
 from mkldoctor.target import Target
@@ -88,8 +88,8 @@ class Toolchain:
         try:
             head = self._fs.read(path, 0, _SMALL_OBJECT)
             if len(head) < _SMALL_OBJECT:  # most are, and one read is far quicker than four
-                return ObjectFile(lambda offset, size: head[offset : offset + size], len(head))
-            return ObjectFile(partial(self._fs.read, path), self._fs.stat(path).st_size)
+                return read_object(lambda offset, size: head[offset : offset + size], len(head))
+            return read_object(partial(self._fs.read, path), self._fs.stat(path).st_size)
         except (ElfError, OSError):
             return None
 

@@ -41,10 +41,14 @@ def group(runs: Iterable[Run], is_optional: Callable[[Run], bool], real: Callabl
         matters = is_math or any(case.run.root.named for case in cases)
         if not matters and all(case.run.root.kind == "plug-in" for case in cases):
             continue  # nothing is known of the program that loads it
-        required = [] if _host_supplies(cases[0]) else [c for c in cases if not (matters and is_optional(c.run))]
-        kept = sorted(required or cases, key=lambda case: (not case.run.root.named, case.run.root.kind != "required"))
-        kept = [case for case in kept if _is_a_user(case.run)] or kept
-        yield Cause(victims([case.run for case in kept], is_math, optional=not required), kept)
+        cases.sort(key=lambda case: (not case.run.root.named, case.run.root.kind != "required"))
+        cases = [case for case in cases if _is_a_user(case.run)] or cases
+        # Telling whether a module is optional means reading its package, so stop at the first that is not.
+        required = next((case for case in cases if not (matters and is_optional(case.run))), None)
+        if required:
+            cases = [required, *(case for case in cases if case is not required)]
+        optional = not required or _host_supplies(required)
+        yield Cause(victims([case.run for case in cases], is_math, optional), cases)
 
 
 def victims(runs: list[Run], is_math: bool = True, optional: bool = False) -> Victims:

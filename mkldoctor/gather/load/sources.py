@@ -11,7 +11,7 @@ from itertools import islice
 
 from mkldoctor.fs import FileSystem
 
-MOST_FILES = 3000
+MOST_FILES, MOST_PARSED = 3000, 10
 
 
 class PackageSource:
@@ -33,16 +33,20 @@ class PackageSource:
     def requires(self, extension: str) -> bool | None:
         """Whether some import of this module is sure to run and to raise. None if nothing imports it."""
         module = posixpath.basename(extension).partition(".")[0]
-        verdicts: list[bool] = []
-        for text in self._texts:
-            if module in text:
-                try:
-                    with warnings.catch_warnings():
-                        warnings.simplefilter("ignore")
-                        verdicts += _imports_of(module, ast.parse(text), sure=True)
-                except (SyntaxError, ValueError, RecursionError):
-                    verdicts.append(bool(re.search(rf"^(import|from) .*\b{re.escape(module)}\b", text, re.M)))
-        return any(verdicts) if verdicts else None
+        statement = re.compile(rf"^([ \t]*)(?:import|from) [^\n(#]*?(?:\([^)]*?)?\b{re.escape(module)}\b", re.M)
+        importers = [(text, indents) for text in self._texts if module in text and (indents := statement.findall(text))]
+        if any("" in indents for _, indents in importers):
+            return True
+        return any(_surely_imports(text, module) for text, _ in importers[:MOST_PARSED]) if importers else None
+
+
+def _surely_imports(text: str, module: str) -> bool:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return any(_imports_of(module, ast.parse(text), sure=True))
+    except (SyntaxError, ValueError, RecursionError):  # Python 2, and the import is indented
+        return False
 
 
 def _imports_of(module: str, node: ast.AST, sure: bool) -> Iterator[bool]:

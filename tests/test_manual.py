@@ -1,0 +1,90 @@
+"""The manual is true: its examples run, its links lead somewhere, and what is generated is current."""
+
+import json
+import re
+import shlex
+import sys
+import textwrap
+
+import pytest
+
+from mkldoctor.rules import rule_names
+from tests.workshop import CHECKOUT, SCHEMA
+from tools import rule_reference
+
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+
+
+def blocks(language, pages=PAGES):
+    return [
+        block for page in pages for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+    ]
+
+
+def examples():
+    lines = [line for block in blocks("sh") for line in block.splitlines()]
+    lines += [line[2:] for block in blocks("text") for line in block.splitlines() if line.startswith("$ ")]
+    return sorted({line for line in lines if re.match(r"(.*\| )?mkldoctor ", line)})
+
+
+@pytest.mark.parametrize("line", examples())
+def test_an_example_runs(shop, line):
+    """In an empty environment, so most of what they name is missing. That must be an answer, and no wrong usage."""
+    shop.venv()
+    shop.variables["PIP_NO_INDEX"] = "1"
+    doctor = f'mkldoctor() {{ {shlex.quote(sys.executable)} -m mkldoctor "$@"; }}'
+    done = shop.shell(doctor, line)
+    assert done.returncode in (0, 1, 3), done.stderr
+    assert done.stdout
+    assert "Traceback" not in done.stderr
+
+
+def test_the_json_example_fits_the_schema():
+    (example,) = blocks("json")
+    SCHEMA.validate(json.loads(example))
+
+
+def test_the_example_rule_works(shop):
+    (source,) = blocks("python", [CHECKOUT / "docs/contributing.md"])
+    shop.write("extra/thread_count.py", source)
+    program = """
+        import mkldoctor, mkldoctor.rules.load
+        mkldoctor.rules.load.__path__.append("extra")
+        print(*(finding.rule for finding in mkldoctor.check(env={"MKL_NUM_THREADS": "all"}).findings))"""
+    shop.venv()
+    assert shop.run(sys.executable, "-c", textwrap.dedent(program)).stdout == "thread-count\n"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / file if file else page).read_text()
+        anchors = [
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
+        ]
+        assert not heading or heading in anchors, f"{file}#{heading}"
+
+
+def test_the_rule_reference_is_current():
+    assert rule_reference.PAGE.read_text() == rule_reference.reference(), "run python -m tools.rule_reference"
+
+
+def test_each_rule_has_one_file_and_a_test():
+    names = rule_names()
+    tests = "".join(path.read_text() for path in CHECKOUT.glob("tests/**/*.py"))
+    assert len(names) == len(set(names))
+    assert [name for name in names if f'"{name}"' not in tests] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "completion"),
+    [
+        ("mkldoctor pre", "preinstall"),
+        ("mkldoctor check --format sa", "sarif"),
+        ("mkldoctor check --ignore shad", "shadowed-library"),
+        ("mkldoctor explain shad", "shadowed-library"),
+    ],
+)
+def test_shell_completion(shop, words, completion):
+    shop.variables |= {"_MKLDOCTOR_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    assert f"plain,{completion}" in shop.doctor().stdout.splitlines()
