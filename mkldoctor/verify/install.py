@@ -27,9 +27,8 @@ def installed(install: Install, target: Target) -> Target | None:
     files: dict[str, bytes | None] = {path: None for package in replaced if package for path in package.libraries}
     stand_ins = {f"{prefix}/lib/{name}": _stand_in(release, name) for release in sampled for name in release.files}
     if install.again:  # a package may keep the file under a longer name, with its soname as a link
-        for release, name in ((release, name) for release in sampled for name in release.files):
-            if target.fs.link_target(link := f"{prefix}/lib/{name}") and target.fs.realpath(link) in files:
-                stand_ins[target.fs.realpath(link)] = stand_ins[link]
+        links = [path for path in stand_ins if target.fs.link_target(path)]
+        stand_ins |= {real: stand_ins[link] for link in links if (real := target.fs.realpath(link)) in files}
     return target.with_files(files | dict.fromkeys(stand_ins, b""), stand_ins)
 
 

@@ -1,4 +1,4 @@
-"""A rule says how a build's flags must change. Here that becomes a corrected line, cache entries or a Makefile's lines."""
+"""Turn a change of a build's flags into a corrected line, cache entries or a Makefile's lines."""
 
 from __future__ import annotations
 
