@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -39,6 +40,7 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
         if "answered" not in report.details:  # whoever asks about an error wants its cause, ignored or not
             report = report.without(policy.ignore)
         _print(render(report, format_, _style(verbose=arguments.get("verbose", False))))
+        gc.freeze()  # or Python collects all the tables that were read, just to exit
         sys.exit(exit_status(report, policy.strict))
 
     return command

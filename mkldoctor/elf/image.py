@@ -9,12 +9,13 @@ import struct
 import sys
 from array import array
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MAGIC = b"\x7fELF"
 LARGEST_TABLE = 256 << 20
 PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_GNU_STACK, PT_GNU_RELRO = 1, 2, 3, 0x6474E551, 0x6474E552
 PF_X = 1
+_HEAD = 1 << 15  # holds all the tables of a small library
 
 
 class ElfError(Exception):
@@ -37,7 +38,7 @@ class Image:
     def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
         self._read = read
         self.size = size
-        self._head = head = read(0, 4096)
+        self._head = head = read(0, _HEAD)
         if not head.startswith(MAGIC):
             raise NotElfError("not an ELF file" if head else "an empty file")
         if len(head) < 64:
@@ -91,6 +92,11 @@ class Image:
         if (self.order == "<") != (sys.byteorder == "little"):
             numbers.byteswap()
         return numbers
+
+    def column(self, code: Literal["H", "I"], table: bytes, offset: int, row_size: int) -> array[int]:
+        """One field of every row."""
+        view = memoryview(table).cast(code)
+        return self.integers(code, view[offset // view.itemsize :: row_size // view.itemsize].tobytes())
 
     def section(self, name: bytes) -> tuple[int, int] | None:
         """The offset and size of a section, if the file still has its section table."""

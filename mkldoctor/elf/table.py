@@ -8,6 +8,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from functools import cached_property
+from itertools import chain, compress
 from operator import itemgetter
 
 from mkldoctor.elf import relocations
@@ -18,6 +19,8 @@ from mkldoctor.elf.symbols import Symbols
 from mkldoctor.elf.versioning import HIDDEN, Versions
 
 STB_LOCAL, STB_GLOBAL = 0, 1
+_IS_GLOBAL = bytes(info >> 4 == STB_GLOBAL for info in range(256))
+_UNTAGGED = 1  # and 0, among version numbers
 _FIRST_LATER_VERSION = 3  # a reference without a version takes index 2, the oldest, even if it is hidden
 _NAMES_PER_LOOKUP = 30  # putting this many names in a set takes as long as one hash lookup
 _LOCAL_INFO, _ZEROS, _NOT_ZERO = re.compile(rb"[\0-\x0f]"), re.compile(rb"\0+"), re.compile(rb"[^\0]")
@@ -32,14 +35,12 @@ class SymbolTable(Symbols):
 
     @cached_property
     def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
-        by_number: dict[int, set[bytes]] = defaultdict(set)
-        strings, offsets, numbers = self._dynamic.strings, self._name_offsets, self._version_numbers
-        end = strings.find
-        for index in self._imported:
-            by_number[numbers[index]].add(strings[(start := offsets[index]) : end(0, start)])
+        indexes, tags = self._imported, self._versions.names
+        names, numbers = self._names(indexes), list(map(self._version_numbers.__getitem__, indexes))
         by_version: dict[bytes, set[bytes]] = defaultdict(set)
-        for number, names in by_number.items():
-            by_version[self._versions.names.get(number & ~HIDDEN, b"")] |= names
+        by_version[b""] = set(compress(names, map(_UNTAGGED.__ge__, numbers)))
+        for name, number in compress(zip(names, numbers, strict=True), map(_UNTAGGED.__lt__, numbers)):
+            by_version[tags.get(number & ~HIDDEN, b"")].add(name)
         return dict(by_version)
 
     @property
@@ -54,13 +55,14 @@ class SymbolTable(Symbols):
         return {name: is_lazy for name, is_lazy in self._relocated.items() if name in names}
 
     def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
-        self._asked += len(names)
+        found, absent = self._answers[version]
         is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self.size
+        if not is_worth_listing:
+            self._asked += len(names - found - absent)
+            is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self.size
         if is_worth_listing and not self._versions.has_tags:
             return self._exported_names.intersection(names)
-        found, absent = self._answers[version]
-        unasked = (self._last_indexes.keys() & names if is_worth_listing else names) - found - absent
-        for name in unasked:
+        for name in (self._last_indexes.keys() & names if is_worth_listing else names) - found - absent:
             is_there = is_worth_listing and self._serves(self._last_indexes[name], version)
             (found if is_there or self._find(name, version) is not None else absent).add(name)
         return found.intersection(names)
@@ -121,16 +123,17 @@ class SymbolTable(Symbols):
 
     @cached_property
     def _undefined(self) -> list[int]:
-        sections = self._sections
-        runs = (range(*run.span()) for run in _ZEROS.finditer(sections.tobytes()[::2]))
-        return [index for run in runs for index in run if not sections[index]]
+        sections = self._sections.tobytes()
+        either_byte = int.from_bytes(sections[::2], "little") | int.from_bytes(sections[1::2], "little")
+        runs = _ZEROS.finditer(either_byte.to_bytes(self.size, "little"))
+        return list(chain.from_iterable(range(*run.span()) for run in runs))
 
     @cached_property
     def _imported(self) -> list[int]:
         infos, indexes = self._infos, self._undefined
         if self._image.segment(PT_INTERP):
             indexes = indexes + [index for index in relocations.copied(self._dynamic) if index < self.size]
-        return [index for index in indexes if infos[index] >> 4 == STB_GLOBAL]
+        return list(compress(indexes, map(infos.translate(_IS_GLOBAL).__getitem__, indexes)))
 
     @cached_property
     def _relocated(self) -> dict[bytes, bool]:
@@ -169,7 +172,7 @@ class SymbolTable(Symbols):
 
     @cached_property
     def _name_offsets(self) -> array[int]:
-        return self._image.integers("I", self._table)[:: self._entry_size // 4]
+        return self._image.column("I", self._table, 0, self._entry_size)
 
     @cached_property
     def _infos(self) -> bytes:
@@ -177,7 +180,7 @@ class SymbolTable(Symbols):
 
     @cached_property
     def _sections(self) -> array[int]:
-        return self._image.integers("H", self._table)[3 if self._image.bits == 64 else 7 :: self._entry_size // 2]
+        return self._image.column("H", self._table, 6 if self._image.bits == 64 else 14, self._entry_size)
 
     @cached_property
     def _version_numbers(self) -> array[int]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from mkldoctor.fs.view import Entry, FileSystem
 
@@ -44,6 +45,10 @@ class Overlay(FileSystem):
             return self._base.read(real, offset, size)
         content = self._files[real]
         return content[offset : offset + size] if isinstance(content, bytes) else super().read(real, offset, size)
+
+    def reader(self, path: str) -> Callable[[int, int], bytes]:
+        real = self.realpath(path)
+        return partial(self.read, real) if real in self._files else self._base.reader(real)
 
     def entries(self, folder: str, containing: str = "") -> list[Entry]:
         real = self.realpath(folder)

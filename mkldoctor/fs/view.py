@@ -7,6 +7,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import NamedTuple
 
 MOST_LINKS = 40  # the kernel's own limit
@@ -110,12 +111,13 @@ class FileSystem:
             raise OSError(errno.EINVAL, "not a regular file")
         if offset > status.st_size:
             return b""
-        descriptor = os.open(self.host_path(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
-        try:
-            os.lseek(descriptor, offset, os.SEEK_SET)
-            return os.read(descriptor, min(size, status.st_size - offset))
-        finally:
-            os.close(descriptor)
+        return _read_part(self.host_path(path), offset, min(size, status.st_size - offset))
+
+    def reader(self, path: str) -> Callable[[int, int], bytes]:
+        """`read` for many parts of one file, which is looked at only once."""
+        if not self.is_file(path):
+            raise OSError(errno.EINVAL, "not a regular file")
+        return partial(_read_part, self.host_path(path))
 
     def read_bytes(self, path: str, limit: int = LARGEST_TEXT) -> bytes:
         if self.stat(path).st_size > limit:
@@ -170,3 +172,11 @@ class FileSystem:
         if links_left[0] < 0:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
         return self._resolve(target if target.startswith("/") else f"{real_folder}/{target}", links_left)
+
+
+def _read_part(host_path: str, offset: int, size: int) -> bytes:
+    descriptor = os.open(host_path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.pread(descriptor, size, offset)
+    finally:
+        os.close(descriptor)

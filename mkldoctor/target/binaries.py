@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 
 from mkldoctor.elf import Binary, ElfError, read_binary
 from mkldoctor.fs import FileSystem
@@ -27,7 +26,7 @@ class Binaries:
             status = self._fs.stat(real)
             inode = status.st_dev, status.st_ino
             if not (binary := self._by_inode.get(inode)):
-                binary = self._by_inode[inode] = read_binary(partial(self._fs.read, real), status.st_size)
+                binary = self._by_inode[inode] = read_binary(self._fs.reader(real), status.st_size)
         self._by_path[path] = binary
         return binary
 
