@@ -15,7 +15,7 @@ MAGIC = b"\x7fELF"
 LARGEST_TABLE = 256 << 20
 PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_GNU_STACK, PT_GNU_RELRO = 1, 2, 3, 0x6474E551, 0x6474E552
 PF_X = 1
-_HEAD = 1 << 15  # holds all the tables of a small library
+_HEAD = 1 << 14  # holds all the tables of a small library
 
 
 class ElfError(Exception):

@@ -19,8 +19,8 @@ class Symbols:
         return set().union(*self.imports_by_version.values())
 
     @property
-    def size(self) -> int:
-        """How many symbols there are, which is what a search of them costs."""
+    def search_cost(self) -> int:
+        """How many names must still be decoded to search them all."""
         return 0
 
     @property

@@ -32,6 +32,7 @@ class SymbolTable(Symbols):
         self._image = dynamic.image
         self._answers: dict[bytes, tuple[set[bytes], set[bytes]]] = defaultdict(lambda: (set(), set()))
         self._asked = 0
+        self._is_worth_listing = False
 
     @cached_property
     def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
@@ -51,15 +52,19 @@ class SymbolTable(Symbols):
     def versions(self) -> Collection[str]:
         return self._versions.defined
 
+    @property
+    def search_cost(self) -> int:
+        return 0 if self._is_worth_listing else self._count
+
     def relocated(self, names: Set[bytes]) -> dict[bytes, bool]:
         return {name: is_lazy for name, is_lazy in self._relocated.items() if name in names}
 
     def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
         found, absent = self._answers[version]
-        is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self.size
-        if not is_worth_listing:
+        if not self._is_worth_listing:
             self._asked += len(names - found - absent)
-            is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self.size
+            self._is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self._count
+        is_worth_listing = self._is_worth_listing
         if is_worth_listing and not self._versions.has_tags:
             return self._exported_names.intersection(names)
         for name in (self._last_indexes.keys() & names if is_worth_listing else names) - found - absent:
@@ -75,10 +80,10 @@ class SymbolTable(Symbols):
         return self._image.integers(self._image.word, self._table[start : start + size])[0]
 
     def exported_names(self) -> Iterator[str]:
-        return map(os.fsdecode, self._names(filter(self._is_exported, range(self.size))))
+        return map(os.fsdecode, self._names(filter(self._is_exported, range(self._count))))
 
     def _find(self, name: bytes, version: bytes) -> int | None:
-        for index in self._hash.candidates(name) if self.size else ():
+        for index in self._hash.candidates(name) if self._count else ():
             if self._dynamic.strings.startswith(name + b"\0", self._name_offsets[index]) and self._serves(
                 index, version
             ):
@@ -111,7 +116,7 @@ class SymbolTable(Symbols):
             before = bytes(itemgetter(0, 0, *self._name_offsets)(b"\0" + strings)[2:])
             names.update(self._names(found.start() for found in _NOT_ZERO.finditer(before)))
         except IndexError:
-            names = set(self._names(range(self.size)))
+            names = set(self._names(range(self._count)))
         local = (found.start() for found in _LOCAL_INFO.finditer(self._infos))
         names.difference_update(self._names([*self._undefined, *local]))
         return names
@@ -119,20 +124,20 @@ class SymbolTable(Symbols):
     @cached_property
     def _last_indexes(self) -> dict[bytes, int]:
         """With versions a name can stand several times; the hash table finds the others."""
-        return dict(zip(self._names(range(self.size)), range(self.size), strict=True))
+        return dict(zip(self._names(range(self._count)), range(self._count), strict=True))
 
     @cached_property
     def _undefined(self) -> list[int]:
         sections = self._sections.tobytes()
         either_byte = int.from_bytes(sections[::2], "little") | int.from_bytes(sections[1::2], "little")
-        runs = _ZEROS.finditer(either_byte.to_bytes(self.size, "little"))
+        runs = _ZEROS.finditer(either_byte.to_bytes(self._count, "little"))
         return list(chain.from_iterable(range(*run.span()) for run in runs))
 
     @cached_property
     def _imported(self) -> list[int]:
         infos, indexes = self._infos, self._undefined
         if self._image.segment(PT_INTERP):
-            indexes = indexes + [index for index in relocations.copied(self._dynamic) if index < self.size]
+            indexes = indexes + [index for index in relocations.copied(self._dynamic) if index < self._count]
         return list(compress(indexes, map(infos.translate(_IS_GLOBAL).__getitem__, indexes)))
 
     @cached_property
@@ -149,7 +154,7 @@ class SymbolTable(Symbols):
         return hash_table(self._dynamic)
 
     @cached_property
-    def size(self) -> int:
+    def _count(self) -> int:
         if not self._dynamic:
             return 0
         count: int = self._hash.symbol_count
@@ -168,7 +173,7 @@ class SymbolTable(Symbols):
 
     @cached_property
     def _table(self) -> bytes:
-        return self._image.memory(self._dynamic.get(Tag.SYMTAB, 0), self.size * self._entry_size)
+        return self._image.memory(self._dynamic.get(Tag.SYMTAB, 0), self._count * self._entry_size)
 
     @cached_property
     def _name_offsets(self) -> array[int]:
@@ -186,4 +191,4 @@ class SymbolTable(Symbols):
     def _version_numbers(self) -> array[int]:
         if Tag.VERSYM not in self._dynamic:
             return array("H", bytes(2 * len(self._infos)))
-        return self._image.integers("H", self._image.memory(self._dynamic[Tag.VERSYM], 2 * self.size))
+        return self._image.integers("H", self._image.memory(self._dynamic[Tag.VERSYM], 2 * self._count))

@@ -15,6 +15,7 @@ class Binder:
 
     def __init__(self) -> None:
         self._known: dict[Binary, tuple[set[Binary], Imports]] = {}
+        self._has_served: set[Binary] = set()  # a symbol without a version
 
     def unbound(self, binary: Binary, scope: dict[Binary, None]) -> Set[bytes]:
         known = self._known.get(binary)
@@ -22,34 +23,31 @@ class Binder:
             providers, imports = set(known[0]), known[1]
         else:
             providers, imports = set(), binary.symbols.imports_by_version
-        left = _bind(binary, imports, scope, providers) if imports else imports
+        left = self._bind(binary, imports, scope, providers) if imports else imports
         self._known[binary] = providers, left
-        return _names(left)
+        return set().union(*left.values())
 
+    def still_unbound(self, binary: Binary, names: Set[bytes], scope: Iterable[Binary]) -> Set[bytes]:
+        imports = {version: some & names for version, some in binary.symbols.imports_by_version.items()}
+        return set().union(*self._bind(binary, imports, scope, set()).values())
 
-def still_unbound(binary: Binary, names: Set[bytes], scope: Iterable[Binary]) -> Set[bytes]:
-    imports = {version: some & names for version, some in binary.symbols.imports_by_version.items()}
-    return _names(_bind(binary, imports, scope, set()))
+    def _bind(self, binary: Binary, imports: Imports, scope: Iterable[Binary], providers: set[Binary]) -> Imports:
+        others = [other for other in scope if other is not binary]
+        left = {}
+        for version, names in imports.items():
+            for other in self._cheapest_first(others, version) if names else ():
+                if found := other.symbols.exported(names, version):
+                    providers.add(other)
+                    self._has_served.update(() if version else [other])
+                    if not (names := names - found):
+                        break
+            if names:
+                left[version] = names
+        return left
 
-
-def _bind(binary: Binary, imports: Imports, scope: Iterable[Binary], providers: set[Binary]) -> Imports:
-    """Whether a symbol resolves does not depend on the order, so ask the likeliest and the smallest files first."""
-    others = sorted((other for other in scope if other is not binary), key=lambda other: other.symbols.size)
-    versioned = [other for other in others if other.symbols.versions]
-    left = {}
-    for version, names in imports.items():
-        text = os.fsdecode(version)
-        likeliest = [other for other in versioned if text in other.symbols.versions]
-        for other in (*likeliest, *others):
-            if names and (found := other.symbols.exported(names, version)):
-                names = names - found
-                providers.add(other)
-            if not names:
-                break
-        if names:
-            left[version] = names
-    return left
-
-
-def _names(imports: Imports) -> Set[bytes]:
-    return set().union(*imports.values())
+    def _cheapest_first(self, others: list[Binary], version: bytes) -> list[Binary]:
+        """Whether a symbol resolves does not depend on the order, but the time it takes does."""
+        if version:
+            tag = os.fsdecode(version)
+            return sorted(others, key=lambda other: tag not in other.symbols.versions)
+        return sorted(others, key=lambda other: (other.symbols.search_cost, other not in self._has_served))

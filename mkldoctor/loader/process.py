@@ -9,7 +9,7 @@ import re
 from collections.abc import Set
 
 from mkldoctor.elf import Architecture, Binary, ElfError
-from mkldoctor.loader.binding import Binder, still_unbound
+from mkldoctor.loader.binding import Binder
 from mkldoctor.loader.libc import read_libc
 from mkldoctor.loader.outcomes import (
     ExecutableStack,
@@ -224,7 +224,7 @@ class Process:
             # A local dlopen widens the scope of what it needs, but never of what came with the program.
             if is_global or (loaded in group and loaded not in self.program.closure()):
                 binaries = (member.binary for member in group)
-                if left := still_unbound(loaded.binary, names, binaries):
+                if left := self._loader.binder.still_unbound(loaded.binary, names, binaries):
                     self._lazily_unbound[loaded] = left
                 else:
                     del self._lazily_unbound[loaded]

@@ -36,11 +36,10 @@ def main(prefix: Path) -> None:
     files = sorted(path for path in libraries if target.binaries.get(path))
     click.echo(f"{len(files)} ELF files, {sum(map(os.path.getsize, files)) / 1e9:.2f} GB")
     commands = {"mkldoctor check": [MKLDOCTOR, "check"], "mkldoctor explain": [MKLDOCTOR, "explain", SYMBOL]}
-    commands["ldd -r"] = ["ldd", "-r", *files]
-    if shutil.which("libtree"):
-        commands["libtree, one call"] = ["libtree", *files]
-        commands["libtree, a call a file"] = ["sh", "-c", 'for file; do libtree "$file"; done', "sh", *files]
-    costs = side_by_side(commands, rounds=5, variables=_activated(prefix))
+    for peer in ("ldd -r", "libtree") if shutil.which("libtree") else ("ldd -r",):
+        commands[f"{peer}, on each file"] = ["sh", "-c", f'for file; do {peer} "$file"; done', "sh", *files]
+        commands[f"{peer}, all in one call"] = [*peer.split(), *files]
+    costs = side_by_side(commands, rounds=7, variables=_activated(prefix))
     costs |= side_by_side({"lddtree": [sys.executable, "-c", LDDTREE, *files]}, rounds=1)
     for name, cost in list(costs.items())[1:]:
         click.echo(f"{name} takes {cost.seconds / costs['mkldoctor check'].seconds:.2f} times as long as check")
