@@ -84,7 +84,7 @@ int main(int count, char **words) {
 @click.command(help=__doc__)
 @click.argument("libraries", nargs=-1, type=click.Path(exists=True))
 @click.option("--threads", type=click.IntRange(min=1), help="Default: each library's own choice.")
-@click.option("--rounds", type=click.IntRange(min=1), default=3, help="How often each side runs. Default: 3.")
+@click.option("--rounds", type=click.IntRange(min=1), default=9, help="How often each side runs. Default: 9.")
 def main(libraries: tuple[str, ...], threads: int | None, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         loop = f"{folder}/loop"
