@@ -1,12 +1,14 @@
 """Bad input gets one clear line and the promised exit status."""
 
 import os
+import struct
 import subprocess
 import sys
 
 import pytest
 
 import mkldoctor
+from mkldoctor.target import Target
 
 
 @pytest.mark.parametrize(
@@ -82,6 +84,21 @@ def test_wrong_usage(shop, arguments):
 
 def test_a_python_that_is_none(shop):
     assert shop.report("check", "--python", "ls")["unknown"][0]["reason"] == "not a Python interpreter"
+
+
+@pytest.mark.parametrize("name", ["tree/CMakeCache.txt", "config.mk", "huge.whl", "libdnnl.so.3"])
+def test_a_huge_file_is_refused_under_a_cap_on_memory(shop, name):
+    path = shop.library(name) if ".so" in name else shop.write(name, "")
+    if ".so" in name:
+        data = path.read_bytes()
+        string_table_size = data.index(
+            struct.pack("<Q", 10), Target.open().binaries.read(str(path)).image.segment(2).offset
+        )
+        path.write_bytes(data[: string_table_size + 8] + struct.pack("<Q", 4 << 30) + data[string_table_size + 16 :])
+    os.truncate(path, 8 << 30)
+    done = shop.shell("ulimit -v 400000", f"{sys.executable} -m mkldoctor check {name.partition('/')[0]}")
+    assert (done.returncode in (1, 3), done.stderr) == (True, "")
+    assert "limit of 256 MiB" in done.stdout or "zip" in done.stdout
 
 
 def test_a_closed_output_pipe(shop):

@@ -15,6 +15,7 @@ AMBIENT = re.compile(
     r"|CPATH|LIBRARY_PATH|NO_COLOR"
 )
 CHECKOUT = Path(__file__).parents[1]
+FUZZ_EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "400"))
 PYTHON = f"python{sys.version_info[0]}.{sys.version_info[1]}"
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from mkldoctor.errors import InputError
 from mkldoctor.finding import Finding, Report, merged
 from mkldoctor.rules import diagnose
 from mkldoctor.target import Target
@@ -48,6 +49,8 @@ def check_build_file(target: Target, path: str) -> Report:
     folder, name = posixpath.split(path)
     if name in _TREE_FILES:
         return check_build_tree(target, folder)
+    if reason := target.fs.why_unreadable(path):
+        raise InputError(path, reason)
     from mkldoctor.gather.build.makefile import MakeBuild
 
     build = MakeBuild(target, path)

@@ -10,6 +10,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
+from mkldoctor.errors import reason_of
+
 MOST_LINKS = 40  # the kernel's own limit
 LARGEST_TEXT = 256 << 20
 
@@ -130,6 +132,14 @@ class FileSystem:
             return self.read_bytes(path).decode("utf-8", "surrogateescape")
         except OSError:
             return ""
+
+    def why_unreadable(self, path: str) -> str | None:
+        """Why `text` came back empty, if the file is not."""
+        try:
+            self.read_bytes(path)
+        except OSError as error:
+            return reason_of(error)
+        return None
 
     def _mode(self, path: str) -> int:
         try:

@@ -27,14 +27,12 @@ def newer_than_the_symbol(fact: MissingSymbols) -> Finding | None:
     known = presence(fact.lacking[0], loaded.product.key)
     if not (known and known.went_before(loaded.version)):
         return None
-    candidates = pins.sufficient(loaded.product.key, [loaded.name], fact.lacking)
     return rule.finding(
         fact,
         f"{fact.headline}: {loaded.title} no longer has {fact.lacking[0]}",
         evidence=[fact.need, wording.winner(fact), wording.history(fact)],
         fixes=[
-            *pins.install_and_reach(fact.setup, candidates, fact.needed_by, loaded),
-            *pins.install_beside(fact.setup, candidates, fact.needed_by),
+            *pins.another_release(fact, loaded.product.key),
             fix(
                 f"rebuild or upgrade {fact.needed_by[0].name} for {loaded.title}, or give it the copy it was built with"
             ),

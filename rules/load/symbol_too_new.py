@@ -29,15 +29,12 @@ def older_than_the_symbol(fact: MissingSymbols) -> Finding | None:
     known = presence(fact.lacking[0], loaded.product.key)
     if not (known and known.came_after(loaded.version)):
         return None
-    # The oldest that will do is the smallest step.
-    candidates = pins.sufficient(loaded.product.key, [loaded.name], fact.lacking)[::-1]
     return rule.finding(
         fact,
         f"{fact.headline}: {loaded.title} is too old to have {fact.lacking[0]}",
         evidence=[fact.need, wording.winner(fact), wording.history(fact)],
         fixes=[
-            *pins.install_and_reach(fact.setup, candidates, fact.needed_by, loaded),
-            *pins.install_beside(fact.setup, candidates, fact.needed_by),
+            *pins.another_release(fact, loaded.product.key, oldest_first=True),  # the smallest step
             fix(
                 f"use {known.having[0]} or later, or rebuild {fact.needed_by[0].name} with the headers of "
                 f"{loaded.title}"

@@ -9,6 +9,7 @@ from mkldoctor.actions import Install, Installer, Pin
 from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.releases import Release, releases
 from mkldoctor.facts.base import Library, Owner, Setup
+from mkldoctor.facts.load import MissingSymbols
 from mkldoctor.finding import Fix, fix
 from mkldoctor.rules.remedies.paths import reach
 
@@ -64,6 +65,15 @@ def install_beside(setup: Setup, candidates: Sequence[Release], files: Sequence[
     folder = f"{home}/opt/{release.product}-{release.version}"
     action = Install(setup.pip, (Pin(*release.pins["pypi"]),), into=folder)
     return reach(setup, files, f"{folder}/lib", [action], f"install {release} beside what is there and ")
+
+
+def another_release(fact: MissingSymbols, product: str, *, oldest_first: bool = False) -> list[Fix | None]:
+    """One of the same generation that has the symbols: in place of the installed one, or else beside it."""
+    candidates = sufficient(product, [fact.loaded.name] if fact.loaded else [], fact.lacking)[
+        :: -1 if oldest_first else 1
+    ]
+    instead = install_and_reach(fact.setup, candidates, fact.needed_by, fact.loaded)
+    return [*instead, *install_beside(fact.setup, candidates, fact.needed_by)]
 
 
 def install_named(setup: Setup, product: str) -> list[Fix]:

@@ -13,7 +13,7 @@ from mkldoctor.elf import ElfError, read_binary
 from mkldoctor.formats.ld_cache import parse_ld_cache
 from mkldoctor.formats.proc import parse_environ, parse_maps
 from mkldoctor.target import Target
-from tests.workshop import Workshop
+from tests.workshop import FUZZ_EXAMPLES, Workshop
 
 EDITS = st.lists(
     st.tuples(
@@ -48,7 +48,7 @@ def specimens(tmp_path_factory):
     return found
 
 
-@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "400")))
+@settings(max_examples=FUZZ_EXAMPLES)
 @given(which=st.integers(0, 1), edits=EDITS)
 def test_check_survives_a_damaged_elf_file(specimens, which, edits):
     path, data, places = specimens[which]

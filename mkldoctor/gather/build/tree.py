@@ -86,7 +86,8 @@ class Tree:
         cache = parse_cache(self._fs.text(path))
         made_in = cache.get("CMAKE_CACHEFILE_DIR")
         if not made_in and self._fs.exists(path):
-            self.unknown.append(Unknown(path, "unreadable or cut short, so some settings are unknown"))
+            reason = self._fs.why_unreadable(path) or "cut short"
+            self.unknown.append(Unknown(path, f"{reason}, so some settings are unknown"))
         elif made_in and self._kits.describer.real(made_in) != self._kits.describer.real(self.folder):
             reason = f"it was configured in {made_in}, and CMake will change it only there"
             self.unknown.append(Unknown(self.folder, reason))
