@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from mkldoctor.actions import Installer, Pin, SetVariable
 from mkldoctor.atlas.products import Product
-from mkldoctor.loader import Route
+from mkldoctor.loader import Route, Step
 
 
 class Fact:
@@ -76,7 +76,10 @@ class Member(NamedTuple):
     route: Route | None = None
 
     def __str__(self) -> str:
-        return f"{self.library}, loaded by {self.brought_by.path}" if self.brought_by else str(self.library)
+        if self.route and self.route.step == Step.PRELOAD:
+            return f"{self.library}, loaded through {self.route}"
+        through = f" through {self.route}" if self.route and self.route.step == Step.LIBRARY_PATH else ""
+        return f"{self.library}, loaded by {self.brought_by.path}{through}" if self.brought_by else str(self.library)
 
 
 class Setup(NamedTuple):

@@ -12,6 +12,7 @@ from mkldoctor.loader import Route
 @dataclass(frozen=True)
 class SeveralOpenMp(LoadFailure):
     runtimes: tuple[Member, ...]  # Intel's or LLVM's, in load order
+    several_start: bool  # otherwise one of them answers every call
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class ThreadingClash(LoadFailure):
 class InterfaceClash(LoadFailure):
     """libmkl_rt is told to take 64-bit integers by a process that passes 32-bit ones."""
 
+    certain: bool  # a binary does not say which it passes, but some go by a convention
+
+
+@dataclass(frozen=True)
+class FortranClash(LoadFailure):
+    """A gfortran program takes a complex result from the layer that returns it as Intel Fortran does."""
+
+    layer: Library
+    chosen_at_run_time: bool
+
 
 @dataclass(frozen=True)
 class MixedMkl(LoadFailure):
@@ -38,6 +49,7 @@ class MissingKernels(LoadFailure):
     missing: tuple[str, ...]
     lost_by: Owner | None
     complete: tuple[Library, ...]  # the same release elsewhere, with its kernels
+    sources: tuple[str, ...]  # every kernel of the first of those
 
 
 @dataclass(frozen=True)

@@ -32,11 +32,12 @@ class Seeker:
 
     def copies(self, library_stem: str, near: Iterable[str] = (), folders: Iterable[str] = ()) -> list[str]:
         """Every file with this stem, nearest first: in `folders`, around the files `near`, then further off."""
-        given = list(folders)
+        given, near = list(folders), list(near)
         around = [folder for path in near for folder in self._around(path)]
         beside = [folder for searched in given if "/mkl" in searched for folder in self._siblings(searched)]
         found: dict[tuple[str, str], str] = {}
-        for folder in dict.fromkeys([*given, *around, *self._prefix_folders, *beside, *self._far_folders]):
+        far = [folder for folder in self._far_folders if not (self._are_installed(near) and self._is_anothers(folder))]
+        for folder in dict.fromkeys([*given, *around, *self._prefix_folders, *beside, *far]):
             for name in self._listing(folder).get(library_stem, ()):
                 found.setdefault((self._target.fs.realpath(folder), name), f"{folder}/{name}")
         return list(found.values())
@@ -46,6 +47,16 @@ class Seeker:
         folders = [*self._prefix_folders, *self._system_folders]
         real = {self._target.fs.realpath(folder): folder for folder in reversed(folders) if self._listing(folder)}
         return [f"{at}/{name}" for at in reversed(real.values()) for name in self._listing(at).get(library_stem, ())]
+
+    def _are_installed(self, paths: list[str]) -> bool:
+        environment = self._target.environment
+        return bool(environment and any(path.startswith(f"{environment.prefix}/") for path in paths))
+
+    def _is_anothers(self, folder: str) -> bool:
+        """What one environment lacks is for its installer to bring, not to be borrowed from its neighbour."""
+        return any(
+            self._target.fs.exists(f"{posixpath.dirname(folder)}/{mark}") for mark in ("pyvenv.cfg", "conda-meta")
+        )
 
     def _around(self, path: str) -> list[str]:
         folder = posixpath.dirname(path)

@@ -71,6 +71,7 @@ class Process:
         self._names: dict[str, Loaded] = {binary.soname: self.program} if binary.soname else {}
         self._failures: list[Failure] = []
         self._lazily_unbound: dict[Loaded, Set[bytes]] = {}
+        self._globals_when_bound: dict[Loaded, int] = {}  # for the files that were bound at load
         self._libc: Loaded | None = None
         if binary.interpreter:
             self._libc = self._load_interpreter(binary.interpreter)
@@ -139,9 +140,10 @@ class Process:
 
     def scope(self, loaded: Loaded) -> list[Loaded]:
         """The files in which its symbols are looked up, in order."""
+        visible = self.global_scope[: self._globals_when_bound.get(loaded)]
         while loaded.requester and not loaded.opened_at_run_time:
             loaded = loaded.requester
-        return list(dict.fromkeys([*self.global_scope, *loaded.closure()]))
+        return list(dict.fromkeys([*visible, *loaded.closure()]))
 
     def _load_interpreter(self, path: str) -> Loaded | None:
         interpreter = self._load(path, self.program)
@@ -195,6 +197,7 @@ class Process:
                 self._bind(loaded, scope, lazy)
         except ElfError:
             self._failures += _damaged_tables(group) or [Unloadable(root, root.name, root.path, root.route, "damaged")]
+        self._globals_when_bound |= {one: len(self.global_scope) for one in new if not lazy or one.binary.binds_now}
         if is_global:
             self.global_scope = list(dict.fromkeys([*self.global_scope, *group]))
         return new

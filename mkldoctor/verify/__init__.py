@@ -25,13 +25,15 @@ def verified(findings: Sequence[Finding], target: Target, judge: Judge) -> list[
 
 
 def _folded(findings: Iterable[Finding]) -> list[Finding]:
-    """What one rule found and the same commands cure has one cause."""
+    """What the same commands cure has one cause, and the likeliest rule names it."""
     causes: dict[object, Finding] = {}
     for number, finding in enumerate(findings):
         cure = tuple(finding.fixes[0].commands) if finding.fixes else ()
-        key = (finding.rule, finding.severity, cure or number)
+        is_tried = bool(cure) and finding.fixes[0].verified
+        key = (None if is_tried else finding.rule, finding.severity, cure or number)
         if first := causes.get(key):
-            finding = replace(first, evidence=tuple(dict.fromkeys(first.evidence + finding.evidence)))
+            first, second = sorted((first, finding), key=lambda one: -one.likelihood)
+            finding = replace(first, evidence=tuple(dict.fromkeys(first.evidence + second.evidence)))
         causes[key] = finding
     return list(causes.values())
 

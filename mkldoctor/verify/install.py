@@ -29,6 +29,7 @@ def installed(install: Install, target: Target) -> Target | None:
     if install.again:  # a package may keep the file under a longer name, with its soname as a link
         links = [path for path in stand_ins if target.fs.link_target(path)]
         stand_ins |= {real: stand_ins[link] for link in links if (real := target.fs.realpath(link)) in files}
+        files = {}  # and whatever else it holds comes back too
     return target.with_files(files | dict.fromkeys(stand_ins, b""), stand_ins)
 
 

@@ -20,6 +20,9 @@ rule = Rule(__name__)
 @rule.on(InterfaceClash)
 def variable_against_caller(fact: InterfaceClash) -> Finding:
     value = fact.setup.variables.get("MKL_INTERFACE_LAYER", "ILP64")
+    if not fact.certain:
+        summary = f"MKL_INTERFACE_LAYER={value} is right for {fact.who} only if it was built for 64-bit integers"
+        return rule.finding(fact, summary, evidence=[f"it loads {fact.needed_by[0]}"], severity="info")
     narrow = value.upper().replace("ILP64", "LP64")
     return rule.finding(
         fact,

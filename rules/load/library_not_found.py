@@ -20,7 +20,7 @@ from mkldoctor.facts.load import MissingLibrary
 from mkldoctor.facts.load_messages import LibraryNotOpened, LoadMessage, MklCannotLoad, SymbolNotFound
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, unseen, wording
+from mkldoctor.rules.remedies import advice, pins, relink, unseen, wording
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -101,6 +101,7 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
         fixes += pins.install_named(setup, product)
     if fact.opened_by_mkl and product.endswith("openmp"):
         fixes.append(fix("run MKL on one thread, with no OpenMP", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")))
+    fixes.append(relink.default_threading(setup, fact.needed_by[0]))
     if not any(fixes):
         fixes.append(fix(f"install {fact.names[0]} from the build or package that {fact.needed_by[0].name} came with"))
     return fixes

@@ -13,7 +13,7 @@ from mkldoctor.facts.process import MissingKernels
 from mkldoctor.finding import Finding, fix
 from mkldoctor.rules import Rule
 from mkldoctor.rules.remedies import advice, paths, pins, unseen
-from mkldoctor.text import listed, quote
+from mkldoctor.text import command_line, listed
 
 rule = Rule(__name__)
 
@@ -24,7 +24,7 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
     same = [
         release for release in pins.sufficient("mkl", [core.name]) if release.version.startswith(core.version or "?")
     ]
-    copies = [Run(f"cp -n {quote(copy.folder)}/libmkl_*.so* {quote(core.folder)}/") for copy in fact.complete[:1]]
+    copies = [Run(command_line(["cp", *fact.sources, f"{core.folder}/"]))] if fact.sources else []
     return rule.finding(
         fact,
         f"{fact.headline} at its first MKL call: {listed(fact.missing, most=2)} missing from {core.folder}",
@@ -35,11 +35,11 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
         ],
         fixes=[
             pins.reinstall(fact.lost_by),
+            fix("copy the kernels of that release beside the core", *copies) if copies else None,
             *(
                 fix(f"let MKL find them in {copy.folder}", paths.put_first(fact.setup, copy.folder))
                 for copy in fact.complete
             ),
-            fix("copy the rest of that release beside the core", *copies) if copies else None,
             *([] if fact.lost_by else pins.install_beside(fact.setup, same, [core])),
         ],
         cautions=[advice.NO_SYSTEM_COPY],

@@ -76,9 +76,11 @@ def part_does_not_fit(fact: MklCannotLoad) -> Finding | None:
 
 def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | None]:
     yield from (pins.reinstall(member.library.owner) for member in layers if member.library.altered)
-    for route in (member.route for member in layers):
-        if route and route.step in (Step.PRELOAD, Step.LIBRARY_PATH):
-            yield fix(f"take {route.entry} out of {route}", paths.take_out(fact.setup, route.step.value, [route.entry]))
+    routes = [member.route for member in layers if member.route]
+    if preloads := [route.entry for route in routes if route.step == Step.PRELOAD]:
+        yield fix("stop preloading MKL's layers", paths.take_out(fact.setup, "LD_PRELOAD", preloads))
+    for route in (route for route in routes if route.step == Step.LIBRARY_PATH):
+        yield fix(f"take {route.entry} out of {route}", paths.take_out(fact.setup, route.step.value, [route.entry]))
     folders = list(dict.fromkeys(member.library.folder for member in layers))
     users = list(dict.fromkeys(user for member in layers if (user := member.brought_by) and not user.product))
     for folder in folders if len(folders) > 1 else ():

@@ -4,6 +4,8 @@ The second one to start stops the program with `OMP: Error #15`, often long afte
 copies under names such as `libiomp5-a4b9c3d1.so`, and `libomp` is the same runtime under another name. Several copies
 of GNU's `libgomp` are harmless.
 
+A copy that nothing calls never starts, as when a preloaded one answers for it; that is only a notice.
+
 Get down to one: have MKL thread through GNU OpenMP, or install the packages from one source so that they share a copy.
 """
 
@@ -25,10 +27,14 @@ _ONE_SOURCE = fix("install these packages from one source, such as conda-forge, 
 
 @rule.on(SeveralOpenMp)
 def several(fact: SeveralOpenMp) -> Finding:
-    names = listed([member.library.name for member in fact.runtimes])
+    names = [member.library.name for member in fact.runtimes]
+    distinct = listed(names if len(set(names)) == len(names) else [member.library.path for member in fact.runtimes])
+    if not fact.several_start:
+        summary = f"{fact.who} holds {distinct}, which is harmless while one of them answers every call"
+        return rule.finding(fact, summary, evidence=map(str, fact.runtimes), severity="info")
     return rule.finding(
         fact,
-        f"{fact.who} holds {len(fact.runtimes)} OpenMP runtimes, {names}, and aborts when the second starts",
+        f"{fact.who} holds {len(fact.runtimes)} OpenMP runtimes, {distinct}, and aborts when the second starts",
         evidence=map(str, fact.runtimes),
         fixes=_down_to_one(fact),
         cautions=[advice.NO_DUPLICATE_OK],

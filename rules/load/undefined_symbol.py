@@ -54,6 +54,7 @@ def undefined(fact: MissingSymbols) -> Finding:
             *(f"✓ {one} has it" for one in fact.providers),
         ],
         fixes=[
+            relink.default_threading(fact.setup, fact.needed_by[0]),
             *(relink.link_to(fact.setup, fact.needed_by, provider) for provider in fact.providers),
             fix(
                 f"rebuild {file} with {flags} on its link line"

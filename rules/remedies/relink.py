@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mkldoctor.actions import Action, EditElf
-from mkldoctor.atlas.products import stem
+from mkldoctor.atlas.products import THREADING_LAYERS, stem
 from mkldoctor.facts.base import Library, Setup
-from mkldoctor.finding import Fix
+from mkldoctor.finding import Fix, fix
 from mkldoctor.rules.remedies.paths import patch, searching_first
 from mkldoctor.text import listed
 
@@ -32,6 +32,14 @@ def link_to(
         else:
             edits.append(replace(edit, add=() if provider.name in file.needed else (provider.name,)))
     return patch(setup, f"link {listed([file.name for file in files], most=2)} to {provider.name}", edits, before)
+
+
+def default_threading(setup: Setup, file: Library) -> Fix | None:
+    """For a threading layer that fails, and that only the variable asked for."""
+    value = setup.variables.get("MKL_THREADING_LAYER", "")
+    if value.upper() == "INTEL" or THREADING_LAYERS.get(value.upper()) != stem(file.path):
+        return None
+    return fix(f"drop MKL_THREADING_LAYER={value}, which chose that layer", setup.export("MKL_THREADING_LAYER", None))
 
 
 def to_single_library(setup: Setup, linkers: Sequence[Library], layer: Library) -> Fix | None:

@@ -54,13 +54,7 @@ def test_ctrl_c_leaves_no_child(shop):
         "import os, time\nopen('pid.new', 'w').write(str(os.getpid()))\nos.rename('pid.new', 'pid')\ntime.sleep(600)",
     )
     command = [sys.executable, "-m", "mkldoctor", "check", "--import", "slow"]
-    with subprocess.Popen(
-        command,
-        cwd=shop.folder,
-        env=shop.variables,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as doctor:
+    with subprocess.Popen(command, cwd=shop.folder, env=shop.variables, stderr=subprocess.PIPE) as doctor:
         while not (shop.folder / "pid").exists() and doctor.poll() is None:
             time.sleep(0.05)
         doctor.send_signal(signal.SIGINT)
@@ -94,7 +88,22 @@ def test_a_process_is_judged_by_its_own_maps_and_variables(shop):
     with running(shop, *runtimes) as pid:
         del shop.variables["KMP_DUPLICATE_LIB_OK"]
         rules = [finding["rule"] for finding in shop.troubles("check", "--pid", pid)]
-    assert rules == ["openmp-duplicate", "duplicate-openmp-allowed"]
+    assert rules == ["duplicate-openmp-allowed"]  # the first runtime answers for both
+
+
+def test_a_process_is_also_put_through_the_model(shop, mkl):
+    gnu = shop.library(mkl.folder / "libgomp.so.1", ["omp_get_thread_num"])
+    with running(shop, gnu, mkl.openmp, *mkl.layers("intel_lp64", "intel_thread", "core")) as pid:
+        shop.finding("threading-layer", "check", "--pid", pid)
+
+
+def test_two_runtimes_that_a_process_opened_privately(shop):
+    paths = [str(shop.library(name, OPENMP)) for name in ("libiomp5.so", "libomp.so")]
+    script = f"import ctypes\nkept = [ctypes.CDLL(path) for path in {paths}]\nprint(flush=True)\ninput()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        shop.finding("openmp-duplicate", "check", "--pid", str(process.pid))
+        process.communicate(b"\n")
 
 
 def test_a_process_that_is_not_there(shop):

@@ -165,3 +165,44 @@ def test_a_core_from_another_release_in_the_packages_own_folder(shop, mkl):
     other = LittleMkl(shop, shop.folder / "other", "2022.1.0", recorded=False)
     mkl.files["core"].write_bytes(other.files["core"].read_bytes() + b"longer")
     assert "MKL 2022.1" in shop.finding("mkl-mixed-releases", "check")["summary"]
+
+
+def test_a_preloaded_runtime_that_answers_every_call_is_a_notice(shop, mkl):
+    app(shop, mkl, "rt")
+    shop.variables["LD_PRELOAD"] = str(shop.library("tuned/libiomp5.so", OPENMP))
+    (finding,) = shop.report("check", "./app")["findings"]
+    assert (finding["rule"], finding["severity"]) == ("openmp-duplicate", "info")
+
+
+def test_a_private_runtime_clashes_with_mkls_only_if_it_came_first(shop, mkl):
+    private = shop.library(shop.site / "a.libs/libiomp5-0123abcd.so", OPENMP)
+    shop.extension("a", OPENMP, links=[private], runpath="$ORIGIN/a.libs")
+    shop.extension("_mklinit", ["cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    assert shop.troubles("check", "--import", "_mklinit,a") == []
+    shop.finding("openmp-duplicate", "check", "--import", "a,_mklinit")
+
+
+def test_a_lone_dispatcher_is_not_sent_to_layers_that_lack_its_function(shop, mkl):
+    lone = shop.library("dist/libmkl_rt.so.2", ["dgelst_"])
+    shop.program("dist/app", ["dgelst_"], links=[lone], runpath="$ORIGIN")
+    assert not any(
+        fix["verified"] and str(mkl.folder) in words(fix) for fix in shop.troubles("check", "dist/app")[0]["fixes"]
+    )
+
+
+def test_a_missing_runtime_is_installed_and_not_borrowed_from_a_neighbour(shop, mkl):
+    shop.write("neighbour/pyvenv.cfg", "")
+    shop.write("neighbour/lib/libiomp5.so", mkl.openmp.read_bytes())
+    mkl.openmp.unlink()
+    assert "intel-openmp" in shop.finding("library-not-found", "check")["fixes"][0]["commands"][0]
+
+
+def test_fortran_interface(shop, mkl):
+    for layer in ("intel_lp64", "gf_lp64"):
+        shop.library(mkl.folder / f"libmkl_{layer}.so.2", ["zdotc_", "dgemm_"])
+    links = [*mkl.layers(*LAYERS), shop.library(mkl.folder / "libgfortran.so.5")]
+    shop.program("app", ["dgemm_"], links=links, runpath=str(mkl.folder))
+    assert shop.troubles("check", "./app") == []
+    shop.program("app", ["zdotc_"], links=links, runpath=str(mkl.folder))
+    assert shop.shell(*shop.finding("fortran-interface", "check", "./app")["fixes"][0]["commands"]).returncode == 0
+    assert shop.troubles("check", "./app") == []

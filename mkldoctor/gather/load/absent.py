@@ -72,11 +72,14 @@ def missing_kernels(enquiry: Enquiry, failure: NoKernel) -> MissingKernels:
     core, target = enquiry.describer.library(failure.requester.path), enquiry.target
     lost = next(filter(None, map(target.packages.lost, failure.names)), None)
     gone = [posixpath.basename(path) for path in (lost[0].libraries if lost else ()) if not target.fs.exists(path)]
+    complete = tuple(copy for copy in enquiry.copies(failure.names[-1]) if _same_release(copy, core))
+    beside = target.fs.glob(complete[0].folder, f"libmkl_*.so{core.name.partition('.so')[2]}") if complete else []
     return MissingKernels(
         **enquiry.common,
         missing=tuple(dict.fromkeys([*failure.names, *(name for name in gone if MKL_KERNEL.fullmatch(stem(name)))])),
         lost_by=enquiry.describer.owner(lost[0]) if lost else None,
-        complete=tuple(copy for copy in enquiry.copies(failure.names[-1]) if _same_release(copy, core)),
+        complete=complete,
+        sources=tuple(path for path in beside if MKL_KERNEL.fullmatch(stem(path))),
     )
 
 

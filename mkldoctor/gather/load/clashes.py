@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
@@ -15,7 +18,9 @@ from mkldoctor.loader import Loaded
 KMP_RUNTIMES = ("intel-openmp", "llvm-openmp")  # one code base, which refuses to start twice
 _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
-Kind = Literal["openmp", "threading", "releases", "integers", "preloads"]
+_OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
+_COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}
+Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran", "preloads"]
 
 
 class Clash(NamedTuple):
@@ -43,9 +48,20 @@ def _is(describer: Describer, loaded: Loaded, *products: str) -> bool:
     return product is not None and product.key in products
 
 
-def _kmp_runtimes(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+def _kmp_runtimes(describer: Describer, run: Run, math: list[Loaded], *, several_start: bool) -> list[Loaded]:
+    """A runtime starts only when it is called, and one that is global answers the calls meant for a later one."""
     runtimes = [loaded for loaded in math if _is(describer, loaded, *KMP_RUNTIMES)]
-    return runtimes if len(runtimes) > 1 else []
+    if len(runtimes) < 2:
+        return []
+    called = {one for one in runtimes if one.opened_at_run_time and not _opened_by_mkl(one)}
+    for caller in (loaded for loaded in run.process.loaded.values() if loaded not in runtimes):
+        calls = sorted(filter(_OPENMP_CALL.match, caller.binary.symbols.imports))
+        called.update(filter(None, (run.process.provider(os.fsdecode(call), caller) for call in calls)))
+    return runtimes if (len(called.intersection(runtimes)) > 1) == several_start else []
+
+
+def _opened_by_mkl(loaded: Loaded) -> bool:
+    return bool(loaded.requester and library_stem(loaded.requester) == "libmkl_rt")
 
 
 def _gnu_under_intel_layer(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
@@ -62,7 +78,7 @@ def _mixed_layers(describer: Describer, run: Run, math: list[Loaded]) -> list[Lo
     return layers if len({tuple(version.split(".")[:2]) for version in versions if version}) > 1 else []
 
 
-def _lp64_callers(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+def _lp64_callers(describer: Describer, run: Run, math: list[Loaded], *, certain: bool) -> list[Loaded]:
     if not any(library_stem(loaded).endswith("_ilp64") and loaded.opened_at_run_time for loaded in math):
         return []
     is_forced_to_lp64 = any(map(is_mkl_service, run.process.loaded.values())) or (
@@ -70,12 +86,34 @@ def _lp64_callers(describer: Describer, run: Run, math: list[Loaded]) -> list[Lo
     )
     by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
     dispatchers = [loaded for loaded in math if library_stem(loaded) == "libmkl_rt" and not loaded.opened_at_run_time]
-    return [] if is_forced_to_lp64 else [one for one in dispatchers if by_convention or stem(one.name) in _LP64_NAMES]
+    return (
+        []
+        if is_forced_to_lp64
+        else [one for one in dispatchers if (by_convention or stem(one.name) in _LP64_NAMES) == certain]
+    )
+
+
+def _gfortran_on_intel_layer(describer: Describer, run: Run, math: list[Loaded]) -> list[Loaded]:
+    """Only a program's own calls: libraries often wrap these functions, and never make the call."""
+    program = run.process.program
+    is_gfortran = any(name.startswith("libgfortran") for name in program.binary.needed)
+    if not (is_gfortran and _COMPLEX_RESULTS & program.binary.symbols.imports):
+        return []
+    provider = run.process.provider(os.fsdecode(min(_COMPLEX_RESULTS & program.binary.symbols.imports)))
+    layers = [loaded for loaded in math if re.fullmatch(r"libmkl_intel_i?lp64", library_stem(loaded))]
+    return (
+        [program, *layers[:1]]
+        if layers and provider and (provider in layers or library_stem(provider) == "libmkl_rt")
+        else []
+    )
 
 
 _FINDERS: dict[Kind, Callable[[Describer, Run, list[Loaded]], list[Loaded]]] = {
-    "openmp": _kmp_runtimes,
+    "openmp": partial(_kmp_runtimes, several_start=True),
+    "idle openmp": partial(_kmp_runtimes, several_start=False),
     "threading": _gnu_under_intel_layer,
     "releases": _mixed_layers,
-    "integers": _lp64_callers,
+    "integers": partial(_lp64_callers, certain=True),
+    "maybe integers": partial(_lp64_callers, certain=False),
+    "fortran": _gfortran_on_intel_layer,
 }

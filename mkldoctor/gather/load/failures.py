@@ -6,7 +6,14 @@ import posixpath
 
 from mkldoctor.atlas.products import product_of
 from mkldoctor.facts.load import ExecutableStackRefused, LoadFailure
-from mkldoctor.facts.process import IgnoredPreloads, InterfaceClash, MixedMkl, SeveralOpenMp, ThreadingClash
+from mkldoctor.facts.process import (
+    FortranClash,
+    IgnoredPreloads,
+    InterfaceClash,
+    MixedMkl,
+    SeveralOpenMp,
+    ThreadingClash,
+)
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.load import absent, lacking
 from mkldoctor.gather.load.causes import victims
@@ -37,12 +44,14 @@ def fact_of(enquiry: Enquiry) -> LoadFailure:
 def fact_of_clash(describer: Describer, clash: Clash) -> LoadFailure:
     members = tuple(map(describer.member, clash.culprits))
     hit, setup, libraries = victims(clash.runs), describer.setup, tuple(member.library for member in members)
-    if clash.kind == "openmp":
-        return SeveralOpenMp(hit, setup, libraries, members)
+    if clash.kind in ("openmp", "idle openmp"):
+        return SeveralOpenMp(hit, setup, libraries, members, several_start=clash.kind == "openmp")
     if clash.kind == "releases":
         return MixedMkl(hit, setup, libraries, members)
-    if clash.kind == "integers":
-        return InterfaceClash(hit, setup, libraries)
+    if clash.kind in ("integers", "maybe integers"):
+        return InterfaceClash(hit, setup, libraries, certain=clash.kind == "integers")
+    if clash.kind == "fortran":
+        return FortranClash(hit, setup, libraries[:1], libraries[1], clash.culprits[1].opened_at_run_time)
     if clash.kind == "preloads":
         return _ignored_preloads(describer, clash.runs[0])
     gnu, layer = members

@@ -5,6 +5,7 @@ The order and the places were traced from real releases, 2019 to 2026.
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from mkldoctor.gather.describe import Describer
 from mkldoctor.loader import Loaded, NotFound, Process, Route, Unresolved
 from mkldoctor.text import version_key
 
+_DISPATCHERS_OWN = re.compile(rb"_layer|^_", re.I)
 _VECTOR_MATH = re.compile(rb"vm?[sdcz][A-Z]|vsl[A-Z]")
 _CHOOSES_LAYER = {b"MKL_Set_Threading_Layer", b"mkl_set_threading_layer", b"mkl_set_threading_layer_"}
 
@@ -39,7 +41,7 @@ class MklRuntime:
         self._describer = describer
         self._variables = variables
         self._started: set[Loaded] = set()
-        self.failures: list[NotFound | NoKernel] = []
+        self.failures: list[NotFound | NoKernel | Unresolved] = []
 
     def first_call(self) -> None:
         for wanted, start in (("libmkl_rt", self._open_layers), ("libmkl_core", self._open_kernels)):
@@ -63,11 +65,24 @@ class MklRuntime:
             return
         runtime = self._open_runtime(layer, dispatcher)
         threading = self._require(THREADING_LAYERS[layer] + suffix, dispatcher)
-        self._require(self._interface_layer() + suffix, dispatcher)
+        interface = self._require(self._interface_layer() + suffix, dispatcher)
+        if interface and interface.origin != dispatcher.origin:
+            self._check_forwarding(dispatcher)
         unresolved = [failure.requester for failure in self._process.failures if isinstance(failure, Unresolved)]
         # MKL itself carries on without one. The TBB layer declares its own, so the loader has spoken for it.
         if isinstance(runtime, NotFound) and threading in unresolved and layer != "TBB":
             self.failures.append(runtime)
+
+    def _check_forwarding(self, dispatcher: Loaded) -> None:
+        """libmkl_rt only passes each call on, and layers from elsewhere may be too old to have it."""
+        members = self._process.loaded.values()
+        layers = [one for one in members if one is not dispatcher and library_stem(one).startswith("libmkl_")]
+        callers = (one for one in members if dispatcher in one.dependencies.values())
+        left = dispatcher.binary.symbols.exported({name for one in callers for name in one.binary.symbols.imports})
+        for layer in layers:
+            left = left - layer.binary.symbols.exported(left)
+        if lacking := sorted(os.fsdecode(name) for name in left if not _DISPATCHERS_OWN.search(name)):
+            self.failures.append(Unresolved(dispatcher, tuple(lacking), lazy=True))
 
     def _threading_layer(self, dispatcher: Loaded) -> str:
         asked = self._variables.get("MKL_THREADING_LAYER", "").upper()

@@ -8,15 +8,19 @@ from pathlib import Path
 
 from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.errors import InputError, reason_of
-from mkldoctor.facts.base import Fact, Member
+from mkldoctor.facts.base import Fact, Library, Member
 from mkldoctor.facts.load import Victims
-from mkldoctor.facts.process import MixedMkl, SeveralOpenMp, StaleMapping, ThreadingClash
+from mkldoctor.facts.process import FortranClash, InterfaceClash, MixedMkl, SeveralOpenMp, StaleMapping, ThreadingClash
 from mkldoctor.formats.proc import parse_environ, parse_maps
 from mkldoctor.fs import FileSystem
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.load.clashes import KMP_RUNTIMES
+from mkldoctor.gather.load.inspection import Inspection, Question
+from mkldoctor.gather.load.roots import Root
 from mkldoctor.target import Binaries, Target
 from mkldoctor.target.cpu import host_cpu
+
+_CLASHES = (FortranClash, InterfaceClash, MixedMkl, SeveralOpenMp, ThreadingClash)
 
 
 class RunningProcess:
@@ -27,7 +31,7 @@ class RunningProcess:
             self.mapped = parse_maps(os.fsdecode((folder / "maps").read_bytes()))
             variables = parse_environ((folder / "environ").read_bytes())
             started_as = os.fsdecode((folder / "cmdline").read_bytes().partition(b"\0")[0])
-            cwd = os.readlink(folder / "cwd")
+            cwd, self._program = os.readlink(folder / "cwd"), os.readlink(folder / "exe")
             fs = FileSystem("" if os.path.samefile(folder / "root", "/") else f"{folder}/root")
         except FileNotFoundError:
             raise InputError(f"process {pid}", "not running") from None
@@ -36,25 +40,38 @@ class RunningProcess:
         python = started_as if "python" in os.path.basename(started_as) else None
         self.target = Target(fs, Binaries(fs), variables, cwd, host_cpu(), python).despite_a_broken_environment()
         self.describer = Describer(self.target)
+        self._starts_with: set[str] = set()
 
     def facts(self) -> Iterator[Fact]:
         math = [file for file in self.mapped if is_math_library(file.path)]
         if stale := [file.path for file in math if file.deleted]:
             replaced = tuple(filter(self.target.fs.exists, stale))
             yield StaleMapping(self.pid, tuple(path for path in stale if path not in replaced), replaced)
-        members = [Member(self.describer.library(file.path)) for file in math]
+        modelled = [] if stale else self._modelled()
+        yield from modelled
+        known = {type(fact) for fact in modelled}
+        members = [Member(self.describer.library(file.path)) for file in math if not file.deleted]
+        yield from (fact for fact in self._from_maps(members) if type(fact) not in known)
+
+    def _modelled(self) -> list[Fact]:
+        """Maps do not show who answers a symbol, so put the program through the loader model too."""
+        root = Root(f"process {self.pid}", self._program, self._program, named=True)
+        inspection = Inspection(self.target, Question(roots=[root]))
+        self._starts_with = set(map(self.describer.real, inspection.loaded_paths))
+        return [fact for fact in inspection.facts() if isinstance(fact, _CLASHES)]
+
+    def _from_maps(self, members: list[Member]) -> Iterator[Fact]:
+        def of(*products: str) -> tuple[tuple[Library, ...], tuple[Member, ...]]:
+            found = [one for one in members if one.library.product and one.library.product.key in products]
+            return tuple(member.library for member in found), tuple(found)
+
         common = Victims((f"process {self.pid}",), named=True), self.describer.setup
-        by_key = {
-            key: [one for one in members if one.library.product and one.library.product.key == key]
-            for key in (*KMP_RUNTIMES, "gnu-openmp", "mkl")
-        }
-        if len(runtimes := [member for key in KMP_RUNTIMES for member in by_key[key]]) > 1:
-            yield SeveralOpenMp(*common, tuple(member.library for member in runtimes), tuple(runtimes))
-        layers = [member for member in by_key["mkl"] if member.library.path not in stale]
-        if len({member.library.version for member in layers} - {None}) > 1:
-            yield MixedMkl(*common, tuple(member.library for member in layers), tuple(layers))
-        intel = [member.library for member in layers if stem(member.library.path) == "libmkl_intel_thread"]
-        preloads = self.target.variables.get("LD_PRELOAD", "")
-        # Maps do not show who answers a symbol, so only a preloaded libgomp is sure to.
-        for gnu in (member for member in by_key["gnu-openmp"] if intel and "libgomp" in preloads):
-            yield ThreadingClash(*common, tuple(intel), gnu, chosen_at_run_time=True, stopped_by_mkl_service=False)
+        runtimes, layers = of(*KMP_RUNTIMES), of("mkl")
+        if len(runtimes[0]) > 1:
+            one_is_global = any(runtime.real_path in self._starts_with for runtime in runtimes[0])
+            yield SeveralOpenMp(*common, *runtimes, several_start=not one_is_global)
+        if len({layer.version for layer in layers[0]} - {None}) > 1:
+            yield MixedMkl(*common, *layers)
+        is_wide = "ILP64" in self.target.variables.get("MKL_INTERFACE_LAYER", "").upper()
+        if wide := tuple(layer for layer in layers[0] if is_wide and stem(layer.path).endswith("_ilp64")):
+            yield InterfaceClash(*common, wide, certain=any("/numpy/" in file.path for file in self.mapped))

@@ -107,7 +107,7 @@ def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
         if not isinstance(failure, Unresolved):
             kept.append(failure)
         elif failure.requester not in outdated:
-            is_mkl = failure.lazy and _is_mkl(failure.requester)
+            is_mkl = failure.lazy and _is_mkl(failure.requester) and library_stem(failure.requester) != "libmkl_rt"
             if symbols := tuple(name for name in failure.symbols if not is_mkl or _MKL_CANNOT_DO_WITHOUT.search(name)):
                 kept.append(failure._replace(symbols=symbols))
     return kept

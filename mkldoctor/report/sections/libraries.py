@@ -14,4 +14,4 @@ def lines(components: Sequence[Component], style: Style) -> list[str]:
         )
         for one in components
     ]
-    return style.table(rows) or ["  no MKL, oneDNN, BLAS or OpenMP in use"]
+    return style.table(rows) or ["  no MKL, oneDNN, BLAS or OpenMP loads"]

@@ -1,0 +1,32 @@
+"""A gfortran program calls `zdotc` or one of its kin in MKL's interface layer for Intel Fortran.
+
+The two compilers return a complex number in different ways, so `cdotc`, `cdotu`, `zdotc` and `zdotu` crash. Every other
+call works, which hides the mistake.
+
+Link `libmkl_gf_lp64` in place of `libmkl_intel_lp64`, or, behind `libmkl_rt`, add `GNU` to `MKL_INTERFACE_LAYER`.
+"""
+
+from mkldoctor.facts.base import Library
+from mkldoctor.facts.process import FortranClash
+from mkldoctor.finding import Finding, fix
+from mkldoctor.rules import Rule
+from mkldoctor.rules.remedies import relink
+
+rule = Rule(__name__)
+
+
+@rule.on(FortranClash)
+def complex_result(fact: FortranClash) -> Finding:
+    layer, setup = fact.layer, fact.setup
+    value = "GNU,ILP64" if "ilp64" in layer.name else "GNU,LP64"
+    for_gfortran = Library(f"{layer.folder}/{layer.name.replace('_intel_', '_gf_')}")
+    return rule.finding(
+        fact,
+        f"{fact.who} will crash at a complex dot product: it is gfortran's, and {layer.name} is for Intel Fortran",
+        evidence=[f"{fact.requesters_need} libgfortran, and takes a complex result from {layer}"],
+        fixes=[
+            fix("have MKL take gfortran's layer", setup.export("MKL_INTERFACE_LAYER", value))
+            if fact.chosen_at_run_time
+            else relink.link_to(setup, fact.needed_by, for_gfortran, [layer.name])
+        ],
+    )
