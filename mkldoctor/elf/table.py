@@ -119,6 +119,9 @@ class SymbolTable(Symbols):
             names = set(self._names(range(self._count)))
         local = (found.start() for found in _LOCAL_INFO.finditer(self._infos))
         names.difference_update(self._names([*self._undefined, *local]))
+        tags = (Tag.NEEDED, Tag.SONAME, Tag.RPATH, Tag.RUNPATH)  # their strings share the table, and are no symbols
+        others = (os.fsencode(text) for tag in tags for text in self._dynamic.texts(tag))
+        names.difference_update(other for other in others if self._find(other, b"") is None)
         return names
 
     @cached_property
