@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -44,11 +45,11 @@ def _in_glibc(graph: Graph, top: Path) -> tuple[Verdict, str]:
     openings = [f"{'g' if is_global else '-'}{'l' if lazy else '-'}{name}" for name, is_global, lazy in graph.openings]
     command = [str(top / graph.files[-1].path), *openings]
     done = subprocess.run(command, cwd=top, env=graph.variables, capture_output=True, text=True, check=False)
+    # A preload that is ignored is named too, and must not pass for the culprit.
+    message = re.sub(r".*cannot be preloaded.*\n", "", done.stderr)
     lines = [line.partition(" ") for line in done.stdout.splitlines()]
     files = [os.path.realpath(top / path) for kind, _, path in lines if kind == "file" and path not in _OWN_FILES]
-    return Verdict([step for kind, _, step in lines if kind == "passed"], files), done.stderr.strip().rpartition("\n")[
-        2
-    ]
+    return Verdict([step for kind, _, step in lines if kind == "passed"], files), message
 
 
 def _in_the_model(graph: Graph, top: Path) -> tuple[Verdict, list[Failure]]:
