@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from mkldoctor.atlas.products import is_math_library
 from mkldoctor.facts.base import Fact
 from mkldoctor.facts.inventory import Component
 from mkldoctor.finding import Finding, Report
 from mkldoctor.gather.describe import Describer
 from mkldoctor.gather.inventory import inventory
 from mkldoctor.gather.load.inspection import Inspection, Question
+from mkldoctor.gather.load.roots import Opening
 from mkldoctor.rules import diagnose
 from mkldoctor.target import Target
 
@@ -47,11 +49,15 @@ def examine_import(target: Target, modules: Sequence[str], seconds: float, *, tr
     report = examine(target, Question(roots=[imported.root]), also_mapped=imported.mapped, tree=tree)
     if not imported.failure or report.count("error"):
         return report
-    # Python 2 does not tell what it opens, and a library may open others that Python never hears of.
+    # Python 2 does not tell what it opens, a library may open others that Python never hears of,
+    # and a package that looks for its library first may fail without opening anything.
     package = f"/{imported.failure.module.partition('.')[0]}"
     files = environment_files(target).files
     own = [path for path in files if f"{package}/" in path or f"{package}." in path]
-    scanned = examine(target, Question(own, beside=files), tree=tree)
+    recorded = (path for one in target.packages.installed for path in one.libraries if is_math_library(path))
+    gone = [Opening(path) for path in recorded if f"{package}/" in path and not target.fs.exists(path)]
+    roots = [imported.root._replace(file=gone[0].path, openings=tuple(gone))] if gone else []
+    scanned = examine(target, Question(own, roots=roots, beside=files), tree=tree)
     if scanned.count("error"):
         return scanned
     from mkldoctor.doctor.pasted import findings_in

@@ -33,6 +33,7 @@ def unloadable(fact: DamagedLibrary) -> Finding:
             f"{fact.requesters_need} it, and the loader finds it through {fact.route}"
             if fact.needed_by[0].path != library.path
             else None,
+            f"it is a link to {library.real_path}" if posixpath.basename(library.real_path) != library.name else None,
             f"it belongs to {library.owner}" if library.owner else None,
             *(f"✓ {copy} is sound" for copy in fact.intact),
         ],

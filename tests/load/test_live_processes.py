@@ -115,3 +115,12 @@ def test_a_message_that_only_the_real_import_shows_is_explained(shop):
     shop.venv()
     shop.write(shop.site / "avx.py", "import os, signal\nos.kill(os.getpid(), signal.SIGILL)")
     assert shop.troubles("check", "--import", "avx")[0]["rule"] == "illegal-instruction"
+
+
+def test_a_package_that_lists_its_folder_and_finds_no_library(shop):
+    shop.venv()
+    library = shop.library(shop.site / "blas/lib/libopenblas.so")
+    shop.write(shop.site / "blas/__init__.py", "import os\nos.listdir(__path__[0] + '/lib')[0]")
+    shop.record("blas", "1.0", [library])
+    library.unlink()
+    assert str(library) in shop.finding("deleted-library", "check", "--import", "blas")["summary"]
