@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import errno
 import os
 import posixpath
 import re
@@ -37,6 +38,7 @@ class Loader:
         self.binder = Binder()
         self._searches: dict[tuple[str, Architecture], Search] = {}
         self._absent: set[str] = set()
+        self.link_loops: set[str] = set()
 
     def start(self, program: str, binary: Binary | None = None) -> Process:
         """Raises OSError or ElfError if the program's own file cannot be read."""
@@ -51,7 +53,9 @@ class Loader:
         if path not in self._absent:
             try:
                 return self.target.binaries.read(path)
-            except OSError:
+            except OSError as error:
+                if error.errno == errno.ELOOP:
+                    self.link_loops.add(path)
                 if self.target.fs.exists(path) and not self.target.fs.is_file(path):
                     raise ElfError("not a regular file") from None
                 self._absent.add(path)
@@ -120,8 +124,10 @@ class Process:
             return known
         if self.search.libc.is_musl and self._libc and _PART_OF_MUSL.match(name):
             return self._libc
-        tried = []
+        tried, abandoned = [], None
         for path, route in self.search.candidates(name, requester, self.program):
+            if (route.step, route.holder) == abandoned:
+                continue
             try:
                 binary = self._loader.read(path)
             except ElfError as error:
@@ -131,6 +137,8 @@ class Process:
                     return Unloadable(requester, name, path, route, "a program, not a library")
                 return self.loaded.get(binary) or Loaded(name, path, binary, route, requester)
             tried.append((path, route))
+            if path in self._loader.link_loops and "/glibc-hwcaps/" not in path:
+                abandoned = route.step, route.holder  # glibc gives up on the rest of that list, and takes the next
         return NotFound(requester, name, tuple(tried))
 
     def provider(self, symbol: str, requester: Loaded | None = None) -> Loaded | None:

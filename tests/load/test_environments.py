@@ -1,5 +1,6 @@
 """Which files of an environment count, and how loudly."""
 
+import os
 import shutil
 import sys
 
@@ -110,7 +111,7 @@ def test_the_user_site_is_seen_unless_the_virtualenv_hides_it(shop):
     module = broken_module(shop, "solver")
     shop.variables["PYTHONUSERBASE"] = str(shop.folder / "user")
     assert str(module) not in words(shop.report("check"))
-    assert str(module) in words(shop.report("check", "--python", sys._base_executable))
+    assert str(module) in words(shop.report("check", "--python", os.path.realpath(sys.executable)))
 
 
 def test_python_outranks_the_activated_environment(shop):

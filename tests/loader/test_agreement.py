@@ -27,6 +27,7 @@ def builder(tmp_path_factory):
 @settings(max_examples=150)
 @example(seed=34033312)  # a local dlopen does not widen the scope of what came with the program
 @example(seed=1799)  # a folder in a RUNPATH has the name of a symbol
+@example(seed=9172)  # a link loop ends the list of folders that it is in
 @given(seed=st.integers(min_value=0))
 def test_generated_graphs_load_as_in_glibc(builder, seed):
     assert compare(builder, seed)[1] is None
