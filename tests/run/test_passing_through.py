@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -75,7 +76,10 @@ def test_a_signal_reaches_the_command_and_leaves_no_child(shop, number):
     assert output.startswith("caught\n")
     assert "eltwise" in output
     assert child.returncode == 128 + number
-    assert not is_running(grandchild)
+    deadline = time.monotonic() + 30  # SIGKILL takes effect when the process is next scheduled
+    while is_running(grandchild):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_a_command_that_shuts_down_in_order_is_judged_as_usual(shop):

@@ -56,7 +56,7 @@ class Family:
         present = _all_processes()
         before = len(self._members)
         for pid in sorted(present - self._known - self._members.keys()):
-            if (status := _status(pid)) and status.parent in self._members:
+            if (status := _status(pid)) and (status.parent in self._members or self._writes_to_us(pid)):
                 self.adopt(pid)
         self._known = present
         has_grown = len(self._members) > before
@@ -77,6 +77,13 @@ class Family:
         for pid in self._members:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
+
+    def _writes_to_us(self, pid: int) -> bool:
+        """This tells a descendant whose parent ended before it was seen."""
+        try:
+            return os.readlink(f"/proc/{pid}/fd/1") in self._outputs
+        except OSError:
+            return False
 
     def _look_at(self, pid: int, status: _Status) -> None:
         folder = Path(f"/proc/{pid}")

@@ -101,7 +101,7 @@ def _attend(child: subprocess.Popen[bytes], channels: Sequence[Channel], family:
             born = now if family.look() else born
             # Often while a process is young and may be gone soon; seldom later, so as not to disturb a benchmark.
             next_look = time.monotonic() + min(0.001 + (now - born) / 50, 0.1)
-        stopped_by = _relay_signals(child, channels) or stopped_by
+        stopped_by = _relay_signals(child, channels, family) or stopped_by
         live = [channel for channel in channels if channel.is_open]
         ready = select.select(live, [], [], max(0.0, next_look - time.monotonic()))[0]
         for channel in ready:
@@ -115,11 +115,12 @@ def _attend(child: subprocess.Popen[bytes], channels: Sequence[Channel], family:
                 return stopped_by
 
 
-def _relay_signals(child: subprocess.Popen[bytes], channels: Sequence[Channel]) -> int | None:
+def _relay_signals(child: subprocess.Popen[bytes], channels: Sequence[Channel], family: Family) -> int | None:
     stopping = None
     while sent := signal.sigtimedwait(_RELAYED, 0):
         if signal.getsignal(sent.si_signo) == signal.SIG_IGN:  # as under nohup
             continue
+        family.look()  # while the newest processes still have their parents
         if sent.si_signo == signal.SIGWINCH:
             for channel in channels:
                 channel.follow_size()
