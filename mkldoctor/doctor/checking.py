@@ -16,6 +16,7 @@ from mkldoctor.finding import Report, Unknown, merged
 from mkldoctor.gather.load.files import environment_files, folder_files
 from mkldoctor.gather.load.inspection import Question
 from mkldoctor.target import Target
+from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
 
 SECONDS_FOR_A_CHILD = 120.0
@@ -41,7 +42,7 @@ def check(
         require_linux()
         if root is not None and (imports or smoke or pid is not None):
             raise InputError(os.fspath(root), "an image's code cannot be run; check its files instead")
-        target = Target.open(python=_text(python), root=_text(root), variables=env)
+        target = Target.open(python=path_text(python), root=path_text(root), variables=env)
     except InputError as error:
         return unanswered(error)
     questions: list[Callable[[], Report]] = []
@@ -79,7 +80,7 @@ def unanswered(error: InputError) -> Report:
     return Report(unknown=(Unknown(error.subject, error.reason, named=True),))
 
 
-def _text(path: StrPath | None) -> str | None:
+def path_text(path: StrPath | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
@@ -93,14 +94,10 @@ def _answered(question: Callable[[], Report]) -> Report:
 def _home_of(target: Target, paths: Sequence[StrPath]) -> Target | None:
     """The environment that holds all these paths, which need not be the active one."""
     folder = os.path.commonpath([target.absolute(os.fspath(path)) for path in paths])
-    while folder.strip("/") and not _is_environment(target, folder):
+    while folder.strip("/") and not is_environment(target.fs, folder):
         folder = os.path.dirname(folder)
     home = replace(target, python=folder).despite_a_broken_environment() if folder.strip("/") else None
     return home if home and home.environment else None
-
-
-def _is_environment(target: Target, folder: str) -> bool:
-    return any(target.fs.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def _header(target: Target) -> Report:
@@ -144,7 +141,7 @@ def _check_path(target: Target, given: str, binaries: list[str], tree: bool) -> 
 
 
 def _check_folder(target: Target, folder: str, tree: bool) -> Iterator[Report]:
-    if _is_environment(target, folder):
+    if is_environment(target.fs, folder):
         inside = replace(target, python=folder)
         yield from (check_environment(inside, tree), _header(inside))
         return

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from mkldoctor.doctor.beforehand import Beforehand
-from mkldoctor.doctor.checking import StrPath, check, check_environment, require_linux, unanswered
+from mkldoctor.doctor.checking import StrPath, check, check_environment, path_text, require_linux, unanswered
 from mkldoctor.doctor.loading import examine
 from mkldoctor.doctor.unseen import may_yet_arrive
 from mkldoctor.errors import InputError, reason_of
@@ -44,7 +44,7 @@ def preinstall(
     wanted, files, limits = map(_texts, (requirements, requirement_files, constraint_files))
     try:
         require_linux()
-        target = Target.open(python=_text(python), root=_text(root), variables=env)
+        target = Target.open(python=path_text(python), root=path_text(root), variables=env)
         destination = Destination(target)
         request = _request(wanted, files, limits, _installer_variables(env or {}))
         with scratch_space(progress) as scratch:
@@ -85,10 +85,6 @@ def _request(wanted: list[str], files: list[str], limits: list[str], variables: 
 def _installer_variables(assumed: Mapping[str, str]) -> dict[str, str]:
     """The installer runs here and now, so of the variables to assume it gets only those meant for it."""
     return {**os.environ, **{name: value for name, value in assumed.items() if name.startswith(("PIP_", "UV_"))}}
-
-
-def _text(path: StrPath | None) -> str | None:
-    return None if path is None else os.fspath(path)
 
 
 def _texts(paths: Sequence[StrPath]) -> list[str]:

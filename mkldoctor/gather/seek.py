@@ -10,6 +10,7 @@ from itertools import islice
 
 from mkldoctor.atlas.products import stem
 from mkldoctor.target import Target
+from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
 
 MOST_FOLDERS = 1500  # in one look through a tree
@@ -54,9 +55,7 @@ class Seeker:
 
     def _is_anothers(self, folder: str) -> bool:
         """What one environment lacks is for its installer to bring, not to be borrowed from its neighbour."""
-        return any(
-            self._target.fs.exists(f"{posixpath.dirname(folder)}/{mark}") for mark in ("pyvenv.cfg", "conda-meta")
-        )
+        return is_environment(self._target.fs, posixpath.dirname(folder))
 
     def _around(self, path: str) -> list[str]:
         folder = posixpath.dirname(path)

@@ -53,6 +53,10 @@ def find_environment(
     return Environment(kind, prefix, python, version, tuple(sites), tuple(at for at in kept if at not in sites))
 
 
+def is_environment(fs: FileSystem, folder: str) -> bool:
+    return any(fs.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
+
+
 def _why_missing(fs: FileSystem, path: str) -> str:
     target = fs.link_target(path)
     return f"a link to {target}, which leads nowhere" if target else "not there"
