@@ -11,7 +11,7 @@ from tests.workshop import CHECKOUT
 pytestmark = pytest.mark.wheels
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", "git", "a clone without links"])
 def test_it_runs_when_installed_from(shop, source):
     copy = shop.folder / "checkout"
     for name in ("mkldoctor", "rules"):
@@ -19,7 +19,11 @@ def test_it_runs_when_installed_from(shop, source):
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, copy)
     shop.venv()
-    if source == "wheel":
+    if source == "a clone without links":  # git writes where the link leads into a plain file
+        (copy / "mkldoctor/rules").unlink()
+        (copy / "mkldoctor/rules").write_text("../rules")
+        shop.install(copy)
+    elif source == "wheel":
         subprocess.run(
             ["uv", "build", "-q", "--out-dir", shop.folder / "dist"], cwd=copy, env=shop.variables, check=True
         )

@@ -23,7 +23,9 @@ EPOCH = (1980, 1, 1, 0, 0, 0)  # the earliest that a zip file can say
 def build(output: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, "tree")
-        shutil.copytree(PROJECT / "mkldoctor", tree / "mkldoctor", ignore=shutil.ignore_patterns("__pycache__", ".*"))
+        left_out = shutil.ignore_patterns("__pycache__", ".*", "rules")  # a clone may have no link to the rules
+        shutil.copytree(PROJECT / "mkldoctor", tree / "mkldoctor", ignore=left_out)
+        shutil.copytree(PROJECT / "rules", tree / "mkldoctor" / "rules", ignore=left_out)
         shutil.copyfile(PROJECT / "LICENSE", tree / "LICENSE")
         _add_dependencies(tree, Path(scratch, "wheels"))
         _compile(tree)
