@@ -6,9 +6,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mkldoctor.doctor.checking import check
-    from mkldoctor.doctor.explaining import explain
-    from mkldoctor.doctor.tracing import Trace, loaded, trace
+    from mkldoctor.commands.check import check
+    from mkldoctor.commands.explain import explain
+    from mkldoctor.commands.trace import Trace, loaded, trace
     from mkldoctor.errors import InputError
     from mkldoctor.finding import Finding, Fix, Report
 
@@ -17,11 +17,11 @@ __all__ = ["Finding", "Fix", "InputError", "Report", "Trace", "check", "explain"
 
 # Imported on first use, because start-up is most of what a quick command costs.
 _HOMES = {
-    "check": "doctor.checking",
-    "explain": "doctor.explaining",
-    "loaded": "doctor.tracing",
-    "trace": "doctor.tracing",
-    "Trace": "doctor.tracing",
+    "check": "commands.check",
+    "explain": "commands.explain",
+    "loaded": "commands.trace",
+    "trace": "commands.trace",
+    "Trace": "commands.trace",
     "Finding": "finding",
     "Fix": "finding",
     "InputError": "errors",

@@ -11,7 +11,7 @@ import pytest
 import mkldoctor
 
 if TYPE_CHECKING:
-    from mkldoctor.doctor.tracing import Trace
+    from mkldoctor.commands.trace import Trace
 
 
 @pytest.fixture

@@ -39,9 +39,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listed(items: Sequence[str], most: int = 3, conjunction: str = "and") -> str:
+def listed(items: Sequence[str], limit: int = 3, conjunction: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`, then `a, b, c and 4 more`."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    shown = [*items[:limit], f"{len(items) - limit:,} more"] if len(items) > limit else list(items)
     return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 

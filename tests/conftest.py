@@ -3,7 +3,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.workshop import Workshop
+from tests.sandbox import Sandbox
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -14,5 +14,5 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
-def shop(tmp_path):
-    return Workshop(tmp_path)
+def sandbox(tmp_path):
+    return Sandbox(tmp_path)

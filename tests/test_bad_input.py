@@ -23,35 +23,35 @@ from mkldoctor.target import Target
         (os.mkfifo, "not a regular file"),
     ],
 )
-def test_a_path_that_cannot_be_checked(shop, make, reason):
-    make(shop.folder / "thing")
-    done = shop.doctor("check", "thing")
+def test_a_path_that_cannot_be_checked(sandbox, make, reason):
+    make(sandbox.folder / "thing")
+    done = sandbox.doctor("check", "thing")
     assert done.returncode == 3
     (line,) = [line for line in done.stdout.splitlines() if "thing: " in line]
     assert reason in line
 
 
-def test_one_bad_file_never_ends_a_scan(shop):
-    os.mkfifo(shop.folder / "libdnnl.so.1")
-    (shop.folder / "libmkl_rt.so.1").symlink_to("libmkl_rt.so.1")
-    (shop.folder / "libzero.so").symlink_to("/dev/zero")
-    (shop.folder / "loop").symlink_to(".")
-    shop.write("libjunk.so", b"\x7fELF" + b"\xff" * 200)
-    shop.write("libblas.so", "INPUT(libblas.so.3)")
-    gone = shop.library("libiomp5.so")
-    shop.program("app", links=[gone])
+def test_one_bad_file_never_ends_a_scan(sandbox):
+    os.mkfifo(sandbox.folder / "libdnnl.so.1")
+    (sandbox.folder / "libmkl_rt.so.1").symlink_to("libmkl_rt.so.1")
+    (sandbox.folder / "libzero.so").symlink_to("/dev/zero")
+    (sandbox.folder / "loop").symlink_to(".")
+    sandbox.write("libjunk.so", b"\x7fELF" + b"\xff" * 200)
+    sandbox.write("libblas.so", "INPUT(libblas.so.3)")
+    gone = sandbox.library("libiomp5.so")
+    sandbox.program("app", links=[gone])
     gone.unlink()
-    assert any("./app will fail: libiomp5.so" in finding["summary"] for finding in shop.troubles("check", "."))
+    assert any("./app will fail: libiomp5.so" in finding["summary"] for finding in sandbox.problems("check", "."))
 
 
-def test_an_error_outranks_what_could_not_be_read(shop):
-    shop.write("libdnnl.so.3", "")
-    report = shop.report("check", "absent", "libdnnl.so.3")
+def test_an_error_outranks_what_could_not_be_read(sandbox):
+    sandbox.write("libdnnl.so.3", "")
+    report = sandbox.report("check", "absent", "libdnnl.so.3")
     assert (report["exit"], len(report["unknown"])) == (1, 1)
 
 
-def test_an_unreadable_folder(shop, monkeypatch):
-    closed = shop.write("closed/libdnnl.so.3", "").parent
+def test_an_unreadable_folder(sandbox, monkeypatch):
+    closed = sandbox.write("closed/libdnnl.so.3", "").parent
     scandir = os.scandir
 
     def refuse(path):  # the tests may run as root, whom permissions do not stop
@@ -61,34 +61,34 @@ def test_an_unreadable_folder(shop, monkeypatch):
 
     monkeypatch.setattr(os, "scandir", refuse)
     assert mkldoctor.check(closed).status == "unknown"
-    around = mkldoctor.check(shop.folder)
+    around = mkldoctor.check(sandbox.folder)
     assert (around.status, around.unknown[0].reason) == ("healthy", "cannot be listed: permission denied")
 
 
-def test_a_virtualenv_whose_python_is_gone(shop):
-    shop.venv()
-    for link in shop.prefix.glob("bin/python*"):
+def test_a_virtualenv_whose_python_is_gone(sandbox):
+    sandbox.venv()
+    for link in sandbox.prefix.glob("bin/python*"):
         link.unlink()
         link.symlink_to("/gone/python")
-    report = shop.report("check")
+    report = sandbox.report("check")
     assert report["exit"] == 3
     assert "a broken environment" in report["unknown"][0]["reason"]
-    shop.program("app")
-    assert shop.report("check", "./app")["exit"] == 0
+    sandbox.program("app")
+    assert sandbox.report("check", "./app")["exit"] == 0
 
 
 @pytest.mark.parametrize("arguments", [["check", "--pid", "x"], ["check", "--env", "NAME"], ["cure"]])
-def test_wrong_usage(shop, arguments):
-    assert shop.doctor(*arguments).returncode == 2
+def test_wrong_usage(sandbox, arguments):
+    assert sandbox.doctor(*arguments).returncode == 2
 
 
-def test_a_python_that_is_none(shop):
-    assert shop.report("check", "--python", "ls")["unknown"][0]["reason"] == "not a Python interpreter"
+def test_a_python_that_is_none(sandbox):
+    assert sandbox.report("check", "--python", "ls")["unknown"][0]["reason"] == "not a Python interpreter"
 
 
 @pytest.mark.parametrize("name", ["tree/CMakeCache.txt", "config.mk", "huge.whl", "libdnnl.so.3"])
-def test_a_huge_file_is_refused_under_a_cap_on_memory(shop, name):
-    path = shop.library(name) if ".so" in name else shop.write(name, "")
+def test_a_huge_file_is_refused_under_a_cap_on_memory(sandbox, name):
+    path = sandbox.library(name) if ".so" in name else sandbox.write(name, "")
     if ".so" in name:
         data = path.read_bytes()
         string_table_size = data.index(
@@ -96,12 +96,12 @@ def test_a_huge_file_is_refused_under_a_cap_on_memory(shop, name):
         )
         path.write_bytes(data[: string_table_size + 8] + struct.pack("<Q", 4 << 30) + data[string_table_size + 16 :])
     os.truncate(path, 8 << 30)
-    done = shop.shell("ulimit -v 400000", f"{sys.executable} -m mkldoctor check {name.partition('/')[0]}")
+    done = sandbox.shell("ulimit -v 400000", f"{sys.executable} -m mkldoctor check {name.partition('/')[0]}")
     assert (done.returncode in (1, 3), done.stderr) == (True, "")
     assert "limit of 256 MiB" in done.stdout or "zip" in done.stdout
 
 
-def test_a_closed_output_pipe(shop):
+def test_a_closed_output_pipe(sandbox):
     reader, writer = os.pipe()
     os.close(reader)
     done = subprocess.run(

@@ -8,8 +8,8 @@ import textwrap
 
 import pytest
 
-from mkldoctor.rules import rule_names
-from tests.workshop import CHECKOUT, SCHEMA
+from mkldoctor.engine import rule_names
+from tests.sandbox import CHECKOUT, SCHEMA
 from tools import rule_reference
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -28,12 +28,12 @@ def examples():
 
 
 @pytest.mark.parametrize("line", examples())
-def test_an_example_runs(shop, line):
+def test_an_example_runs(sandbox, line):
     """In an empty environment, so most of what they name is missing. That must be an answer, and no wrong usage."""
-    shop.venv()
-    shop.variables["PIP_NO_INDEX"] = "1"
+    sandbox.venv()
+    sandbox.variables["PIP_NO_INDEX"] = "1"
     doctor = f'mkldoctor() {{ {shlex.quote(sys.executable)} -m mkldoctor "$@"; }}'
-    done = shop.shell(doctor, line)
+    done = sandbox.shell(doctor, line)
     assert done.returncode in (0, 1, 3), done.stderr
     assert done.stdout
     assert "Traceback" not in done.stderr
@@ -44,15 +44,15 @@ def test_the_json_example_fits_the_schema():
     SCHEMA.validate(json.loads(example))
 
 
-def test_the_example_rule_works(shop):
+def test_the_example_rule_works(sandbox):
     (source,) = blocks("python", [CHECKOUT / "docs/contributing.md"])
-    shop.write("extra/thread_count.py", source)
+    sandbox.write("extra/thread_count.py", source)
     program = """
         import mkldoctor, mkldoctor.rules.load
         mkldoctor.rules.load.__path__.append("extra")
         print(*(finding.rule for finding in mkldoctor.check(env={"MKL_NUM_THREADS": "all"}).findings))"""
-    shop.venv()
-    assert shop.run(sys.executable, "-c", textwrap.dedent(program)).stdout == "thread-count\n"
+    sandbox.venv()
+    assert sandbox.run(sys.executable, "-c", textwrap.dedent(program)).stdout == "thread-count\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -85,6 +85,10 @@ def test_each_rule_has_one_file_and_a_test():
         ("mkldoctor explain shad", "shadowed-library"),
     ],
 )
-def test_shell_completion(shop, words, completion):
-    shop.variables |= {"_MKLDOCTOR_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
-    assert f"plain,{completion}" in shop.doctor().stdout.splitlines()
+def test_shell_completion(sandbox, words, completion):
+    sandbox.variables |= {
+        "_MKLDOCTOR_COMPLETE": "bash_complete",
+        "COMP_WORDS": words,
+        "COMP_CWORD": str(words.count(" ")),
+    }
+    assert f"plain,{completion}" in sandbox.doctor().stdout.splitlines()

@@ -40,23 +40,23 @@ def test_nothing_unprintable_is_left(text):
 
 
 @pytest.mark.parametrize("name", HOSTILE)
-def test_every_fix_can_be_pasted(shop, name):
-    library = shop.library(f"{name}/lib/libdnnl.so.3", ["dnnl_sgemm"])
-    program = shop.program(f"{name}/app", ["dnnl_sgemm"], links=[library])
-    fixes = shop.finding("library-off-path", "check", program)["fixes"]
+def test_every_fix_can_be_pasted(sandbox, name):
+    library = sandbox.library(f"{name}/lib/libdnnl.so.3", ["dnnl_sgemm"])
+    program = sandbox.program(f"{name}/app", ["dnnl_sgemm"], links=[library])
+    fixes = sandbox.finding("library-off-path", "check", program)["fixes"]
     assert len(fixes) == 2
     for fix in fixes:
-        assert shop.shell(*fix["commands"], quote(str(program))).returncode == 0
-    assert not list(shop.folder.rglob("owned"))
+        assert sandbox.shell(*fix["commands"], quote(str(program))).returncode == 0
+    assert not list(sandbox.folder.rglob("owned"))
 
 
 @pytest.mark.parametrize("format_", FORMATS)
-def test_every_format_escapes(shop, format_):
+def test_every_format_escapes(sandbox, format_):
     name = os.fsdecode(b"\x1b[2J\nforged \xff")
-    library = shop.library(f"{name}/libdnnl.so.3", ["dnnl_sgemm"])
+    library = sandbox.library(f"{name}/libdnnl.so.3", ["dnnl_sgemm"])
     source = 'int odd(void) __asm__("\\"dnnl_\\033[2J\\""); int use(void) { return odd(); }'
-    user = shop.library(f"{name}/libuser.so", source=source, links=[library], runpath="$ORIGIN")
-    done = shop.doctor("check", "--format", format_, "--verbose", user)
+    user = sandbox.library(f"{name}/libuser.so", source=source, links=[library], runpath="$ORIGIN")
+    done = sandbox.doctor("check", "--format", format_, "--verbose", user)
     assert done.returncode == 1
     assert not {"\x1b", "\ufffd"} & set(done.stdout)
     assert "\nforged" not in done.stdout

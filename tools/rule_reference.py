@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from pathlib import Path
 
-from mkldoctor.rules import FOLDERS, rule_named, rule_names
+from mkldoctor.engine import FOLDERS, rule_named, rule_names
 
 PAGE = Path(__file__).parents[1] / "docs" / "rules.md"
 _OPENING = """\

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mkldoctor.atlas.releases import releases_with_symbol
 
 
-class Trouble(NamedTuple):
+class FailureHelp(NamedTuple):
     why: tuple[str, ...]
     what_to_do: tuple[str, ...]
 
@@ -77,8 +77,8 @@ _LIBRARIES = {
 }
 
 _CHECK = "`mkldoctor check` names the cause on this machine; give it the program or library that fails."
-TROUBLES = {
-    "mkl": Trouble(
+FAILURE_HELP = {
+    "mkl": FailureHelp(
         (
             "A build defined -DUSE_MKL (or oneDNN's _DNNL_USE_MKL), which turns MKL calls on, and did not link MKL.",
             "An older MKL or MKLML than the headers is loaded, or a newer one that dropped the function.",
@@ -86,11 +86,11 @@ TROUBLES = {
         ),
         ("Link -lmkl_rt from a release that has it, or rebuild without -DUSE_MKL.", _CHECK),
     ),
-    "blas": Trouble(
+    "blas": FailureHelp(
         ("No BLAS or LAPACK is linked.", "The distribution ships the C interface separately (libcblas, liblapacke)."),
         ("Link -lopenblas, -lmkl_rt, or -lcblas and -llapacke, and rebuild.", _CHECK),
     ),
-    "onednn": Trouble(
+    "onednn": FailureHelp(
         (
             "Another copy of the library, under the same name, is loaded in place of the one the program was built "
             "with.",
@@ -101,7 +101,7 @@ TROUBLES = {
             _CHECK,
         ),
     ),
-    "openmp": Trouble(
+    "openmp": FailureHelp(
         (
             "MKL's threading layer is linked without its OpenMP runtime.",
             "-fopenmp was given to compile but not to link.",
@@ -110,7 +110,7 @@ TROUBLES = {
         ("Pair mkl_intel_thread with -liomp5 and mkl_gnu_thread with -lgomp.", _CHECK),
     ),
 }
-LIBRARY_TROUBLE = Trouble(
+LIBRARY_FAILURE_HELP = FailureHelp(
     (
         "It is installed where the loader does not look.",
         "Another generation is installed, under another suffix.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Switch(NamedTuple):
+class FrameworkSwitch(NamedTuple):
     module: str
     engines: tuple[str, ...]  # stems of the libraries that show that the framework is in a process
     names: tuple[str, ...]  # variables, or an attribute; the usual one first
@@ -19,14 +19,14 @@ TORCH_FLAG = "torch.backends.mkldnn.enabled"
 SWITCHES = {
     switch.module: switch
     for switch in (
-        Switch(
+        FrameworkSwitch(
             "mxnet",
             ("libmxnet",),
             ("MXNET_MKLDNN_ENABLED", "MXNET_ONEDNN_ENABLED"),
             "USE_MKLDNN=1 (from 2.0: USE_ONEDNN=1)",
             "Convolution, FullyConnected, Pooling and BatchNorm on float32; dot goes to BLAS",
         ),
-        Switch(
+        FrameworkSwitch(
             "paddle",
             ("libpaddle", "core_avx", "libpaddle_inference"),
             ("FLAGS_use_mkldnn", "FLAGS_use_onednn"),
@@ -34,7 +34,7 @@ SWITCHES = {
             "conv2d, pool2d and matmul on float32, in static mode only",
             on_by_default=False,
         ),
-        Switch(
+        FrameworkSwitch(
             "tensorflow",
             ("libtensorflow_framework",),
             ("TF_ENABLE_ONEDNN_OPTS",),
@@ -43,7 +43,7 @@ SWITCHES = {
             on_by_default=False,
             also_on_with=frozenset({"avx512_vnni", "avx512_bf16", "avx_vnni", "amx_tile"}),
         ),
-        Switch(
+        FrameworkSwitch(
             "torch",
             ("libtorch_cpu",),
             (TORCH_FLAG,),

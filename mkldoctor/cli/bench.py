@@ -67,7 +67,7 @@ def command(
     Times sgemm in each MKL, MKLML, oneDNN and OpenBLAS, and the matrix product, the batched product and the fully
     connected layer in each framework: mxnet, paddle, torch, tensorflow, numpy. With no argument, all that it finds.
     """
-    from mkldoctor.doctor.benching import bench
+    from mkldoctor.commands.bench import bench
 
     with _progress_bar() as progress:
         return bench(

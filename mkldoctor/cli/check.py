@@ -45,7 +45,7 @@ def command(
     wheel, a build tree or a config.mk. Only --import and --smoke run the target's code.
     """
     gc.set_threshold(200_000)  # a check makes many small objects and almost no garbage
-    from mkldoctor.doctor.checking import check
+    from mkldoctor.commands.check import check
 
     if root and (imports or smoke or pid):
         raise click.UsageError("--root reads files only, so it cannot be combined with --import, --smoke or --pid.")

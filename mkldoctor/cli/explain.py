@@ -42,7 +42,7 @@ def command(words: tuple[str, ...]) -> Report:
       mkldoctor explain build.log.gz
       python -c 'import torch' 2>&1 | mkldoctor explain -
     """
-    from mkldoctor.doctor.explaining import explain, explain_stream
+    from mkldoctor.commands.explain import explain, explain_stream
 
     if words and words != ("-",):
         return explain(" ".join(words))

@@ -6,7 +6,7 @@ from mkldoctor.cli.output import reporting
 from mkldoctor.finding import Report
 from mkldoctor.text import counted, printable
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
 @click.command("link", context_settings={"allow_interspersed_args": False})
@@ -18,7 +18,7 @@ def command(words: tuple[str, ...]) -> Report:
     Runs a compiler or linker line, and then the corrected one. Their output files go to a temporary folder, so nothing
     of yours is made or replaced.
     """
-    from mkldoctor.doctor.linking import link
+    from mkldoctor.commands.link import link
 
     return link(words, on_output=_show)
 
@@ -26,7 +26,7 @@ def command(words: tuple[str, ...]) -> Report:
 def _show(output: str) -> None:
     """One missing layer of MKL makes a linker print thousands of lines."""
     lines = output.splitlines()
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES // 2 :] = [f"... and {counted(len(lines) - _MOST_LINES // 2, 'more line')}"]
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES // 2 :] = [f"... and {counted(len(lines) - _MAX_LINES // 2, 'more line')}"]
     if lines:
         click.echo("\n".join(map(printable, lines)) + "\n", err=True)

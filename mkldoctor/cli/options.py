@@ -12,7 +12,7 @@ def assignments(context: click.Context, option: click.Parameter, values: tuple[s
 
 
 def rules_starting(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from mkldoctor.rules import rule_names
+    from mkldoctor.engine import rule_names
 
     return [name for name in rule_names() if name.startswith(typed)]
 

@@ -77,7 +77,7 @@ def _require_rules(names: Sequence[str], where: str) -> None:
     """A misspelt rule would be ignored in name only."""
     if not names:
         return
-    from mkldoctor.rules import rule_names
+    from mkldoctor.engine import rule_names
 
     known = rule_names()
     if wrong := next((name for name in names if name not in known), None):

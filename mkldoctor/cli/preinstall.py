@@ -33,7 +33,7 @@ def command(
     pip or uv picks and downloads the wheels, with your index settings. Nothing is installed or built, and no package's
     code runs. With no argument, checks what is here so far and the flags that a source build would meet.
     """
-    from mkldoctor.doctor.preinstalling import preinstall
+    from mkldoctor.commands.preinstall import preinstall
 
     with progress_line() as progress:
         return preinstall(

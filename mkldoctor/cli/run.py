@@ -7,8 +7,8 @@ import click
 
 from mkldoctor.cli.output import reporting
 from mkldoctor.errors import InputError
-from mkldoctor.facts.usage import Expectation
 from mkldoctor.finding import Report
+from mkldoctor.runtime.expectation import Expectation
 
 _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
@@ -36,8 +36,8 @@ def command(words: tuple[str, ...], expect: list[Expectation]) -> Report:
     Runs CMD with verbose mode on, passes its input, output and signals through, and sums up the calls that it and its
     child processes made. If there were none, says why.
     """
-    from mkldoctor.doctor.running import run
-    from mkldoctor.gather.run.relay import STDERR, STDOUT
+    from mkldoctor.commands.run import run
+    from mkldoctor.runtime.supervisor import STDERR, STDOUT
 
     context = click.get_current_context()
     report, stopped_by = run(words, expect, STDOUT if context.params["format_"] == "text" else STDERR)

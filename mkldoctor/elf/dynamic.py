@@ -60,8 +60,8 @@ class Dynamic(dict[int, int]):
         if offset >= self.get(Tag.STRSZ, 0):
             raise ElfError("damaged: a name lies outside its string table")
         if self[Tag.STRSZ] > 1 << 16 and "strings" not in vars(self):
-            name, ended, _ = self.image.memory(self[Tag.STRTAB] + offset, 1024, exact=False).partition(b"\0")
-            if ended:
+            name, result, _ = self.image.memory(self[Tag.STRTAB] + offset, 1024, exact=False).partition(b"\0")
+            if result:
                 return name
         return self.strings[offset : self.strings.index(0, offset)]
 

@@ -90,8 +90,8 @@ def _unexported_onednn_version(image: Image) -> str | None:
             for record in re.finditer(bytes([major]) + _ONEDNN_RECORD, chunk, re.S):
                 with suppress(ElfError):
                     field = (segment.address if segment else 0) + number * _CHUNK + record.start(3)
-                    pointer = int.from_bytes(record[3], "little") or _relocated_pointer(image, field)
-                    if _COMMIT.match(image.memory(pointer, 41, exact=False)):
+                    hint = int.from_bytes(record[3], "little") or _relocated_pointer(image, field)
+                    if _COMMIT.match(image.memory(hint, 41, exact=False)):
                         return f"{major}.{record[1][0]}.{record[2][0]}"
     return None
 

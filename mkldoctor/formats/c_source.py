@@ -14,13 +14,13 @@ _GUARD = re.compile(r"\A\s*#\s*ifndef\s+(\w+)(?=\s*#\s*define\s+\1\b)")
 _TERM = re.compile(r"(!?)\s*(?:defined\s*\(?\s*(\w+)\s*\)?|(\w+)(?:\s*==\s*(\d+))?)")
 
 
-class Reading(NamedTuple):
+class PreprocessedSource(NamedTuple):
     includes: list[str]  # for certain
     code: str  # compiled for certain
     possible_code: str
 
 
-def read_source(text: str, macros: Mapping[str, str]) -> Reading:
+def read_source(text: str, macros: Mapping[str, str]) -> PreprocessedSource:
     text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text.replace("\r\n", "\n").replace("\\\n", ""))
     code, *rest = _DIRECTIVE.split(_GUARD.sub("#if 1", text))
     known = dict(macros)
@@ -37,7 +37,7 @@ def read_source(text: str, macros: Mapping[str, str]) -> Reading:
         elif active and directive == "define" and (definition := re.match(r"(\w+)\s*(.*)", argument)):
             known[definition[1]] = definition[2].strip()
         pieces[active].append(code)
-    return Reading(includes, "".join(pieces[True]), "".join(pieces[None]))
+    return PreprocessedSource(includes, "".join(pieces[True]), "".join(pieces[None]))
 
 
 def _follow(directive: str, argument: str, nest: list[list[Truth]], macros: Mapping[str, str]) -> None:

@@ -46,7 +46,7 @@ class Operand(NamedTuple):
     whole: bool = False
 
 
-class Line(NamedTuple):
+class CommandLine(NamedTuple):
     words: tuple[str, ...] = ()  # one for each flag: `-D X` is joined, and response files are spelled out
     driver: str = ""
     macros: Mapping[str, str] = {}
@@ -96,7 +96,7 @@ def is_bare_linker(driver: str) -> bool:
     return bool(re.search(r"(^|-)(ld(\.\w+)?|mold)$", driver))
 
 
-def parse_line(command: Sequence[str], read: Callable[[str], str] = lambda path: "") -> Line:
+def parse_line(command: Sequence[str], read: Callable[[str], str] = lambda path: "") -> CommandLine:
     """`command` starts with the program. `read` gives the text of a response file."""
     words = (*command[:1], *_one_word_a_flag(_spelled_out(command[1:], read)))
     macros: dict[str, str] = {}
@@ -122,7 +122,9 @@ def parse_line(command: Sequence[str], read: Callable[[str], str] = lambda path:
             state = _next_state(flag.lstrip("-"), state, saved)
     includes = (*folders["I"], *folders["i"])
     driver = driver_of(words) or posixpath.basename(words[0])
-    return Line(words, driver, macros, includes, tuple(folders["L"]), tuple(folders["R"]), tuple(operands), output)
+    return CommandLine(
+        words, driver, macros, includes, tuple(folders["L"]), tuple(folders["R"]), tuple(operands), output
+    )
 
 
 def _next_state(option: str, state: Operand, saved: list[Operand]) -> Operand:

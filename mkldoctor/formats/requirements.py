@@ -17,7 +17,7 @@ from mkldoctor.errors import InputError, reason_of
 from mkldoctor.formats.credentials import redacted
 
 LARGEST_FILE = 16 << 20
-MOST_NESTED = 40
+MAX_NESTED = 40
 _MARKS = {  # UTF-32 first: its little-endian mark starts with that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -40,7 +40,7 @@ class Place(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
-class Wanted(NamedTuple):
+class RequirementLine(NamedTuple):
     text: str  # as pip takes it, with its hashes
     requirement: Requirement  # a wheel's stands for its name and version; a nameless source's for its marker only
     kind: Literal["index", "download", "wheel", "source"]
@@ -52,11 +52,11 @@ class Wanted(NamedTuple):
 
 
 @dataclass
-class Request:
+class InstallRequest:
     variables: Mapping[str, str]
     arguments: Sequence[str] = ()  # of the `pip install` that the user has in mind
-    wanted: list[Wanted] = field(default_factory=list)
-    constraints: list[Wanted] = field(default_factory=list)
+    wanted: list[RequirementLine] = field(default_factory=list)
+    constraints: list[RequirementLine] = field(default_factory=list)
     options: list[str] = field(default_factory=list)  # lines such as --index-url, which only the installer reads
     included: list[str] = field(default_factory=list)  # -r and -c lines that only the installer can fetch
 
@@ -75,7 +75,7 @@ class Request:
             return
         path = _local_path(path)
         lines = list(_logical_lines(path))
-        if os.path.realpath(path) in within or len(within) > MOST_NESTED:
+        if os.path.realpath(path) in within or len(within) > MAX_NESTED:
             raise InputError(path, "includes itself")
         for text, place in lines:
             text = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda found: self.variables.get(found[1]) or found[0], text)
@@ -93,7 +93,7 @@ class Request:
         if name in ("-r", "--requirement", "-c", "--constraint"):
             self.add_file(beside, constrains=name in ("-c", "--constraint"), within=within)
         elif name in ("-e", "--editable"):
-            self.wanted.append(Wanted(option[0], Requirement("source"), "source", value, place))
+            self.wanted.append(RequirementLine(option[0], Requirement("source"), "source", value, place))
         elif name in ("-f", "--find-links") and os.path.exists(beside):
             self.options.append(" ".join(["--find-links", _file_url(beside), *map(shlex.quote, rest)]))
         else:
@@ -131,7 +131,7 @@ def _decoded(path: str) -> tuple[str, bool]:
         raise InputError(path, f"not a requirements file: it is not {encoding} text") from None
 
 
-def _wanted(text: str, place: Place | None) -> Wanted:
+def _wanted(text: str, place: Place | None) -> RequirementLine:
     words = re.split(r"\s+--?[a-zA-Z]", text, maxsplit=1)[0] if place else text  # --hash and the like follow
     is_file = os.path.isfile(words)  # whose name may hold a semicolon
     parts = (words, "", "") if is_file else words.partition("; " if _URL.match(words) else ";")
@@ -148,14 +148,14 @@ def _wanted(text: str, place: Place | None) -> Wanted:
         subject = f"{place}: {words}" if place else words
         raise InputError(redacted(subject), "neither a requirement that pip takes, nor a wheel") from None
     if not location:
-        return Wanted(text, requirement, "index", place=place)
+        return RequirementLine(text, requirement, "index", place=place)
     is_local = not _URL.match(location) or location.startswith("file:")
     location = _local_path(location) if is_local else location
     if is_local and not os.path.exists(location):
         raise InputError(location, "no such file or directory")
     if not _file_name(location).endswith(".whl"):
-        return Wanted(text, requirement, "source", location, place)
-    return Wanted(text, requirement, "wheel" if is_local else "download", location, place)
+        return RequirementLine(text, requirement, "source", location, place)
+    return RequirementLine(text, requirement, "wheel" if is_local else "download", location, place)
 
 
 def _named_by(location: str, extras: str) -> str:

@@ -24,7 +24,7 @@ _DATA_FOLDERS = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError, OSError)
 
 
-class Member(NamedTuple):
+class WheelMember(NamedTuple):
     wheel: Wheel
     entry: ZipInfo
 
@@ -74,10 +74,10 @@ class Wheel:
     def requires_python(self) -> str:
         return ",".join(self._header("Requires-Python"))
 
-    def members(self) -> dict[str, Member]:
+    def members(self) -> dict[str, WheelMember]:
         """By where each is installed, relative to site-packages."""
         files = (entry for entry in self.archive.infolist() if not entry.filename.endswith("/"))
-        return {self._place(entry.filename): Member(self, entry) for entry in files}
+        return {self._place(entry.filename): WheelMember(self, entry) for entry in files}
 
     def digests(self) -> dict[str, str]:
         """The hashes in its RECORD, with the same keys as `members`."""
@@ -107,7 +107,7 @@ class Wheel:
 
     def _text(self, name: str) -> str:
         try:
-            member = Member(self, self.archive.getinfo(f"{self.info_folder}/{name}"))
+            member = WheelMember(self, self.archive.getinfo(f"{self.info_folder}/{name}"))
         except KeyError:
             return ""
         return member.read(0, LARGEST_METADATA).decode(errors="replace")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from mkldoctor.errors import reason_of
 
-MOST_LINKS = 40  # the kernel's own limit
+MAX_LINKS = 40  # the kernel's own limit
 LARGEST_TEXT = 256 << 20
 
 
@@ -34,7 +34,7 @@ class FileSystem:
 
     def realpath(self, path: str) -> str:
         """The path with every link followed. Raises OSError for a loop."""
-        return self._resolve(path, [MOST_LINKS])
+        return self._resolve(path, [MAX_LINKS])
 
     def host_path(self, path: str) -> str:
         """Where this process can open the file."""

@@ -1,6 +1,6 @@
 """Make one contestant's operands, check its products and time it. Arguments: DESCRIPTOR
 
-Each line of standard input is a JSON list: the name of a method of `Referee`, then its arguments. Each is answered on
+Each line of standard input is a JSON list: the name of a method of `Harness`, then its arguments. Each is answered on
 DESCRIPTOR. Every product is A (m by k) times the transpose of B (n by k), in float32.
 """
 
@@ -66,11 +66,11 @@ def openblas_version(library):
     return found and found.group(1)
 
 
-class Referee(object):
+class Harness(object):
     def start(self, sources, *arguments):
         """The other probes come as text, since the target's Python cannot import them."""
-        self.products, self.process, self.entrant = map(module_from, sources)
-        self.contestant = self.entrant.enter(*arguments)
+        self.products, self.process, self.backend = map(module_from, sources)
+        self.contestant = self.backend.enter(*arguments)
         self.calls, self.readers, self.sizes, self.quickest = {}, {}, {}, {}  # each by operation
         self.prepare("matmul", 1, 1, 1, 1)
         self.calls["matmul"]()
@@ -113,7 +113,7 @@ class Referee(object):
         seconds, elapsed = seconds_each_during(call, SAMPLE_SECONDS, quickest), clock() - started
         return seconds, (self.process.seconds_kept_waiting() - waited) / elapsed
 
-    def witness(self, operation):
+    def trace_call(self, operation):
         """Call once, for the verbose lines, and answer with the files whose code ran."""
         call = self.calls[operation]
         try:
@@ -126,11 +126,11 @@ class Referee(object):
 
 
 def serve(answers):
-    referee = Referee()
+    harness = Harness()
     for line in iter(sys.stdin.readline, ""):
         request = json.loads(line)
         try:
-            answer = ["ok", getattr(referee, request[0])(*request[1:])]
+            answer = ["ok", getattr(harness, request[0])(*request[1:])]
         except NotImplementedError as error:
             answer = ["unsupported", str(error)]
         except Exception as error:

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 
 
-class Framework(object):
+class FrameworkBackend(object):
     def __init__(self, module):
         self.module = module
 
@@ -36,7 +36,7 @@ class Framework(object):
         return self.matmul(a, b)
 
 
-class NumPy(Framework):
+class NumPy(FrameworkBackend):
     def library(self):
         cores = [module for name, module in list(sys.modules.items()) if name.endswith("._multiarray_umath") and module]
         return next((ctypes.CDLL(core.__file__) for core in cores if core.__file__.endswith(".so")), None)
@@ -51,7 +51,7 @@ class NumPy(Framework):
         return partial(self.module.matmul, a, b.swapaxes(-1, -2))
 
 
-class MXNet(Framework):
+class MXNet(FrameworkBackend):
     def library(self):
         return self.module.base._LIB
 
@@ -77,7 +77,7 @@ class MXNet(Framework):
         return result
 
 
-class Paddle(Framework):
+class Paddle(FrameworkBackend):
     def __init__(self, module):
         if not hasattr(module, "to_tensor"):
             raise NotImplementedError("releases before 2.0 cannot be timed")
@@ -94,7 +94,7 @@ class Paddle(Framework):
         return partial(self.module.nn.functional.linear, a, self.module.to_tensor(b.numpy().T.copy()))
 
 
-class PyTorch(Framework):
+class PyTorch(FrameworkBackend):
     """Without NumPy, which it does not require."""
 
     def library(self):
@@ -119,7 +119,7 @@ class PyTorch(Framework):
         return partial(self.module.nn.functional.linear, a, b)
 
 
-class TensorFlow(Framework):
+class TensorFlow(FrameworkBackend):
     def __init__(self, module):
         if not hasattr(module, "function") or not module.executing_eagerly():
             raise NotImplementedError("releases before 2.0 cannot be timed")

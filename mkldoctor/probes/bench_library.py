@@ -33,7 +33,7 @@ def aligned(size, content=b""):
     return memory
 
 
-class Library(object):
+class LibraryBackend(object):
     version = None
 
     def __init__(self, path, function, convention):
@@ -60,4 +60,4 @@ class Library(object):
         return partial(ctypes.CDLL(None).labs, *self.arguments)
 
 
-enter = Library
+enter = LibraryBackend

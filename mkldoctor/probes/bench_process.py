@@ -6,11 +6,11 @@ import re
 from mmap import PAGESIZE
 
 MADV_DONTNEED = 4
-MOST_CPUS = 1024
+MAX_CPUS = 1024
 PRESENT_FILE_PAGES = re.compile(b"[\xa0-\xbf]+")  # by the top byte of their entries in /proc/self/pagemap
 
 libc = ctypes.CDLL(None)
-CpuSet = ctypes.c_ubyte * (MOST_CPUS // 8)
+CpuSet = ctypes.c_ubyte * (MAX_CPUS // 8)
 
 
 def of_each_thread(name):
@@ -45,7 +45,7 @@ def spread_threads():
 def move(thread, avoiding):
     allowed, chosen = CpuSet(), CpuSet()
     libc.sched_getaffinity(thread, len(allowed), allowed)
-    for cpu in range(MOST_CPUS):
+    for cpu in range(MAX_CPUS):
         if allowed[cpu // 8] >> cpu % 8 & 1 and cpu not in avoiding:
             chosen[cpu // 8] = 1 << cpu % 8
             libc.sched_setaffinity(thread, len(chosen), chosen)

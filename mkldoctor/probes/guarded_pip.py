@@ -47,10 +47,10 @@ def mend_older_pips(version: str) -> None:
 
 
 if __name__ == "__main__":
-    scene = json.loads(sys.argv.pop(1))
-    sys.path += scene.pop("path")
+    settings = json.loads(sys.argv.pop(1))
+    sys.path += settings.pop("path")
     sys.addaudithook(guard)
-    pretend(**scene)
-    mend_older_pips(scene["version"])
+    pretend(**settings)
+    mend_older_pips(settings["version"])
     vars(shutil).update(rmtree=lambda *_, **__: None)  # a dry run's downloads are wanted; our parent removes them
     runpy.run_module("pip", run_name="__main__")

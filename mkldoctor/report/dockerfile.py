@@ -25,9 +25,9 @@ _EXPORT = re.compile(r"export (\w+)=((?:'[^']*'|\"'\"|[^\s'\"$;&|`\\])*)")
 
 
 def render(report: Report, style: Style) -> str:
-    troubles = [finding for finding in report.findings if finding.severity != "info"]
+    problems = [finding for finding in report.findings if finding.severity != "info"]
     given: set[tuple[str, ...]] = set()
-    blocks = [list(_finding(finding, given, style)) for finding in troubles]
+    blocks = [list(_finding(finding, given, style)) for finding in problems]
     blocks.append([_comment(f"unknown: {gap.subject}: {gap.reason}", style) for gap in report.unknown])
     return "\n\n".join("\n".join(block) for block in blocks if block) or "# Nothing to add."
 

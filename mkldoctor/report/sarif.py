@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import quote
 
 from mkldoctor import __version__
+from mkldoctor.engine import rule_named
 from mkldoctor.finding import Finding, Report
 from mkldoctor.report.style import Style
-from mkldoctor.rules import rule_named
 from mkldoctor.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -10,7 +10,7 @@ from mkldoctor.report.style import Style
 from mkldoctor.text import counted, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue", "✗": "red", "✓": "green"}
-_MOST_NOTICES = 5
+_MAX_NOTICES = 5
 
 
 def render(report: Report, style: Style) -> str:
@@ -66,9 +66,9 @@ def _fix(fix: Fix, label: str, style: Style) -> Iterator[str]:
 
 
 def _notices(notices: list[Finding], style: Style) -> Iterator[str]:
-    yield from (_title(notice, style) for notice in notices[:_MOST_NOTICES])
-    if len(notices) > _MOST_NOTICES:
-        yield f"and {len(notices) - _MOST_NOTICES} more; --verbose shows all"
+    yield from (_title(notice, style) for notice in notices[:_MAX_NOTICES])
+    if len(notices) > _MAX_NOTICES:
+        yield f"and {len(notices) - _MAX_NOTICES} more; --verbose shows all"
 
 
 def _verdict(report: Report, style: Style) -> list[str]:

@@ -18,7 +18,7 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-class Recorded(NamedTuple):
+class RecordedFile(NamedTuple):
     digest: str
     size: int | None
 
@@ -39,7 +39,7 @@ class Package:
         return self._installer
 
     @property
-    def libraries(self) -> dict[str, Recorded]:
+    def libraries(self) -> dict[str, RecordedFile]:
         """The shared libraries that it installed."""
         return {}
 
@@ -79,11 +79,11 @@ class WheelPackage(Package):
         return recorded if recorded in ("uv", "conda") else "pip"
 
     @cached_property
-    def libraries(self) -> dict[str, Recorded]:
+    def libraries(self) -> dict[str, RecordedFile]:
         return self._rows([line for line in self.listing.splitlines() if ".so" in line], libraries_only=True)
 
     @cached_property
-    def files(self) -> dict[str, Recorded]:
+    def files(self) -> dict[str, RecordedFile]:
         return self._rows(self.listing.splitlines(), libraries_only=False)
 
     @cached_property
@@ -99,11 +99,11 @@ class WheelPackage(Package):
     def listing(self) -> str:
         return self._fs.text(f"{self.folder}/RECORD")
 
-    def _rows(self, lines: list[str], libraries_only: bool) -> dict[str, Recorded]:
+    def _rows(self, lines: list[str], libraries_only: bool) -> dict[str, RecordedFile]:
         site = posixpath.dirname(self.folder)
         rows = [row for row in (line.rsplit(",", 2) for line in lines) if len(row) == 3]
         return {
-            posixpath.normpath(posixpath.join(site, path.strip('"'))): Recorded(digest, _number(size))
+            posixpath.normpath(posixpath.join(site, path.strip('"'))): RecordedFile(digest, _number(size))
             for path, digest, size in rows
             if not libraries_only or is_library_name(path.strip('"'))
         }
@@ -118,7 +118,7 @@ class CondaPackage(Package):
         self._path = f"{prefix}/conda-meta/{record}"
 
     @cached_property
-    def libraries(self) -> dict[str, Recorded]:
+    def libraries(self) -> dict[str, RecordedFile]:
         details = self._record.get("paths_data")
         rows = details.get("paths") if isinstance(details, dict) else None
         files = [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
@@ -126,7 +126,7 @@ class CondaPackage(Package):
         plain = [row for row in files if row.get("path_type") == "hardlink" and "prefix_placeholder" not in row]
         sizes = {str(row.get("_path")): _number(str(row.get("size_in_bytes"))) for row in plain}
         libraries = filter(is_library_name, self._strings("files"))
-        return {f"{self._prefix}/{path}": Recorded("", sizes.get(path)) for path in libraries}
+        return {f"{self._prefix}/{path}": RecordedFile("", sizes.get(path)) for path in libraries}
 
     @property
     def requirements(self) -> list[str]:
@@ -185,7 +185,7 @@ class Packages:
     def owner(self, path: str) -> Package | None:
         return next(iter(self.owners(path)), None) or self._system_owner(path)
 
-    def recorded(self, package: Package, path: str) -> Recorded | None:
+    def recorded(self, package: Package, path: str) -> RecordedFile | None:
         folder, name = posixpath.split(path)
         rows = ((*listed.rpartition("/"), row) for listed, row in package.libraries.items())
         return next((row for at, _, file, row in rows if file == name and self._same_folder(at, folder)), None)

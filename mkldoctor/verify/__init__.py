@@ -10,13 +10,13 @@ from mkldoctor.finding import Finding, Fix
 from mkldoctor.target import Target
 from mkldoctor.verify.apply import applied
 
-MOST_FIXES = 3
+MAX_FIXES = 3
 Judge = Callable[[Target], Iterable[Finding]]
 
 
 def verified(findings: Sequence[Finding], target: Target, judge: Judge) -> list[Finding]:
     """The findings, with each fix that cures marked, and each that does not left out."""
-    before = _troubles(findings)
+    before = _problems(findings)
     tried = (
         replace(finding, fixes=_tried(finding, target, judge, before)) if finding.severity != "info" else finding
         for finding in findings
@@ -42,14 +42,14 @@ def _tried(finding: Finding, target: Target, judge: Judge, before: set[tuple[str
     kept: list[Fix] = []
     partial: list[Fix] = []
     for fix in finding.fixes:
-        if len(kept) == MOST_FIXES:
+        if len(kept) == MAX_FIXES:
             break
         if any(other.verified and fix.actions[: len(other.actions)] == other.actions for other in kept):
             continue  # it only adds to what already cures
         if (changed := applied(fix.actions, target)) is None:
             kept.append(fix)
             continue
-        after = _troubles(judge(changed))
+        after = _problems(judge(changed))
         if any(subject == finding.subject for _, subject in after - before) or (finding.rule, finding.subject) in after:
             # The atlas knows only part of what a package holds, so it cannot refute putting all of it back.
             kept += [fix] * any(isinstance(action, Install) and action.again for action in fix.actions)
@@ -60,8 +60,8 @@ def _tried(finding: Finding, target: Target, judge: Judge, before: set[tuple[str
             partial.append(fix._replace(summary=f"{fix.summary} (another failure follows: run the check again)"))
     if not any(fix.actions and not fix.last_resort for fix in kept):
         kept += partial[:1]
-    return tuple(sorted(kept, key=lambda fix: (fix.last_resort, not fix.actions)))[:MOST_FIXES]
+    return tuple(sorted(kept, key=lambda fix: (fix.last_resort, not fix.actions)))[:MAX_FIXES]
 
 
-def _troubles(findings: Iterable[Finding]) -> set[tuple[str, str]]:
+def _problems(findings: Iterable[Finding]) -> set[tuple[str, str]]:
     return {(finding.rule, finding.subject) for finding in findings if finding.severity != "info"}

@@ -9,11 +9,11 @@ from mkldoctor.actions import SetVariable
 from mkldoctor.actions.builds import Relink
 from mkldoctor.finding import Finding, Fix
 from mkldoctor.target import Target
-from mkldoctor.verify import MOST_FIXES
+from mkldoctor.verify import MAX_FIXES
 from mkldoctor.verify.apply import applied
 
 Judge = Callable[[Target, tuple[str, ...]], list[Finding]]
-_MOST_STEPS = 4
+_MAX_STEPS = 4
 
 
 def relinked(findings: Sequence[Finding], target: Target, judge: Judge) -> list[Finding]:
@@ -28,9 +28,9 @@ def _tried(finding: Finding, target: Target, judge: Judge, met: tuple[Finding, .
         if not (tried := _completed(fix, target, judge, (*met, finding))):
             continue
         if tried.verified:
-            return (tried, *kept, *finding.fixes[at + 1 :])[:MOST_FIXES]
+            return (tried, *kept, *finding.fixes[at + 1 :])[:MAX_FIXES]
         kept.append(tried)
-    return tuple(sorted(kept, key=lambda fix: not fix.actions))[:MOST_FIXES]
+    return tuple(sorted(kept, key=lambda fix: not fix.actions))[:MAX_FIXES]
 
 
 def _completed(fix: Fix, target: Target, judge: Judge, met: tuple[Finding, ...]) -> Fix | None:
@@ -44,7 +44,7 @@ def _completed(fix: Fix, target: Target, judge: Judge, met: tuple[Finding, ...])
         return fix._replace(verified=True)
     if any((new.rule, new.summary) == (old.rule, old.summary) for new in after for old in met):
         return None
-    further = _tried(after[0], target, judge, met) if len(met) < _MOST_STEPS else ()
+    further = _tried(after[0], target, judge, met) if len(met) < _MAX_STEPS else ()
     if not (further and further[0].actions):
         return fix._replace(summary=f"{fix.summary} (another failure follows: {after[0].summary})")
     return Fix(f"{fix.summary}, and {further[0].summary}", (*exports, *further[0].actions), further[0].verified)

@@ -6,20 +6,21 @@ order of the three archives is right for every function.
 Put them between `-Wl,--start-group` and `-Wl,--end-group`, with `-lpthread -lm -ldl` after.
 """
 
-from mkldoctor.facts.build import Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import origins, unseen
-from mkldoctor.rules.remedies.edits import change, put_last
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.fixes.build_edits import change, put_last
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _START, _END = "-Wl,--start-group", "-Wl,--end-group"
 
 
-@rule.on(Unresolved)
-def listed_once(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def listed_once(fact: UndefinedSymbols) -> Finding | None:
     is_static = fact.is_inside_mkl and fact.referrer.endswith(".a")
     archives = [one for one in fact.link.of_family("mkl") if one.is_archive or not one.path]
     if (
@@ -34,9 +35,9 @@ def listed_once(fact: Unresolved) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.link.headline}: MKL's archives need each other, and are not inside one --start-group",
-        evidence=[fact.need, f"the linker reads {listed([str(one) for one in archives], most=5)} once each"],
+        evidence=[fact.need, f"the linker reads {listed([str(one) for one in archives], limit=5)} once each"],
         fixes=[change(fact.build, "group the archives", edit)],
-        cautions=[origins.NO_UNDEFINED],
+        cautions=[build_evidence.NO_UNDEFINED],
         likelihood=75,
     )
 
@@ -44,7 +45,7 @@ def listed_once(fact: Unresolved) -> Finding | None:
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
     is_private = not fact.referrer and fact.symbols[0].startswith(("mkl_blas_", "mkl_lapack_", "mkl_serv_"))
-    is_static = origins.is_inside_mkl(fact) and fact.referrer_name.endswith(".a")
+    is_static = build_evidence.is_inside_mkl(fact) and fact.referrer_name.endswith(".a")
     if fact.family not in ("mkl", "blas") or not (is_static or is_private):
         return None
     threading = fact.clues.search(r"libmkl_\w+_thread\.a")
@@ -54,11 +55,14 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     return rule.finding(
         fact,
         "MKL's static archives need each other in a circle, and are not linked as a group",
-        evidence=[origins.undefined(fact), unseen.tell("make VERBOSE=1", "(or `ninja -v`) shows no --start-group")],
+        evidence=[
+            build_evidence.undefined(fact),
+            from_log.tell("make VERBOSE=1", "(or `ninja -v`) shows no --start-group"),
+        ],
         fixes=[
             fix(f"end the link line with {_START} {group} {_END} -lpthread -lm -ldl"),
             fix("link the single shared library, -lmkl_rt, in their place"),
         ],
-        cautions=[origins.NO_UNDEFINED],
+        cautions=[build_evidence.NO_UNDEFINED],
         likelihood=75,
     )

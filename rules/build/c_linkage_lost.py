@@ -7,17 +7,17 @@ Wrap the `#include`, or the hand-written prototype, in `extern "C" { ... }`.
 """
 
 from mkldoctor.atlas.symbols import lost_c_linkage
-from mkldoctor.facts.base import Fact
-from mkldoctor.facts.build import Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.engine import Rule
+from mkldoctor.fact import Fact
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.logs.message import UndefinedReferences
 
 rule = Rule(__name__)
 
 
-@rule.on(Unresolved)
-def in_a_build(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def in_a_build(fact: UndefinedSymbols) -> Finding | None:
     return _mangled(fact, fact.symbols, fact.referrer)
 
 

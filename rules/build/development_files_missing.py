@@ -8,29 +8,30 @@ Install the development package of the release whose libraries are in use.
 """
 
 from mkldoctor.actions import Install, Pin
-from mkldoctor.facts.build import Absent
-from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.build.facts import MissingBuildFiles
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import development, kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
 
-@rule.on(Absent)
-def nowhere(fact: Absent) -> Finding:
-    runtime = fact.linked or next((kit for kit in fact.kits if kit.lib), None)
+@rule.on(MissingBuildFiles)
+def nowhere(fact: MissingBuildFiles) -> Finding:
+    runtime = fact.linked or next((sdk for sdk in fact.sdks if sdk.lib), None)
     name = fact.header or fact.libraries[0].stem
     is_static = any(one.is_archive for one in fact.libraries)
     package = "mkl-static" if is_static else "mkl-include" if fact.header and runtime else "mkl-devel"
     cause = f"{runtime.title} is installed without its development files" if runtime else "it is not installed"
     return rule.finding(
         fact,
-        f"{origins.failure(fact)}: {cause}",
+        f"{build_evidence.failure(fact)}: {cause}",
         evidence=[
-            origins.wanted_by(fact),
+            build_evidence.wanted_by(fact),
             runtime and f"{runtime.lib} holds the run-time libraries",
             f"it comes with {package}" if fact.family == "mkl" else None,
         ],
@@ -38,7 +39,7 @@ def nowhere(fact: Absent) -> Finding:
             _install_mkl(fact, package, runtime and runtime.version) if fact.family == "mkl" else _install(fact, name),
             None if runtime else _from_the_system(fact, name),
         ],
-        cautions=[origins.NO_OTHER_HEADERS] if fact.header else [],
+        cautions=[build_evidence.NO_OTHER_HEADERS] if fact.header else [],
         likelihood=20,
     )
 
@@ -65,28 +66,28 @@ def _pasted(fact: Message, name: str, what: str) -> Finding:
         f"{title}'s development files are not installed, so {what} is nowhere",
         evidence=[notes.get(title), "Take the release of the libraries that are installed, if any are."],
         fixes=[
-            *unseen.install(fact.clues, packages, system_first=title != "MKL")[:3],
+            *from_log.install(fact.clues, packages, system_first=title != "MKL")[:3],
             fix("build without MKL (USE_BLAS=openblas, or the project's like)") if title == "MKL" else None,
         ],
         likelihood=50,
     )
 
 
-def _install_mkl(fact: Absent, package: str, version: str | None) -> Fix | None:
-    kit, edit = kits.offer(fact.build.setup, version, package=package)
-    if not (kit and kit.lib):
+def _install_mkl(fact: MissingBuildFiles, package: str, version: str | None) -> Fix | None:
+    sdk, edit = sdks.offer(fact.build.setup, version, package=package)
+    if not (sdk and sdk.lib):
         return None
-    if fact.header and kit.include not in fact.link.line.include_folders and not fact.build.is_only_a_shell:
-        edit += kits.pointing(fact.link, kit, None)
+    if fact.header and sdk.include not in fact.link.line.include_folders and not fact.build.is_only_a_shell:
+        edit += sdks.pointing(fact.link, sdk, None)
     unfound = [one for one in fact.link.of_family("mkl") if not one.path]
-    if unfound and kit.lib not in fact.link.line.library_folders:
-        edit += adding(f"-L{kit.lib}", *kits.run_path(fact.link, kit.lib))
+    if unfound and sdk.lib not in fact.link.line.library_folders:
+        edit += adding(f"-L{sdk.lib}", *sdks.run_path(fact.link, sdk.lib))
     if unfound and package == "mkl-devel" and not fact.build.setup.conda:
-        edit += (kits.by_file_name if fact.build.command else kits.plain_names)(kit, unfound)
-    return change(fact.build, f"install {package} {kit.version}", edit)
+        edit += (sdks.by_file_name if fact.build.command else sdks.plain_names)(sdk, unfound)
+    return change(fact.build, f"install {package} {sdk.version}", edit)
 
 
-def _install(fact: Absent, name: str) -> Fix | None:
+def _install(fact: MissingBuildFiles, name: str) -> Fix | None:
     setup = fact.build.setup
     package = development.packages_for(name)[1].get(setup.installer.registry) if setup.installer else None
     install = development.matching_headers(setup, name)
@@ -95,11 +96,15 @@ def _install(fact: Absent, name: str) -> Fix | None:
     if not install:
         return None
     include, lib = f"{setup.prefix}/include", f"{setup.prefix}/lib"
-    reach = Edit(compile_flags=(f"-I{include}",)) if fact.header else adding(f"-L{lib}", *kits.run_path(fact.link, lib))
-    return change(fact.build, f"install {install.pins[0].name}", Edit(before=(install,)) + reach)
+    reach = (
+        BuildEdit(compile_flags=(f"-I{include}",))
+        if fact.header
+        else adding(f"-L{lib}", *sdks.run_path(fact.link, lib))
+    )
+    return change(fact.build, f"install {install.pins[0].name}", BuildEdit(before=(install,)) + reach)
 
 
-def _from_the_system(fact: Absent, name: str) -> Fix | None:
+def _from_the_system(fact: MissingBuildFiles, name: str) -> Fix | None:
     system = fact.build.setup.system
     package = development.packages_for(name)[1].get(system.registry) if system else None
     return fix(f"install the system's {package}", Install(system, (Pin(package),))) if system and package else None

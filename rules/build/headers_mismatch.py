@@ -11,13 +11,16 @@ adds one more copy to confuse.
 import re
 from dataclasses import replace
 
-from mkldoctor.atlas.history import presence
-from mkldoctor.facts.build import Build, Kit, Link, Linking, Unresolved
-from mkldoctor.facts.messages import UndeclaredNames, UndefinedReferences
+from mkldoctor.atlas.symbol_history import presence
+from mkldoctor.build.facts import MathLink, UndefinedSymbols
+from mkldoctor.build.model import Build, Link, Sdk
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, development, kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, change
+from mkldoctor.logs.message import UndeclaredNames, UndefinedReferences
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
@@ -25,8 +28,8 @@ _PINNED = "remove the other copy from the include path, and rebuild with the one
 _INCLUDES = {"mkl": "mkl.h", "blas": "cblas.h or lapacke.h", "openmp": "omp.h"}
 
 
-@rule.on(Unresolved)
-def library_lacks_it(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def library_lacks_it(fact: UndefinedSymbols) -> Finding | None:
     linked, headers = fact.linked, fact.headers
     if fact.family not in ("mkl", "onednn") or not (linked and fact.symbols):
         return None
@@ -36,7 +39,7 @@ def library_lacks_it(fact: Unresolved) -> Finding | None:
     is_mixed = headers and headers.version and _differ(headers, linked, 2)
     if not (is_mixed or known):
         return None
-    others = [kit for kit in fact.kits if kit.lib != linked.lib]
+    others = [sdk for sdk in fact.sdks if sdk.lib != linked.lib]
     return rule.finding(
         fact,
         f"{fact.link.headline}: it is compiled against {headers.title}, and linked to {linked.title}"
@@ -50,17 +53,17 @@ def library_lacks_it(fact: Unresolved) -> Finding | None:
         ],
         fixes=[
             _use_headers(fact.build, fact.link, headers, linked) if is_mixed else None,
-            *(_use_libraries(fact, kit) for kit in others[:1]),
+            *(_use_libraries(fact, sdk) for sdk in others[:1]),
             change(fact.build, *_install(fact)) if fact.family == "mkl" and not others else None,
             fix(f"link a release that has {fact.symbols[0]}: the one that the headers came with"),
         ],
-        cautions=[advice.NO_OTHER_BLAS] if fact.family == "mkl" else [],
+        cautions=[cautions.NO_OTHER_BLAS] if fact.family == "mkl" else [],
         likelihood=80,
     )
 
 
-@rule.on(Linking)
-def links_all_the_same(fact: Linking) -> Finding | None:
+@rule.on(MathLink)
+def links_all_the_same(fact: MathLink) -> Finding | None:
     headers, linked, is_shell = fact.headers, fact.linked, fact.build.is_only_a_shell
     if not (headers and linked and (fact.succeeded or is_shell)) or (linked.main == "libmkl_rt") != (
         headers.main == "libmkl_rt"
@@ -83,7 +86,7 @@ def links_all_the_same(fact: Linking) -> Finding | None:
 
 @rule.on(UndefinedReferences)
 def pasted_reference(fact: UndefinedReferences) -> Finding | None:
-    if fact.family not in ("mkl", "onednn") or origins.is_inside_mkl(fact):
+    if fact.family not in ("mkl", "onednn") or build_evidence.is_inside_mkl(fact):
         return None
     symbol = fact.symbols[0]
     known = presence(symbol, fact.family)
@@ -94,10 +97,10 @@ def pasted_reference(fact: UndefinedReferences) -> Finding | None:
         fact,
         f"the build links {library}, one that lacks {symbol}",
         evidence=[
-            origins.undefined(fact),
+            build_evidence.undefined(fact),
             f"the text names MKL {listed(sorted(years))}" if len(years) > 1 else None,
             known and f"{symbol} is in {known}",
-            unseen.tell("mkldoctor check build", "compares the two, given the build tree"),
+            from_log.tell("mkldoctor check build", "compares the two, given the build tree"),
         ],
         fixes=[
             fix(
@@ -107,7 +110,7 @@ def pasted_reference(fact: UndefinedReferences) -> Finding | None:
             if is_mkl
             else fix(_PINNED),
         ],
-        cautions=[advice.NO_OTHER_BLAS] if is_mkl else [],
+        cautions=[cautions.NO_OTHER_BLAS] if is_mkl else [],
         likelihood=85 if len(years) > 1 else 58 if known and known.after and "mkldnn" not in symbol else 50,
     )
 
@@ -136,50 +139,52 @@ def pasted_compile_error(fact: UndeclaredNames) -> Finding:
             "MKL-DNN 1.0 removed memory::primitive_desc and the rest of the 0.x API; 1.1 renamed mkldnn to dnnl."
             if "mkldnn" in names.lower()
             else "oneDNN 3.0 removed the operation descriptors (::desc, *_desc_init) of 2.x.",
-            unseen.tell("-H", "among the compiler's flags shows which dnnl.hpp or mkldnn.hpp it reads"),
+            from_log.tell("-H", "among the compiler's flags shows which dnnl.hpp or mkldnn.hpp it reads"),
         ],
         fixes=[fix(_PINNED)],
     )
 
 
-def _differ(headers: Kit, linked: Kit, digits: int) -> bool:
+def _differ(headers: Sdk, linked: Sdk, digits: int) -> bool:
     if headers.include == linked.include:  # one install, whose packages may number their updates differently
         digits = 1
-    versions = [version_key(kit.version or "")[:digits] for kit in (headers, linked)]
+    versions = [version_key(sdk.version or "")[:digits] for sdk in (headers, linked)]
     return all(versions) and versions[0] != versions[1]
 
 
 def _origin(build: Build, what: str, folder: str | None) -> str:
     given_by = [one for one in build.settings if folder and (folder in one.value or folder.startswith(f"{one.value}/"))]
-    return f"the {what} are in {folder}" + (f", from {origins.places(given_by)}" if given_by else "")
+    return f"the {what} are in {folder}" + (f", from {build_evidence.places(given_by)}" if given_by else "")
 
 
-def _use_headers(build: Build, link: Link, headers: Kit | None, linked: Kit) -> Fix | None:
+def _use_headers(build: Build, link: Link, headers: Sdk | None, linked: Sdk) -> Fix | None:
     if not (headers and headers.include) or (build.command and not link.line.sources):
         return None
-    summary, include, edit = f"compile against the headers of {linked.title}", linked.include, Edit()
+    summary, include, edit = f"compile against the headers of {linked.title}", linked.include, BuildEdit()
     if include in (None, headers.include):
         if linked.root != build.setup.prefix or not (install := development.matching_headers(build.setup, linked.main)):
             return None
         summary, include, edit = (
             f"install the headers of {linked.title}",
             f"{linked.root}/include",
-            Edit(before=(install,)),
+            BuildEdit(before=(install,)),
         )
-    first = Edit(drops=(f"-I{include}",), compile_flags=(f"-I{include}",))  # the old folder may serve other headers
+    first = BuildEdit(
+        drops=(f"-I{include}",), compile_flags=(f"-I{include}",)
+    )  # the old folder may serve other headers
     if build.command:
         return change(build, summary, edit + first)
-    moved = Edit(moves={headers.include: include or "", headers.root: linked.root})
+    moved = BuildEdit(moves={headers.include: include or "", headers.root: linked.root})
     return change(build, summary, edit + moved) or change(build, summary, edit + first)
 
 
-def _use_libraries(fact: Unresolved, kit: Kit) -> Fix | None:
-    edit = kits.linking_kit(fact.build, fact.link, kit)
-    old = Edit(drops=tuple(one.word for one in fact.link.of_family(fact.family or "")))
-    moved = Edit(moves={fact.linked.lib: kit.lib}) if fact.linked and fact.linked.lib and kit.lib else Edit()
-    return change(fact.build, f"link {kit.title}, from {kit.lib}", edit and edit + old + moved)
+def _use_libraries(fact: UndefinedSymbols, sdk: Sdk) -> Fix | None:
+    edit = sdks.linking_sdk(fact.build, fact.link, sdk)
+    old = BuildEdit(drops=tuple(one.word for one in fact.link.of_family(fact.family or "")))
+    moved = BuildEdit(moves={fact.linked.lib: sdk.lib}) if fact.linked and fact.linked.lib and sdk.lib else BuildEdit()
+    return change(fact.build, f"link {sdk.title}, from {sdk.lib}", edit and edit + old + moved)
 
 
-def _install(fact: Unresolved) -> tuple[str, Edit | None]:
-    words, edit = kits.linking_mkl(replace(fact, kits=()))
-    return words, edit and edit + Edit(drops=tuple(one.word for one in fact.link.of_family("mkl")))
+def _install(fact: UndefinedSymbols) -> tuple[str, BuildEdit | None]:
+    words, edit = sdks.linking_mkl(replace(fact, sdks=()))
+    return words, edit and edit + BuildEdit(drops=tuple(one.word for one in fact.link.of_family("mkl")))

@@ -7,23 +7,23 @@ crashes. `libmkl_rt` takes 32-bit integers unless `MKL_INTERFACE_LAYER=ILP64` is
 Link the layer that matches the flags.
 """
 
-from mkldoctor.facts.build import Linking
+from mkldoctor.build.facts import MathLink
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import kits
-from mkldoctor.rules.remedies.edits import Edit, change
+from mkldoctor.rules.fixes import sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 
 rule = Rule(__name__)
 
 
-@rule.on(Linking)
-def against_the_layer(fact: Linking) -> Finding | None:
+@rule.on(MathLink)
+def against_the_layer(fact: MathLink) -> Finding | None:
     width, layer = fact.width, fact.link.layer("interface")
     if not (width and layer) or layer.stem.endswith("_ilp64") == (width.bits == 64):
         return None
     old, new = ("_lp64", "_ilp64") if width.flag else ("_ilp64", "_lp64")
     parts = [one for one in fact.link.of_family("mkl") if one.stem.endswith(old)]
-    swap = Edit(swaps={one.word: (kits.sibling(one, one.stem.replace(old, new)),) for one in parts})
+    swap = BuildEdit(swaps={one.word: (sdks.sibling(one, one.stem.replace(old, new)),) for one in parts})
     compiled = f"with {width.flag}" if width.flag else "without -DMKL_ILP64"
     return rule.finding(
         fact,
@@ -39,23 +39,25 @@ def against_the_layer(fact: Linking) -> Finding | None:
     )
 
 
-@rule.on(Linking)
-def against_the_single_library(fact: Linking) -> Finding | None:
+@rule.on(MathLink)
+def against_the_single_library(fact: MathLink) -> Finding | None:
     single = next((one for one in fact.link.inputs if one.stem == "libmkl_rt"), None)
     is_set = "ILP64" in fact.build.setup.variables.get("MKL_INTERFACE_LAYER", "").upper()
     if not (single and fact.width and fact.width.flag) or is_set or fact.link.layer("interface"):
         return None
     caller = "gf" if "gfortran" in fact.link.line.driver else "intel"
     threading = "libmkl_gnu_thread" if fact.link.uses_gnu_openmp else "libmkl_sequential"
-    layers = (kits.sibling(single, name) for name in (f"libmkl_{caller}_ilp64", threading, "libmkl_core"))
-    variable = Edit(before=(fact.build.setup.export("MKL_INTERFACE_LAYER", "ILP64"),))
+    layers = (sdks.sibling(single, name) for name in (f"libmkl_{caller}_ilp64", threading, "libmkl_core"))
+    variable = BuildEdit(before=(fact.build.setup.export("MKL_INTERFACE_LAYER", "ILP64"),))
     return rule.finding(
         fact,
         f"{fact.link.name} will compute wrong numbers: it is compiled with {fact.width.flag}, and mkl_rt takes 32-bit "
         "(LP64) integers",
         evidence=["libmkl_rt loads the lp64 layer, since MKL_INTERFACE_LAYER is not ILP64"],
         fixes=[
-            change(fact.build, "link the ilp64 layers", Edit(swaps={single.word: ("-Wl,--no-as-needed", *layers)})),
+            change(
+                fact.build, "link the ilp64 layers", BuildEdit(swaps={single.word: ("-Wl,--no-as-needed", *layers)})
+            ),
             change(fact.build, "compile for 32-bit integers", _other_width(fact)),
             change(fact.build, "choose the layer at run time, in a shell that runs only this program", variable),
         ],
@@ -63,7 +65,7 @@ def against_the_single_library(fact: Linking) -> Finding | None:
     )
 
 
-def _other_width(fact: Linking) -> Edit | None:
+def _other_width(fact: MathLink) -> BuildEdit | None:
     if not fact.width or (fact.build.command and not fact.link.line.sources):
         return None
-    return Edit(swaps={fact.width.flag: ()}) if fact.width.flag else Edit(compile_flags=("-DMKL_ILP64",))
+    return BuildEdit(swaps={fact.width.flag: ()}) if fact.width.flag else BuildEdit(compile_flags=("-DMKL_ILP64",))

@@ -8,21 +8,23 @@ Add the library after the objects that use it. Installing a package changes noth
 
 from dataclasses import replace
 
-from mkldoctor.atlas.history import presence
 from mkldoctor.atlas.releases import libraries_with_symbol
-from mkldoctor.facts.build import Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.atlas.symbol_history import presence
+from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, development, kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
 _TITLES = {"mkl": "MKL", "onednn": "oneDNN", "blas": "BLAS"}
 
 
-@rule.on(Unresolved)
-def absent_from_the_line(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def absent_from_the_line(fact: UndefinedSymbols) -> Finding | None:
     family = "mkl" if fact.family == "blas" and fact.headers and fact.headers.main == "libmkl_rt" else fact.family
     is_linked = fact.link.of_family(*(("blas", "mkl") if fact.family == "blas" else (family or "",)))
     if family not in _TITLES or is_linked or fact.is_inside_mkl or not fact.symbols:
@@ -34,21 +36,23 @@ def absent_from_the_line(fact: Unresolved) -> Finding | None:
         f"{fact.link.headline}: it calls {fact.symbols[0]}, and no {_TITLES[family]} is linked",
         evidence=[
             fact.need,
-            origins.math_libraries(fact.link),
+            build_evidence.math_libraries(fact.link),
             *(f"{option} is {option.value}" for option in options),
-            *(f"✓ {kit.lib} holds {kit.title}, which has it" for kit in fact.kits[:1]),
+            *(f"✓ {sdk.lib} holds {sdk.title}, which has it" for sdk in fact.sdks[:1]),
         ],
         fixes=[
             *_links(fact, family),
-            change(fact.build, "build without it", Edit(values=dict.fromkeys(options, "OFF"))) if options else None,
+            change(fact.build, "build without it", BuildEdit(values=dict.fromkeys(options, "OFF")))
+            if options
+            else None,
         ],
-        cautions=[advice.NO_OTHER_BLAS if other_blas else origins.NO_UNDEFINED],
+        cautions=[cautions.NO_OTHER_BLAS if other_blas else build_evidence.NO_UNDEFINED],
         likelihood=30,
     )
 
 
-@rule.on(Unresolved)
-def further_part_of_mkl(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def further_part_of_mkl(fact: UndefinedSymbols) -> Finding | None:
     homes = libraries_with_symbol(fact.symbols[0]).get("mkl", []) if fact.symbols and not fact.is_inside_mkl else []
     if (
         not (homes and fact.linked and fact.link.of_family("mkl"))
@@ -61,44 +65,44 @@ def further_part_of_mkl(fact: Unresolved) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.link.headline}: {fact.symbols[0]} is in a part of MKL that is not linked",
-        evidence=[fact.need, origins.math_libraries(fact.link), path and f"✓ {path} has it"],
-        fixes=[change(fact.build, "link that part too", kits.linking(fact.link, path) if path else None)],
+        evidence=[fact.need, build_evidence.math_libraries(fact.link), path and f"✓ {path} has it"],
+        fixes=[change(fact.build, "link that part too", sdks.linking(fact.link, path) if path else None)],
         likelihood=82,
     )
 
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    if fact.family not in _TITLES or origins.is_inside_mkl(fact):
+    if fact.family not in _TITLES or build_evidence.is_inside_mkl(fact):
         return None
     symbol = fact.symbols[0]
     known = None if fact.family == "blas" else presence(symbol, fact.family)
     flag = {"mkl": "-lmkl_rt", "blas": "-lopenblas"}.get(fact.family) or (
         "-lmkldnn" if "mkldnn" in symbol else "-ldnnl"
     )
-    packages = unseen.install(fact.clues, development.packages_for("blas")[1])[:1] if fact.family == "blas" else []
+    packages = from_log.install(fact.clues, development.packages_for("blas")[1])[:1] if fact.family == "blas" else []
     return rule.finding(
         fact,
         f"{_TITLES[fact.family]} is not linked: the link line lacks {flag}, which has {symbol}",
         evidence=[
-            origins.undefined(fact),
+            build_evidence.undefined(fact),
             known and f"{symbol} is in {known}",
-            unseen.tell("make VERBOSE=1", f"(or `ninja -v`) shows a link line without {flag} or its like"),
+            from_log.tell("make VERBOSE=1", f"(or `ninja -v`) shows a link line without {flag} or its like"),
         ],
         fixes=[
-            fix(f"add {flag} after the objects, and rebuild", unseen.add_flags(f"-Wl,--no-as-needed {flag}")),
+            fix(f"add {flag} after the objects, and rebuild", from_log.add_flags(f"-Wl,--no-as-needed {flag}")),
             fix("build with the oneDNN submodule that the project pins") if fact.family == "onednn" else None,
             *(one._replace(summary=f"if there is no BLAS to link, first {one.summary}") for one in packages),
         ],
-        cautions=[advice.NO_OTHER_BLAS if fact.family == "mkl" else origins.NO_UNDEFINED],
+        cautions=[cautions.NO_OTHER_BLAS if fact.family == "mkl" else build_evidence.NO_UNDEFINED],
         likelihood=55,
     )
 
 
-def _links(fact: Unresolved, family: str) -> list[Fix | None]:
+def _links(fact: UndefinedSymbols, family: str) -> list[Fix | None]:
     if family == "mkl":
-        with_mkl = replace(fact, kits=tuple(kit for kit in fact.kits if kit.main == "libmkl_rt"))
-        return [change(fact.build, *kits.linking_mkl(with_mkl))]
-    found = [change(fact.build, f"link {kit.title}", kits.linking_kit(fact.build, fact.link, kit)) for kit in fact.kits]
+        with_mkl = replace(fact, sdks=tuple(sdk for sdk in fact.sdks if sdk.main == "libmkl_rt"))
+        return [change(fact.build, *sdks.linking_mkl(with_mkl))]
+    found = [change(fact.build, f"link {sdk.title}", sdks.linking_sdk(fact.build, fact.link, sdk)) for sdk in fact.sdks]
     name = "openblas" if family == "blas" else "mkldnn" if "mkldnn" in fact.symbols[0] else "dnnl"
     return found[:2] or [change(fact.build, f"link lib{name}, once it is installed", adding(f"-l{name}"))]

@@ -9,33 +9,34 @@ that is sound.
 
 import posixpath
 
-from mkldoctor.facts.build import Absent
-from mkldoctor.facts.messages import LinkLibrariesNotFound
+from mkldoctor.build.facts import MissingBuildFiles
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import kits, origins, unseen
-from mkldoctor.rules.remedies.edits import change
+from mkldoctor.logs.message import LinkLibrariesNotFound
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes.build_edits import change
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
 
-@rule.on(Absent)
-def versioned_only(fact: Absent) -> Finding | None:
+@rule.on(MissingBuildFiles)
+def versioned_only(fact: MissingBuildFiles) -> Finding | None:
     folders = {*fact.searched, *(posixpath.dirname(one.word) for one in fact.libraries)}
-    kit = next((kit for kit in origins.holding(fact) if kit.lib in folders), None)
-    if not kit or fact.header or fact.source:
+    sdk = next((sdk for sdk in build_evidence.holding(fact) if sdk.lib in folders), None)
+    if not sdk or fact.header or fact.source:
         return None
-    files = listed([posixpath.basename(kit.file(one.stem) or "") for one in fact.libraries])
+    files = listed([posixpath.basename(sdk.file(one.stem) or "") for one in fact.libraries])
     return rule.finding(
         fact,
-        f"{origins.failure(fact)}: {kit.lib} has only {files}",
+        f"{build_evidence.failure(fact)}: {sdk.lib} has only {files}",
         evidence=[f"the linker looks for {listed([f'{one.stem}.so' for one in fact.libraries])}"],
         fixes=[
-            change(fact.build, "link it by its full name", kits.by_file_name(kit, fact.libraries)),
-            change(fact.build, "give it the plain name too", kits.plain_names(kit, fact.libraries)),
+            change(fact.build, "link it by its full name", sdks.by_file_name(sdk, fact.libraries)),
+            change(fact.build, "give it the plain name too", sdks.plain_names(sdk, fact.libraries)),
         ],
-        cautions=[origins.NO_LOADER_PATH],
+        cautions=[build_evidence.NO_LOADER_PATH],
         likelihood=80,
     )
 
@@ -50,8 +51,8 @@ def pasted(fact: LinkLibrariesNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"pip's MKL has only lib{name}.so.2 (or .1, .3), and -l{name} looks for lib{name}.so",
-        evidence=[unseen.tell(f"ls {folder}/lib{name}.*", "shows no name that ends in .so")],
+        evidence=[from_log.tell(f"ls {folder}/lib{name}.*", "shows no name that ends in .so")],
         fixes=[fix(f"spell out the name that is there: -L{folder} -l:lib{name}.so.2")],
-        cautions=[origins.NO_LOADER_PATH],
+        cautions=[build_evidence.NO_LOADER_PATH],
         likelihood=60 if is_pip else 40,
     )

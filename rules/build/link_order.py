@@ -8,20 +8,22 @@ Put the libraries after the objects, in `LDLIBS` and not `LDFLAGS`, and MKL's la
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.build import LAYERS, Input, Link, Linking, Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import MathLink, UndefinedSymbols
+from mkldoctor.build.model import LAYERS, Link, LinkInput
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import origins, unseen
-from mkldoctor.rules.remedies.edits import change, put_last
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.fixes.build_edits import change, put_last
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _KEEP = ("-Wl,--no-as-needed",)
 
 
-@rule.on(Unresolved)
-def too_early(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def too_early(fact: UndefinedSymbols) -> Finding | None:
     inputs = fact.link.inputs
     if not fact.holders or (fact.is_inside_mkl and (fact.link.lacking_layers or fact.link.lacking_runtime)):
         return None
@@ -43,13 +45,13 @@ def too_early(fact: Unresolved) -> Finding | None:
         f"{fact.link.headline}: {holder} comes before {users[0]}, which needs it",
         evidence=[fact.need, f"{holder.path or holder} has {fact.symbols[0]}, but {why}"],
         fixes=[change(fact.build, "put the libraries after what uses them", put_last(libraries, *around))],
-        cautions=[origins.NO_UNDEFINED],
+        cautions=[build_evidence.NO_UNDEFINED],
         likelihood=70,
     )
 
 
-@rule.on(Linking)
-def layers_dropped(fact: Linking) -> Finding | None:
+@rule.on(MathLink)
+def layers_dropped(fact: MathLink) -> Finding | None:
     layers = [one for kind in LAYERS if (one := fact.link.layer(kind))]
     dropped = [one for one in fact.dropped if one in layers or (one.family == "openmp" and _is_threaded(layers))]
     if not dropped or not layers or layers[0] in dropped or "libmkl_rt" in fact.link.stems:
@@ -65,12 +67,16 @@ def layers_dropped(fact: Linking) -> Finding | None:
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    if not fact.family or fact.family == "openmp" or (origins.is_inside_mkl(fact) and fact.referrer_name[-2:] == ".a"):
+    if (
+        not fact.family
+        or fact.family == "openmp"
+        or (build_evidence.is_inside_mkl(fact) and fact.referrer_name[-2:] == ".a")
+    ):
         return None
     return rule.finding(
         fact,
         f"the library that has {fact.symbols[0]} comes too early on the link line, where --as-needed drops it",
-        evidence=[unseen.tell("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
+        evidence=[from_log.tell("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
         fixes=[
             fix("move the libraries behind the objects: from LDFLAGS to LDLIBS or target_link_libraries"),
             fix("keep every shared library", Run('export LDFLAGS="-Wl,--no-as-needed $LDFLAGS"')),
@@ -79,14 +85,14 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     )
 
 
-def _is_threaded(layers: list[Input]) -> bool:
+def _is_threaded(layers: list[LinkInput]) -> bool:
     return any(layer.stem.endswith("_thread") for layer in layers)
 
 
-def _in_order(link: Link, holder: Input) -> list[Input]:
+def _in_order(link: Link, holder: LinkInput) -> list[LinkInput]:
     """The math and system libraries, each before those that it needs."""
 
-    def rank(one: Input) -> int:
+    def rank(one: LinkInput) -> int:
         layer = next((at for at, pattern in enumerate(LAYERS.values()) if pattern.fullmatch(one.stem)), -1)
         return {"onednn": 0, "mkl": 2 + layer, "blas": 5, "openmp": 6}.get(one.family or "", 7 if one.is_system else 0)
 

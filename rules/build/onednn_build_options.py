@@ -6,11 +6,11 @@ use OpenMP or TBB, and no GPU.
 Build oneDNN with the option, or link the copy that the project builds itself.
 """
 
-from mkldoctor.facts.base import Fact
-from mkldoctor.facts.build import Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.engine import Rule
+from mkldoctor.fact import Fact
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.logs.message import UndefinedReferences
 
 rule = Rule(__name__)
 _OPTIONS = {
@@ -22,8 +22,8 @@ _OPTIONS = {
 }
 
 
-@rule.on(Unresolved)
-def in_a_build(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def in_a_build(fact: UndefinedSymbols) -> Finding | None:
     return _built_without(fact, fact.symbols) if fact.link.of_family("onednn") and not fact.holders else None
 
 

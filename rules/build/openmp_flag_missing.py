@@ -7,24 +7,25 @@ GCC's runtime does not have.
 Give `-fopenmp` to the link too, or link `-liomp5` for `__kmpc_*`.
 """
 
-from mkldoctor.facts.build import Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.formats.flags import is_bare_linker
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import kits, origins, unseen
-from mkldoctor.rules.remedies.edits import adding, change
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes.build_edits import adding, change
 
 rule = Rule(__name__)
 
 
-@rule.on(Unresolved)
-def on_the_link_line(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def on_the_link_line(fact: UndefinedSymbols) -> Finding | None:
     if fact.family != "openmp" or fact.is_inside_mkl:
         return None
     if _needs_kmp(fact.symbols):
-        found = next(iter(fact.kits), None)
-        flag, edit = "-liomp5", kits.linking_kit(fact.build, fact.link, found) if found else adding("-liomp5")
+        found = next(iter(fact.sdks), None)
+        flag, edit = "-liomp5", sdks.linking_sdk(fact.build, fact.link, found) if found else adding("-liomp5")
     else:
         flag = "-lgomp" if is_bare_linker(fact.link.line.driver) else "-fopenmp"
         edit = adding(flag)
@@ -47,13 +48,13 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         fact,
         f"the code was compiled with OpenMP, and the link line lacks {flag}",
         evidence=[
-            origins.undefined(fact),
+            build_evidence.undefined(fact),
             "Only Intel's libiomp5 and LLVM's libomp have __kmpc_* functions; GCC's -fopenmp links neither."
             if is_kmp
             else None,
         ],
         fixes=[
-            fix(f"link with {flag}, and rebuild", unseen.add_flags(f"-Wl,--no-as-needed {flag}" if is_kmp else flag)),
+            fix(f"link with {flag}, and rebuild", from_log.add_flags(f"-Wl,--no-as-needed {flag}" if is_kmp else flag)),
             fix("link with the compiler that compiled it: clang -fopenmp, or icx -qopenmp") if is_kmp else None,
             fix("in CMake, link the target to OpenMP::OpenMP_CXX"),
         ],

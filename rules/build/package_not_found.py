@@ -8,29 +8,32 @@ Give the build the folder, or install the development package.
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.build import Kit, Setting, Unconfigured
-from mkldoctor.facts.messages import PackageNotFound
+from mkldoctor.build.facts import MklNotConfigured
+from mkldoctor.build.model import BuildSetting, Sdk
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import development, kits, unseen
-from mkldoctor.rules.remedies.edits import Edit, change
+from mkldoctor.logs.message import PackageNotFound
+from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
 _HINTS = {"pkg-config": "PKG_CONFIG_PATH", "meson": "PKG_CONFIG_PATH", "cmake": "CMAKE_PREFIX_PATH"}
 
 
-@rule.on(Unconfigured)
-def in_the_cache(fact: Unconfigured) -> Finding:
-    kit, install = next((kit for kit in fact.kits if kit.include and kit.lib), None), Edit()
-    if not kit:
-        kit, install = kits.offer(fact.build.setup, next((one.version for one in fact.kits), None))
-    values = {entry: path for entry, wanted in fact.entries.items() if kit and (path := _path(kit, wanted))}
-    if kit and (entry := next((one for one in fact.entries if one.name.startswith("BLAS_")), None)):
-        values |= _for_find_blas(entry, kit)
+@rule.on(MklNotConfigured)
+def in_the_cache(fact: MklNotConfigured) -> Finding:
+    sdk, install = next((sdk for sdk in fact.sdks if sdk.include and sdk.lib), None), BuildEdit()
+    if not sdk:
+        sdk, install = sdks.offer(fact.build.setup, next((one.version for one in fact.sdks), None))
+    values = {entry: path for entry, wanted in fact.entries.items() if sdk and (path := _path(sdk, wanted))}
+    if sdk and (entry := next((one for one in fact.entries if one.name.startswith("BLAS_")), None)):
+        values |= _for_find_blas(entry, sdk)
     asked = fact.asked_by
-    off = Edit(values={asked: "OFF"}) if asked and asked.name.endswith("_MKL") else None
-    edit = install + Edit(values=values) + (kits.threading_for(fact.build, fact.link) if fact.link else Edit())
+    off = BuildEdit(values={asked: "OFF"}) if asked and asked.name.endswith("_MKL") else None
+    edit = (
+        install + BuildEdit(values=values) + (sdks.threading_for(fact.build, fact.link) if fact.link else BuildEdit())
+    )
     failure = f"{fact.link.name} will not link" if fact.link else "configuring stopped"
     return rule.finding(
         fact,
@@ -38,13 +41,13 @@ def in_the_cache(fact: Unconfigured) -> Finding:
         evidence=[
             *(f"{entry} is {entry.value}" for entry in list(fact.entries)[:3]),
             asked and f"{asked} is {asked.value}, which asks for MKL",
-            f"✓ {kit.root} holds {kit.title}" if kit and not install.before else None,
+            f"✓ {sdk.root} holds {sdk.title}" if sdk and not install.before else None,
             "find_library does not see a library that has only a versioned name"
-            if kit and not (kit.file(kit.main) or ".so").endswith(".so")
+            if sdk and not (sdk.file(sdk.main) or ".so").endswith(".so")
             else None,
         ],
         fixes=[
-            kit and change(fact.build, f"{'install and ' * bool(install.before)}use {kit.title}", edit),
+            sdk and change(fact.build, f"{'install and ' * bool(install.before)}use {sdk.title}", edit),
             change(fact.build, "go back to the default, without MKL", off),
         ],
     )
@@ -53,7 +56,7 @@ def in_the_cache(fact: Unconfigured) -> Finding:
 @rule.on(PackageNotFound)
 def pasted(fact: PackageNotFound) -> Finding:
     name, is_mkl = fact.package, fact.package == "MKL"
-    installs = unseen.install(fact.clues, development.packages_for(name)[1], system_first=not is_mkl)
+    installs = from_log.install(fact.clues, development.packages_for(name)[1], system_first=not is_mkl)
     if fact.wants_config and is_mkl:  # the system's package is too old to have the file
         installs = [one for one in installs if "libmkl-dev" not in one.summary]
     return rule.finding(
@@ -82,16 +85,16 @@ def pasted(fact: PackageNotFound) -> Finding:
     )
 
 
-def _path(kit: Kit, wanted: str) -> str | None:
-    return {"include": kit.include, "config": f"{kit.root}/lib/cmake/mkl"}.get(wanted) or kit.file(wanted)
+def _path(sdk: Sdk, wanted: str) -> str | None:
+    return {"include": sdk.include, "config": f"{sdk.root}/lib/cmake/mkl"}.get(wanted) or sdk.file(wanted)
 
 
-def _for_find_blas(entry: Setting, kit: Kit) -> dict[Setting, str]:
+def _for_find_blas(entry: BuildSetting, sdk: Sdk) -> dict[BuildSetting, str]:
     """FindBLAS stops at the first layer that it misses, so the cache names only that one."""
     layers = ("sequential", "intel_thread", "gnu_thread", "core")
-    paths = {f"BLAS_mkl_{layer}_LIBRARY": kit.file(f"libmkl_{layer}") or ".so" for layer in layers}
+    paths = {f"BLAS_mkl_{layer}_LIBRARY": sdk.file(f"libmkl_{layer}") or ".so" for layer in layers}
     unseen_by_cmake = {name: path for name, path in paths.items() if not path.endswith((".so", ".a"))}
-    options = {"CMAKE_LIBRARY_PATH": kit.lib or "", **unseen_by_cmake}
+    options = {"CMAKE_LIBRARY_PATH": sdk.lib or "", **unseen_by_cmake}
     return {entry._replace(name=name, value=""): value for name, value in options.items()}
 
 

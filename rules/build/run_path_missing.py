@@ -8,17 +8,17 @@ Record the folder with `-Wl,-rpath`. A library's own dependencies use that only 
 
 import posixpath
 
-from mkldoctor.facts.build import Linking
+from mkldoctor.build.facts import MathLink
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice
-from mkldoctor.rules.remedies.edits import adding, change
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes.build_edits import adding, change
 
 rule = Rule(__name__)
 
 
-@rule.on(Linking)
-def out_of_the_loaders_reach(fact: Linking) -> Finding | None:
+@rule.on(MathLink)
+def out_of_the_loaders_reach(fact: MathLink) -> Finding | None:
     if not fact.unreachable:
         return None
     folders = list(dict.fromkeys(map(posixpath.dirname, fact.unreachable)))
@@ -33,6 +33,6 @@ def out_of_the_loaders_reach(fact: Linking) -> Finding | None:
             else f"it is in {folders[0]}, but another library needs it, and a RUNPATH is not inherited"
         ],
         fixes=[change(fact.build, "record the folder in the program", adding(*flags or ["-Wl,--disable-new-dtags"]))],
-        cautions=[advice.NO_SYSTEM_COPY],
+        cautions=[cautions.NO_SYSTEM_COPY],
         subject="run path",
     )

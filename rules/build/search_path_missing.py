@@ -9,32 +9,34 @@ on `-l`.
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.build import Absent, Kit
-from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.build.facts import MissingBuildFiles
+from mkldoctor.build.model import Sdk
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _SETVARS = fix("with oneAPI, have it set MKLROOT, CPATH and LIBRARY_PATH", Run(". /opt/intel/oneapi/setvars.sh"))
 
 
-@rule.on(Absent)
-def elsewhere(fact: Absent) -> Finding | None:
-    if not (found := origins.holding(fact)):
+@rule.on(MissingBuildFiles)
+def elsewhere(fact: MissingBuildFiles) -> Finding | None:
+    if not (found := build_evidence.holding(fact)):
         return None
-    folders = [kit.include if fact.header else kit.lib for kit in found]
+    folders = [sdk.include if fact.header else sdk.lib for sdk in found]
     return rule.finding(
         fact,
-        f"{origins.failure(fact)}: no {'-I' if fact.header else '-L'} names {folders[0]}",
+        f"{build_evidence.failure(fact)}: no {'-I' if fact.header else '-L'} names {folders[0]}",
         evidence=[
-            origins.wanted_by(fact),
-            *(f"✓ {at} holds {kit.title}" for at, kit in zip(folders, found[:2], strict=False)),
+            build_evidence.wanted_by(fact),
+            *(f"✓ {at} holds {sdk.title}" for at, sdk in zip(folders, found[:2], strict=False)),
         ],
-        fixes=[_search(fact, kit) for kit in found[:2]],
-        cautions=[] if fact.header else [origins.NO_LOADER_PATH],
+        fixes=[_search(fact, sdk) for sdk in found[:2]],
+        cautions=[] if fact.header else [build_evidence.NO_LOADER_PATH],
         likelihood=50,
     )
 
@@ -56,9 +58,11 @@ def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
         fixes=[
             _in_environment(fact, "LIBRARY_PATH", "lib"),
             _SETVARS if is_intel else fix("name its folder with -L, and with -Wl,-rpath for the loader"),
-            fix("name the folders in the flags, which outlive sudo", unseen.add_flags(explicit)) if explicit else None,
+            fix("name the folders in the flags, which outlive sudo", from_log.add_flags(explicit))
+            if explicit
+            else None,
         ],
-        cautions=[origins.NO_LOADER_PATH],
+        cautions=[build_evidence.NO_LOADER_PATH],
         likelihood=55 if is_intel else 45,
     )
 
@@ -71,7 +75,7 @@ def pasted_header(fact: HeaderNotFound) -> Finding | None:
     folder = "mkl" if is_mkl else "openblas" if name.startswith(("cblas", "lapacke")) else None
     packaged = folder and fix(
         f"where the distribution keeps them in /usr/include/{folder}, search that",
-        unseen.prepend("CPATH", f"/usr/include/{folder}"),
+        from_log.prepend("CPATH", f"/usr/include/{folder}"),
     )
     fixes = [_in_environment(fact, "CPATH", "include"), _SETVARS if is_mkl else None, packaged or None]
     return rule.finding(
@@ -81,35 +85,37 @@ def pasted_header(fact: HeaderNotFound) -> Finding | None:
         else f"the compiler does not search the folder that holds {fact.header}: no -I or CPATH names it",
         evidence=[_tell(name)],
         fixes=[*(reversed(fixes) if on_debian else fixes), fix("name its folder with -I")],
-        cautions=[origins.NO_OTHER_HEADERS],
+        cautions=[build_evidence.NO_OTHER_HEADERS],
         likelihood=70 if on_debian else 45,
     )
 
 
-def _search(fact: Absent, kit: Kit) -> Fix | None:
+def _search(fact: MissingBuildFiles, sdk: Sdk) -> Fix | None:
     if fact.header:
-        return change(fact.build, f"search {kit.include}", kits.pointing(fact.link, kit, None))
-    assert kit.lib
+        return change(fact.build, f"search {sdk.include}", sdks.pointing(fact.link, sdk, None))
+    assert sdk.lib
     if fact.source:  # a dependency's dependency: a RUNPATH serves it only once it is linked directly
-        paths = (kit.file(one.stem) or "" for one in fact.libraries)
+        paths = (sdk.file(one.stem) or "" for one in fact.libraries)
         return change(
-            fact.build, "link it too", adding("-Wl,--no-as-needed", *paths, *kits.run_path(fact.link, kit.lib))
+            fact.build, "link it too", adding("-Wl,--no-as-needed", *paths, *sdks.run_path(fact.link, sdk.lib))
         )
-    edit = adding(f"-L{kit.lib}", *kits.run_path(fact.link, kit.lib))
+    edit = adding(f"-L{sdk.lib}", *sdks.run_path(fact.link, sdk.lib))
     by_path = {
-        one.word: (kit.file(one.stem, static=one.is_archive) or "",) for one in fact.libraries if one.word[0] != "-"
+        one.word: (sdk.file(one.stem, static=one.is_archive) or "",) for one in fact.libraries if one.word[0] != "-"
     }
     named = [one for one in fact.libraries if one.word not in by_path]
-    names = (kits.by_file_name(kit, named), kits.plain_names(kit, named))
+    names = (sdks.by_file_name(sdk, named), sdks.plain_names(sdk, named))
     return next(
-        filter(None, (change(fact.build, f"search {kit.lib}", edit + Edit(by_path) + way) for way in names)), None
+        filter(None, (change(fact.build, f"search {sdk.lib}", edit + BuildEdit(by_path) + way) for way in names)), None
     )
 
 
 def _in_environment(fact: Message, variable: str, folder: str) -> Fix | None:
     prefix = fact.setup.prefix
-    return fix(f"search the environment's {folder}", unseen.prepend(variable, f"{prefix}/{folder}")) if prefix else None
+    return (
+        fix(f"search the environment's {folder}", from_log.prepend(variable, f"{prefix}/{folder}")) if prefix else None
+    )
 
 
 def _tell(name: str) -> str:
-    return unseen.tell(f"find /opt /usr $CONDA_PREFIX $VIRTUAL_ENV -name '{name}' 2>/dev/null", "finds it")
+    return from_log.tell(f"find /opt /usr $CONDA_PREFIX $VIRTUAL_ENV -name '{name}' 2>/dev/null", "finds it")

@@ -9,12 +9,12 @@ Add the libraries after the archives.
 import re
 
 from mkldoctor.atlas.products import is_math_library
-from mkldoctor.facts.build import Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import origins
-from mkldoctor.rules.remedies.edits import adding, change
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes.build_edits import adding, change
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -29,8 +29,8 @@ _HOMES = {
 }
 
 
-@rule.on(Unresolved)
-def after_an_archive(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def after_an_archive(fact: UndefinedSymbols) -> Finding | None:
     if not (flags := _flags(fact.symbols, fact.referrer)):
         return None
     return rule.finding(
@@ -50,9 +50,9 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.referrer_name} needs {listed(flags)} after it on the link line",
-        evidence=[origins.undefined(fact)],
+        evidence=[build_evidence.undefined(fact)],
         fixes=[fix(f"end the link line with {usual}, after the archives and any --end-group")],
-        cautions=[origins.NO_UNDEFINED],
+        cautions=[build_evidence.NO_UNDEFINED],
         likelihood=80,
     )
 

@@ -6,24 +6,27 @@ declares it. GCC's `-fopenmp` links libgomp, which has no `__kmpc_*` functions, 
 With GCC's OpenMP, use `mkl_gnu_thread`. Otherwise add the layer's runtime, or use `mkl_sequential`, which needs none.
 """
 
-from mkldoctor.facts.build import Input, Linking
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import MathLink
+from mkldoctor.build.model import LinkInput
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
 _NOT_BOTH = "Do not link both libgomp and libiomp5: two runtimes compete for the cores."
 
 
-@rule.on(Linking)
-def without_runtime(fact: Linking) -> Finding | None:
+@rule.on(MathLink)
+def without_runtime(fact: MathLink) -> Finding | None:
     link, layer, runtime = fact.link, fact.link.layer("threading"), fact.link.lacking_runtime
     if not (layer and runtime and fact.may_lack_symbols) or layer in fact.dropped:
         return None
     is_wrong_one = runtime == "libiomp5" and link.uses_gnu_openmp
-    add = kits.linking(link, fact.runtime) if fact.runtime and runtime != "libgomp" else adding(f"-l{runtime[3:]}")
+    add = sdks.linking(link, fact.runtime) if fact.runtime and runtime != "libgomp" else adding(f"-l{runtime[3:]}")
     if runtime == "libtbb" and layer.is_archive:
         add += adding("-lstdc++")
     elif not layer.is_archive and link.is_shared:
@@ -35,14 +38,14 @@ def without_runtime(fact: Linking) -> Finding | None:
         fact,
         f"{link.headline}: {layer.stem[3:]} needs {runtime}, "
         + ("and the line links GNU's libgomp" if is_wrong_one else "which is not linked"),
-        evidence=[origins.math_libraries(link), "libgomp has no __kmpc_* functions" if is_wrong_one else None],
+        evidence=[build_evidence.math_libraries(link), "libgomp has no __kmpc_* functions" if is_wrong_one else None],
         fixes=[
             _swap(fact, layer, "libmkl_gnu_thread", "use mkl_gnu_thread, the layer for libgomp")
             if is_wrong_one
             else None,
             *([pair, alone] if can_pair else [alone]),
         ],
-        cautions=[_NOT_BOTH, advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5" else [],
+        cautions=[_NOT_BOTH, cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5" else [],
         subject="runtime",
     )
 
@@ -58,14 +61,14 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         fact,
         f"{name} is linked without its runtime, lib{runtime}",
         evidence=[
-            origins.undefined(fact),
+            build_evidence.undefined(fact),
             "GCC's -fopenmp links libgomp, which has no __kmpc_* functions." if runtime == "iomp5" else None,
             "libiomp5 is in the compiler's lib folder or the intel-openmp package." if runtime == "iomp5" else None,
         ],
         fixes=[
             fix(
                 f"add -l{runtime} after MKL's libraries, and rebuild",
-                unseen.add_flags(f"-Wl,--no-as-needed -l{runtime}"),
+                from_log.add_flags(f"-Wl,--no-as-needed -l{runtime}"),
             ),
             fix("if the code itself uses GCC's -fopenmp, link mkl_gnu_thread in place of mkl_intel_thread")
             if runtime == "iomp5"
@@ -77,5 +80,5 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     )
 
 
-def _swap(fact: Linking, layer: Input, other: str, summary: str) -> Fix | None:
-    return change(fact.build, summary, Edit(swaps={layer.word: (kits.sibling(layer, other),)}))
+def _swap(fact: MathLink, layer: LinkInput, other: str, summary: str) -> Fix | None:
+    return change(fact.build, summary, BuildEdit(swaps={layer.word: (sdks.sibling(layer, other),)}))

@@ -11,50 +11,53 @@ build tree can stay.
 
 import re
 
-from mkldoctor.facts.build import Setting, Switch, Unresolved
-from mkldoctor.facts.messages import UndefinedReferences
+from mkldoctor.build.facts import MacroSwitch, UndefinedSymbols
+from mkldoctor.build.model import BuildSetting
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, change
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 
 rule = Rule(__name__)
 _NO_PRELOAD = "LD_PRELOAD=libmkl_rt.so only hides the missing link, and cannot help the linker at all."
 _CALLED_BY_ONEDNN = re.compile(r"cblas_(gemm_|sgemm_(pack|compute))")
 
 
-@rule.on(Unresolved)
-def in_the_shell(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def in_the_shell(fact: UndefinedSymbols) -> Finding | None:
     if not (fact.switch and fact.build.is_only_a_shell):
         return None
-    opening = f"{fact.switch.word} in {origins.places(fact.switch.given_by)} turns MKL's calls on".replace(
+    opening = f"{fact.switch.word} in {build_evidence.places(fact.switch.given_by)} turns MKL's calls on".replace(
         " in the shell", ""
     )
     if fact.link.has_family("mkl"):
         return rule.finding(fact, f"{opening}, so -lmkl_rt must reach the final link line", severity="info")
-    kit = next(iter(fact.kits), None)
+    sdk = next(iter(fact.sdks), None)
     return rule.finding(
         fact,
-        f"{opening}, so the build must also link libmkl_rt" if kit else f"{opening}, and there is no MKL to link",
+        f"{opening}, so the build must also link libmkl_rt" if sdk else f"{opening}, and there is no MKL to link",
         evidence=[
             "Without MKL on the link line, it ends in `undefined reference to cblas_gemm_s8u8s32`.",
-            kit and f"✓ {kit.lib} holds {kit.title}",
+            sdk and f"✓ {sdk.lib} holds {sdk.title}",
         ],
-        fixes=[_turn_off(fact, fact.switch), change(fact.build, *kits.linking_mkl(fact))],
-        severity="info" if kit else "warning",
+        fixes=[_turn_off(fact, fact.switch), change(fact.build, *sdks.linking_mkl(fact))],
+        severity="info" if sdk else "warning",
     )
 
 
-@rule.on(Unresolved)
-def in_a_build(fact: Unresolved) -> Finding | None:
+@rule.on(UndefinedSymbols)
+def in_a_build(fact: UndefinedSymbols) -> Finding | None:
     switch = fact.switch
     if not switch or fact.family == "onednn" or fact.build.is_only_a_shell or fact.link.has_family("mkl"):
         return None
-    words, edit = kits.linking_mkl(fact)
+    words, edit = sdks.linking_mkl(fact)
     ways = [_turn_off(fact, switch), change(fact.build, f"{words}, so that no LD_PRELOAD is needed", edit)]
     # An option is a wish for MKL, where a stray flag is mostly a leftover. Plain BLAS calls may not go with the flag.
     is_out_of_reach = not (fact.build.command or switch.given_by or switch.options)
-    wants_mkl = (switch.options and fact.kits) or fact.family == "blas" or is_out_of_reach
+    wants_mkl = (switch.options and fact.sdks) or fact.family == "blas" or is_out_of_reach
     culprit = f"{switch.options[0].name}={switch.options[0].value}" if switch.options else switch.word
     blas = next((one for one in fact.build.settings if one.name == "USE_BLAS" and one not in switch.options), None)
     return rule.finding(
@@ -66,7 +69,7 @@ def in_a_build(fact: Unresolved) -> Finding | None:
             *(f"{option} is {option.value}, which defines USE_MKL" for option in switch.options),
             "#ifdef takes any value as on, even 0" if switch.word.endswith("=0") else None,
             f"{blas} is {blas.value}" if blas else None,
-            origins.math_libraries(fact.link),
+            build_evidence.math_libraries(fact.link),
             "MKL's headers are not on the include path either" if fact.lacks_headers else None,
         ],
         fixes=reversed(ways) if wants_mkl else ways,
@@ -79,15 +82,15 @@ def in_a_build(fact: Unresolved) -> Finding | None:
 def pasted(fact: UndefinedReferences) -> Finding | None:
     is_named = fact.clues.search(r"-D ?USE_MKL\b|_DNNL_USE_MKL")
     is_typical = fact.family == "mkl" and _CALLED_BY_ONEDNN.match(fact.symbols[0])
-    if origins.is_inside_mkl(fact) or not (is_typical or (is_named and fact.family in ("mkl", "blas"))):
+    if build_evidence.is_inside_mkl(fact) or not (is_typical or (is_named and fact.family in ("mkl", "blas"))):
         return None
     return rule.finding(
         fact,
         f"-DUSE_MKL or oneDNN's _DNNL_USE_MKL turned on the call to {fact.symbols[0]}, and MKL is not linked",
         evidence=[
-            origins.undefined(fact),
+            build_evidence.undefined(fact),
             "CMake keeps the flag in CMakeCache.txt after it has left CXXFLAGS.",
-            unseen.tell("mkldoctor check build", "says where the flag came from, given the build tree"),
+            from_log.tell("mkldoctor check build", "says where the flag came from, given the build tree"),
         ],
         fixes=[
             fix(
@@ -96,31 +99,31 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             ),
             fix("link MKL 2019.1 or later: put -lmkl_rt at the end of the link line (CMAKE_CXX_STANDARD_LIBRARIES)"),
         ],
-        cautions=[advice.NO_OTHER_BLAS, _NO_PRELOAD],
+        cautions=[cautions.NO_OTHER_BLAS, _NO_PRELOAD],
         likelihood=75 if is_named else 60,
     )
 
 
-def _origin(fact: Unresolved, switch: Switch) -> str | None:
+def _origin(fact: UndefinedSymbols, switch: MacroSwitch) -> str | None:
     if not switch.given_by:
         return None if switch.options else f"{switch.word} is on the compile line"
     is_left_over = all(setting.tool == "cmake" for setting in switch.given_by)
     note = "; it is not in the shell's CXXFLAGS, but CMake keeps what it was first given" if is_left_over else ""
-    return f"{switch.word} comes from {origins.places(switch.given_by)}{note}"
+    return f"{switch.word} comes from {build_evidence.places(switch.given_by)}{note}"
 
 
-def _turn_off(fact: Unresolved, switch: Switch) -> Fix | None:
+def _turn_off(fact: UndefinedSymbols, switch: MacroSwitch) -> Fix | None:
     summary = "go back to the default, without MKL"
-    edit = Edit(values={option: _off(option) for option in switch.options})
+    edit = BuildEdit(values={option: _off(option) for option in switch.options})
     if switch.given_by or not switch.options:
-        edit += Edit(swaps={switch.word: ()})
+        edit += BuildEdit(swaps={switch.word: ()})
     if fact.build.command and not fact.link.line.sources:  # the flag is on another command
         return fix(f"{summary}: remove {switch.word} from CXXFLAGS or CMAKE_CXX_FLAGS, and compile again")
-    found = change(fact.build, summary, edit) or change(fact.build, summary, Edit(values=edit.values))
+    found = change(fact.build, summary, edit) or change(fact.build, summary, BuildEdit(values=edit.values))
     return found or fix(f"{summary}: remove {switch.word} from the project's build files")
 
 
-def _off(option: Setting) -> str:
+def _off(option: BuildSetting) -> str:
     if option.name.endswith("BLAS"):
         return "openblas" if option.tool == "make" else "Open"
     if option.name.endswith("VENDOR"):

@@ -8,43 +8,47 @@ Point the setting at an install that is there.
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.build import Absent, Kit, Pointer
-from mkldoctor.facts.messages import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.build.facts import MissingBuildFiles, MklFolderHint
+from mkldoctor.build.model import Sdk
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import kits, origins, unseen
-from mkldoctor.rules.remedies.edits import Edit, adding, change
+from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.rules.evidence import build_evidence
+from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
 
 
-@rule.on(Absent)
-def points_elsewhere(fact: Absent) -> Finding | None:
-    pointer, found = fact.pointer, origins.holding(fact)
-    if not pointer or (not found and any(kit.lib and kit.root == pointer.root for kit in fact.kits)):
+@rule.on(MissingBuildFiles)
+def points_elsewhere(fact: MissingBuildFiles) -> Finding | None:
+    hint, found = fact.hint, build_evidence.holding(fact)
+    if not hint or (not found and any(sdk.lib and sdk.root == hint.root for sdk in fact.sdks)):
         return None
-    state = f"holds no {'MKL headers' if fact.header else 'MKL libraries'}" if pointer.exists else "does not exist"
-    names = " and ".join(dict.fromkeys(setting.name for setting in pointer.given_by))
-    is_unset = bool(pointer.given_by) and not pointer.root
-    cause = f"{names or 'the line'} leads to {pointer.folder}, which {state}"
-    fixes = [_point(fact, pointer, kit, Edit()) for kit in found[:2]]
+    state = f"holds no {'MKL headers' if fact.header else 'MKL libraries'}" if hint.exists else "does not exist"
+    names = " and ".join(dict.fromkeys(setting.name for setting in hint.given_by))
+    is_unset = bool(hint.given_by) and not hint.root
+    cause = f"{names or 'the line'} leads to {hint.folder}, which {state}"
+    if is_unset:
+        cause = f"{names} is not set, so the line names {hint.folder}"
+    fixes = [_point(fact, hint, sdk, BuildEdit()) for sdk in found[:2]]
     if not found:
-        version = next((kit.version for kit in fact.kits), None)
-        offered, install = kits.offer(fact.build.setup, version)
-        fixes = [offered and _point(fact, pointer, offered, install)]
+        version = next((sdk.version for sdk in fact.sdks), None)
+        offered, install = sdks.offer(fact.build.setup, version)
+        fixes = [offered and _point(fact, hint, offered, install)]
     if fact.build.is_only_a_shell and not found:
-        unset = Edit(values={one: None for one in pointer.given_by if one.value.rstrip("/") == pointer.root})
+        unset = BuildEdit(values={one: None for one in hint.given_by if one.value.rstrip("/") == hint.root})
         fixes.insert(0, change(fact.build, "forget it, if nothing here is built with MKL", unset))
     return rule.finding(
         fact,
-        f"{origins.failure(fact)}: {f'{names} is not set, so the line names {pointer.folder}' if is_unset else cause}",
+        f"{build_evidence.failure(fact)}: {cause}",
         evidence=[
-            origins.wanted_by(fact),
-            *(f"{setting} is {setting.value}" for setting in pointer.given_by if setting.value),
-            *(f"✓ {kit.include if fact.header else kit.lib} holds {kit.title}" for kit in found[:2]),
+            build_evidence.wanted_by(fact),
+            *(f"{setting} is {setting.value}" for setting in hint.given_by if setting.value),
+            *(f"✓ {sdk.include if fact.header else sdk.lib} holds {sdk.title}" for sdk in found[:2]),
         ],
         fixes=fixes if any(fixes) else [fix(f"install MKL, and point {names or 'the flag'} at it")],
-        cautions=[origins.NO_OTHER_HEADERS] if fact.header else [origins.NO_LOADER_PATH],
+        cautions=[build_evidence.NO_OTHER_HEADERS] if fact.header else [build_evidence.NO_LOADER_PATH],
         likelihood=70,
     )
 
@@ -68,7 +72,7 @@ def _moved(fact: Message, file: str | None) -> Finding:
         evidence=[
             "oneAPI moved MKL to /opt/intel/oneapi/mkl/latest, and from 2024 its libraries are in lib, not "
             "lib/intel64.",
-            unseen.tell('ls "$MKLROOT/include/mkl.h"', "fails, or the build uses another folder than MKLROOT"),
+            from_log.tell('ls "$MKLROOT/include/mkl.h"', "fails, or the build uses another folder than MKLROOT"),
         ],
         fixes=[
             fix(
@@ -80,21 +84,21 @@ def _moved(fact: Message, file: str | None) -> Finding:
     )
 
 
-def _point(fact: Absent, pointer: Pointer, kit: Kit, edit: Edit) -> Fix | None:
+def _point(fact: MissingBuildFiles, hint: MklFolderHint, sdk: Sdk, edit: BuildEdit) -> Fix | None:
     build, link = fact.build, fact.link
-    summary = f"{'install' if edit.before else 'use'} {kit.title}, in {kit.root}"
+    summary = f"{'install' if edit.before else 'use'} {sdk.title}, in {sdk.root}"
     unfound = [one for one in link.of_family("mkl") if not one.path]
-    edit += kits.pointing(link, kit, pointer)
+    edit += sdks.pointing(link, sdk, hint)
     if build.command:
-        edit += kits.by_file_name(kit, unfound)
-        if kit.lib and unfound and not link.line.run_folders:
-            edit += adding(*kits.run_path(link, kit.lib))
+        edit += sdks.by_file_name(sdk, unfound)
+        if sdk.lib and unfound and not link.line.run_folders:
+            edit += adding(*sdks.run_path(link, sdk.lib))
     elif not build.is_only_a_shell:
-        edit += kits.plain_names(kit, [one for one in unfound if not one.is_archive])
-        if not kit.file("libmkl_core", static=True):  # MXNet links the archives unless told not to
-            edit += Edit(values={one: "NONE" for one in build.settings if one.name == "USE_STATIC_MKL"})
-        if not pointer.given_by:  # the folder is in the project's own files, so add to it
-            edit += kits.beyond_root(link, kit, None, bool(fact.header))
-        elif pointer.root != pointer.folder:
-            edit += kits.beyond_root(link, kit, pointer, bool(fact.header))
+        edit += sdks.plain_names(sdk, [one for one in unfound if not one.is_archive])
+        if not sdk.file("libmkl_core", static=True):  # MXNet links the archives unless told not to
+            edit += BuildEdit(values={one: "NONE" for one in build.settings if one.name == "USE_STATIC_MKL"})
+        if not hint.given_by:  # the folder is in the project's own files, so add to it
+            edit += sdks.beyond_root(link, sdk, None, bool(fact.header))
+        elif hint.root != hint.folder:
+            edit += sdks.beyond_root(link, sdk, hint, bool(fact.header))
     return change(build, summary, edit)

@@ -7,9 +7,9 @@ Such packages are usually variants of one another, such as a CPU and a GPU build
 """
 
 from mkldoctor.actions import Uninstall
-from mkldoctor.facts.install import OverwrittenFiles
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.install.facts import OverwrittenFiles
 from mkldoctor.text import counted, listed
 
 rule = Rule(__name__)
@@ -21,7 +21,7 @@ def same_paths(fact: OverwrittenFiles) -> Finding:
     return rule.finding(
         fact,
         f"{newcomer.name} {newcomer.version} would overwrite {counted(len(fact.paths), 'file')} of {owner}",
-        evidence=[f"both have {listed(fact.paths, most=2)}, with different contents"],
+        evidence=[f"both have {listed(fact.paths, limit=2)}, with different contents"],
         fixes=[
             fix(f"keep only {newcomer.name}", Uninstall(owner.installer, (owner.pin.name,))),
             fix(f"keep only {owner.pin.name}: leave {newcomer.name} out of the install"),

@@ -9,29 +9,29 @@ use a package's OpenBLAS build.
 """
 
 from mkldoctor.actions import Install, Pin
-from mkldoctor.facts.install import MisfitWheel
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice
+from mkldoctor.install.facts import IncompatibleWheel
+from mkldoctor.rules import cautions
 
 rule = Rule(__name__)
 
 NO_RENAMING = "Renaming the wheel only gets it past the installer: the code inside stays the same."
 
 
-@rule.on(MisfitWheel)
-def refused(fact: MisfitWheel) -> Finding:
+@rule.on(IncompatibleWheel)
+def refused(fact: IncompatibleWheel) -> Finding:
     return rule.finding(
         fact,
         f"{fact.pin.name} {fact.pin.version} will not install: its wheel is for {fact.made_for}, and this is "
         f"{fact.here}",
         evidence=[f"✗ {fact.path}: {fact.stated_by}", f"✓ {fact.fitting} fits" if fact.fitting else None],
         fixes=[_other_build(fact), fix(_other_machine(fact))],
-        cautions=[NO_RENAMING, *([advice.NO_NEW_GLIBC] if fact.differs_in == "glibc" else [])],
+        cautions=[NO_RENAMING, *([cautions.NO_NEW_GLIBC] if fact.differs_in == "glibc" else [])],
     )
 
 
-def _other_build(fact: MisfitWheel) -> Fix | None:
+def _other_build(fact: IncompatibleWheel) -> Fix | None:
     if not fact.installer:
         return None
     if fact.fitting:
@@ -44,7 +44,7 @@ def _other_build(fact: MisfitWheel) -> Fix | None:
     )
 
 
-def _other_machine(fact: MisfitWheel) -> str:
+def _other_machine(fact: IncompatibleWheel) -> str:
     if fact.differs_in in ("system", "processor"):
         return f"build {fact.pin.name} for {fact.here}"
     return f"use an environment or base image with {fact.made_for}, or build {fact.pin.name} here"

@@ -11,12 +11,13 @@ import posixpath
 
 from mkldoctor.actions import Run
 from mkldoctor.atlas.products import is_math_library
-from mkldoctor.facts.load import DamagedLibrary, WrongCopy
-from mkldoctor.facts.load_messages import NotALibrary
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
+from mkldoctor.load.facts import DamagedLibrary, WrongCopy
 from mkldoctor.loader import Step
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, pins, unseen, wording
+from mkldoctor.logs.load_messages import NotALibrary
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import command_line
 
 rule = Rule(__name__)
@@ -38,14 +39,14 @@ def unloadable(fact: DamagedLibrary) -> Finding:
             *(f"✓ {copy} is sound" for copy in fact.intact),
         ],
         fixes=[
-            pins.reinstall(library.owner),
+            installs.reinstall(library.owner),
             fix(
                 f"take {fact.route.entry} off the library path",
-                paths.take_out(setup, "LD_LIBRARY_PATH", [fact.route.entry]),
+                search_path.take_out(setup, "LD_LIBRARY_PATH", [fact.route.entry]),
             )
             if on_library_path
             else None,
-            *(one for copy in fact.intact for one in paths.reach(setup, fact.needed_by, copy.folder)),
+            *(one for copy in fact.intact for one in search_path.reach(setup, fact.needed_by, copy.folder)),
             fix("set the damaged file aside", Run(command_line(["mv", library.path, f"{library.path}.damaged"])))
             if fact.intact and not library.owner
             else None,
@@ -63,28 +64,28 @@ def overwritten(fact: WrongCopy) -> Finding | None:
         f"{fact.headline}: {fact.loaded.path} is not the file that {fact.loaded.owner} installed",
         evidence=[
             fact.need,
-            wording.winner(fact),
+            load_evidence.winner(fact),
             "its size differs from the package's record",
         ],
-        fixes=[pins.reinstall(fact.loaded.owner)],
+        fixes=[installs.reinstall(fact.loaded.owner)],
         likelihood=75,
     )
 
 
 @rule.on(NotALibrary)
 def said_to_be_unloadable(fact: NotALibrary) -> Finding:
-    package = unseen.package_of(fact) if "-packages/" in posixpath.normpath(fact.file or "") else None
+    package = from_log.package_of(fact) if "-packages/" in posixpath.normpath(fact.file or "") else None
     is_installed_mkl = fact.name.startswith("libmkl_") and fact.setup.prefix
-    path = unseen.path_of(fact)
+    path = from_log.path_of(fact)
     return rule.finding(
         fact,
         f"{fact.file} is damaged or cut short, or is no Linux library",
         evidence=[
-            path and unseen.tell(f"file -L {path}; df -h {path}", "shows what it is, and whether the disk is full"),
+            path and from_log.tell(f"file -L {path}; df -h {path}", "shows what it is, and whether the disk is full"),
             None if is_math_library(fact.name) else "This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",
         ],
         fixes=[
-            unseen.reinstall(fact.clues, package or (unseen.MKL if is_installed_mkl else None)),
+            from_log.reinstall(fact.clues, package or (from_log.MKL if is_installed_mkl else None)),
             fix(f"get {fact.name} again; a copy through Windows, zip or Git without LFS turns links into small files"),
         ],
     )

@@ -6,11 +6,12 @@ taking conda's files along. The installer's records still list them, so a plain 
 Reinstall that one package by force.
 """
 
-from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import LibraryNotOpened, MklCannotLoad
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, unseen, wording
+from mkldoctor.load.facts import MissingLibrary
+from mkldoctor.logs.load_messages import LibraryNotOpened, MklCannotLoad
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs
 
 rule = Rule(__name__)
 
@@ -23,8 +24,8 @@ def gone(fact: MissingLibrary) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.headline}: {path}, which {owner} installed, is gone",
-        evidence=[wording.wants(fact)],
-        fixes=[pins.reinstall(owner)],
+        evidence=[load_evidence.wants(fact)],
+        fixes=[installs.reinstall(owner)],
         likelihood=90,
     )
 
@@ -39,10 +40,10 @@ def private_copy_gone(fact: LibraryNotOpened) -> Finding | None:
         "folder",
         evidence=[
             "No other package has this name. Copying or bundling a package without its .libs folder loses it.",
-            unseen.tell(unseen.find(fact.soname), "prints nothing"),
+            from_log.tell(from_log.find(fact.soname), "prints nothing"),
         ],
         fixes=[
-            unseen.reinstall(fact.clues, unseen.package_of(fact), by_pip=True)
+            from_log.reinstall(fact.clues, from_log.package_of(fact), by_pip=True)
             or fix("reinstall the wheel by force, or copy its .libs folder along with it")
         ],
         likelihood=80,
@@ -51,14 +52,14 @@ def private_copy_gone(fact: LibraryNotOpened) -> Finding | None:
 
 @rule.on(MklCannotLoad)
 def part_of_mkl_gone(fact: MklCannotLoad) -> Finding | None:
-    if not fact.names or not (fact.wants_kernel or fact.wants_layer) or unseen.is_bundle(fact):
+    if not fact.names or not (fact.wants_kernel or fact.wants_layer) or from_log.is_bundle(fact):
         return None
     return rule.finding(
         fact,
         f"the MKL installation is incomplete: {fact.names[0]} was deleted, or lost when pip and conda both installed "
         "mkl",
-        evidence=[unseen.tell(unseen.find("libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
-        fixes=[unseen.reinstall(fact.clues, unseen.MKL)],
+        evidence=[from_log.tell(from_log.find("libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
+        fixes=[from_log.reinstall(fact.clues, from_log.MKL)],
         cautions=["`conda update --all` changes every package for the sake of one."],
         likelihood=45,
     )

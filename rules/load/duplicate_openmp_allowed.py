@@ -6,15 +6,15 @@ program can slow down, hang or compute wrong results.
 Unset it. If the error comes back, `mkldoctor check --import a,b` names the two copies.
 """
 
-from mkldoctor.facts.process import Settings
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.load.facts import MklVariables
 
 rule = Rule(__name__)
 
 
-@rule.on(Settings)
-def switched_on(fact: Settings) -> Finding | None:
+@rule.on(MklVariables)
+def switched_on(fact: MklVariables) -> Finding | None:
     value = fact.setup.variables.get("KMP_DUPLICATE_LIB_OK", "")
     if not fact.has_kmp_runtime or value.lower().strip(".") not in ("1", "t", "true", "y", "yes", "on", "enabled"):
         return None

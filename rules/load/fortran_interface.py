@@ -6,11 +6,11 @@ call works, which hides the mistake.
 Link `libmkl_gf_lp64` in place of `libmkl_intel_lp64`, or, behind `libmkl_rt`, add `GNU` to `MKL_INTERFACE_LAYER`.
 """
 
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.process import FortranClash
+from mkldoctor.discovery.facts import Library
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import relink
+from mkldoctor.load.facts import FortranClash
+from mkldoctor.rules.fixes import relink
 
 rule = Rule(__name__)
 

@@ -7,11 +7,11 @@ Use a glibc image, such as Debian slim, or musllinux wheels. Compatibility shims
 and then crash.
 """
 
-from mkldoctor.facts.load import LoadFailure, MissingLibrary, MissingSymbols
-from mkldoctor.facts.load_messages import LibraryNotOpened, LoadMessage, NeedsGlibc
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import wording
+from mkldoctor.load.facts import LoadFailure, MissingLibrary, MissingSymbols
+from mkldoctor.logs.load_messages import LibraryNotOpened, LoadMessage, NeedsGlibc
+from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -20,7 +20,7 @@ _USE_GLIBC = fix("use a glibc-based image such as Debian slim, or musllinux whee
 
 @rule.on(MissingLibrary)
 def needs_its_loader(fact: MissingLibrary) -> Finding | None:
-    return _on_musl(fact, wording.wants(fact)) if fact.wants_glibc_on_musl else None
+    return _on_musl(fact, load_evidence.wants(fact)) if fact.wants_glibc_on_musl else None
 
 
 @rule.on(MissingSymbols)

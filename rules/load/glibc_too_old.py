@@ -7,18 +7,19 @@ Use a newer system or base image, or an older release of the package, or build i
 
 from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import product_of
-from mkldoctor.facts.load import MissingVersions
-from mkldoctor.facts.load_messages import VersionNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, unseen
+from mkldoctor.load.facts import MissingSymbolVersions
+from mkldoctor.logs.load_messages import VersionNotFound
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes import from_log
 from mkldoctor.text import version_key
 
 rule = Rule(__name__)
 
 
-@rule.on(MissingVersions)
-def built_for_newer(fact: MissingVersions) -> Finding | None:
+@rule.on(MissingSymbolVersions)
+def built_for_newer(fact: MissingSymbolVersions) -> Finding | None:
     if not (wanted := [version for version in fact.lacking if version.startswith("GLIBC_")]):
         return None
     newest, file = max(wanted, key=version_key), fact.needed_by[0]
@@ -38,7 +39,7 @@ def built_for_newer(fact: MissingVersions) -> Finding | None:
                 "here"
             ),
         ],
-        cautions=[advice.NO_NEW_GLIBC],
+        cautions=[cautions.NO_NEW_GLIBC],
         likelihood=90,
     )
 
@@ -52,10 +53,10 @@ def said_to_be_newer(fact: VersionNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.who} needs {newest}, and this system's glibc is older",
-        evidence=[unseen.tell("ldd --version", "shows the one that it has")],
+        evidence=[from_log.tell("ldd --version", "shows the one that it has")],
         fixes=[
             fix(f"use a system or base image with {newest.replace('GLIBC_', 'glibc ')} or later"),
-            fix(f"install an older release of {unseen.package_of(fact) or fact.who}, or rebuild it on this system"),
+            fix(f"install an older release of {from_log.package_of(fact) or fact.who}, or rebuild it on this system"),
         ],
-        cautions=[advice.NO_NEW_GLIBC],
+        cautions=[cautions.NO_NEW_GLIBC],
     )

@@ -5,9 +5,9 @@ that runs during the import, and the child's last words are the best lead.
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.process import FailedImport
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.load.facts import FailedImport
 
 rule = Rule(__name__)
 

@@ -8,35 +8,35 @@ Unset or correct it. To see whether MKL is the fastest library here, run `mkldoc
 
 from mkldoctor.actions import Run
 from mkldoctor.atlas.products import THREADING_LAYERS
-from mkldoctor.facts.process import Settings
-from mkldoctor.facts.run_messages import SlowPathSign
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import unseen
+from mkldoctor.load.facts import MklVariables
+from mkldoctor.logs.run_messages import SlowPathSign
+from mkldoctor.rules.fixes import from_log
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
 _IGNORES_CPU_TYPE_FROM = (2020, 1)
 
 
-@rule.on(Settings)
-def debug_cpu_type(fact: Settings) -> Finding | None:
+@rule.on(MklVariables)
+def debug_cpu_type(fact: MklVariables) -> Finding | None:
     value, versions = fact.setup.variables.get("MKL_DEBUG_CPU_TYPE"), fact.mkl_versions
     if not value or not versions or any(version_key(version) < _IGNORES_CPU_TYPE_FROM for version in versions):
         return None
     return _ignored(fact, "MKL_DEBUG_CPU_TYPE", f"MKL {listed(versions)} ignores it, like every release since 2020.1")
 
 
-@rule.on(Settings)
-def threading_layer(fact: Settings) -> Finding | None:
+@rule.on(MklVariables)
+def threading_layer(fact: MklVariables) -> Finding | None:
     value = fact.setup.variables.get("MKL_THREADING_LAYER", "").upper()
     if not value or not fact.mkl_versions or value in THREADING_LAYERS:
         return None
-    return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(THREADING_LAYERS), most=5)}")
+    return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(THREADING_LAYERS), limit=5)}")
 
 
-@rule.on(Settings)
-def interface_layer(fact: Settings) -> Finding | None:
+@rule.on(MklVariables)
+def interface_layer(fact: MklVariables) -> Finding | None:
     value = fact.setup.variables.get("MKL_INTERFACE_LAYER", "").upper()
     if not fact.mkl_versions or set(value.split(",")) <= {"", "LP64", "ILP64", "GNU"}:
         return None
@@ -50,7 +50,7 @@ def quoted_recipe(fact: SlowPathSign) -> Finding | None:
     return rule.finding(
         fact,
         "MKL_DEBUG_CPU_TYPE, the old way to speed MKL up on AMD, does nothing since MKL 2020.1",
-        evidence=[unseen.tell("export MKL_VERBOSE=1", "makes MKL print its release")],
+        evidence=[from_log.tell("export MKL_VERBOSE=1", "makes MKL print its release")],
         fixes=[
             fix("unset it", fact.setup.export("MKL_DEBUG_CPU_TYPE", None)),
             fix("measure MKL against OpenBLAS and BLIS on this CPU", Run("mkldoctor bench")),
@@ -58,7 +58,7 @@ def quoted_recipe(fact: SlowPathSign) -> Finding | None:
     )
 
 
-def _ignored(fact: Settings, name: str, why: str) -> Finding:
+def _ignored(fact: MklVariables, name: str, why: str) -> Finding:
     return rule.finding(
         fact,
         f"{name}={fact.setup.variables[name]} does nothing",

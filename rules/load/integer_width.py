@@ -7,11 +7,11 @@ compiled (`-DMKL_ILP64`, `-i8`). NumPy, SciPy and whatever loads `libblas.so.3` 
 Match the two, and set `MKL_INTERFACE_LAYER=ILP64` only for the one program that needs it.
 """
 
-from mkldoctor.facts.process import InterfaceClash
-from mkldoctor.facts.run_messages import ArgumentsRefused
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import unseen
+from mkldoctor.load.facts import InterfaceClash
+from mkldoctor.logs.run_messages import ArgumentsRefused
+from mkldoctor.rules.fixes import from_log
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -45,7 +45,7 @@ def sizes_misread(fact: ArgumentsRefused) -> Finding:
         f"the caller of {listed(routines)} and the library disagree on the integer width: 32-bit LP64 or 64-bit ILP64",
         evidence=[
             f"refused: {listed([str(argument) for argument in fact.arguments])}",
-            unseen.tell(
+            from_log.tell(
                 "export MKL_VERBOSE=1", "prints lp64 or ilp64 and absurd sizes; small, finite problems fail too"
             ),
         ],

@@ -11,16 +11,18 @@ tree.
 
 from mkldoctor.actions import Install
 from mkldoctor.atlas.glossary import describe_library
-from mkldoctor.atlas.history import spans
 from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import HOST_SUPPLIED, product_of, stem
 from mkldoctor.atlas.releases import Release, releases_with_file
 from mkldoctor.atlas.runtimes import PACKAGES_OF_SONAME
-from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import LibraryNotOpened, LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.atlas.symbol_history import spans
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, relink, unseen, wording
+from mkldoctor.load.facts import MissingLibrary
+from mkldoctor.logs.load_messages import LibraryNotOpened, LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs, relink
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -36,13 +38,13 @@ def nowhere(fact: MissingLibrary) -> Finding:
         fact,
         f"{fact.headline}: {listed(fact.names)}{f' ({product.title})' if product else ''} cannot be found",
         evidence=[
-            wording.wants(fact),
-            wording.looked_in(fact),
+            load_evidence.wants(fact),
+            load_evidence.looked_in(fact),
             f"{name} comes with {spans(known)}" if known else None,
             "The host's driver or MPI installation supplies it at run time." if from_host else None,
         ],
         fixes=_fixes(fact, product.key) if product else [],
-        cautions=[advice.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
+        cautions=[cautions.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
         likelihood=10,
     )
 
@@ -58,11 +60,11 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         f"{name} ({product.title}) is not installed" if product.is_math else f"{name} is not installed",
         evidence=[
             describe_library(stem(name)) if product.is_math else "It is no part of MKL or oneDNN.",
-            unseen.origin(name),
-            unseen.tell(unseen.find(name), "prints nothing"),
+            from_log.origin(name),
+            from_log.tell(from_log.find(name), "prints nothing"),
         ],
         fixes=[*_get(fact, product.key), *([_without_tbb(fact)] if product.key == "tbb" else [])],
-        cautions=[advice.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
+        cautions=[cautions.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
         likelihood=70 if from_distribution else 40,
     )
 
@@ -84,21 +86,24 @@ def _tbb_is_missing(fact: LoadMessage, layer: str) -> Finding | None:
     return rule.finding(
         fact,
         f"MKL was told to thread through TBB, and {wanted} is not installed or not found",
-        evidence=[unseen.tell("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
-        fixes=[_without_tbb(fact), *_reaching(fact, wanted, unseen.install(fact.clues, _packages(wanted, "tbb"))[:2])],
+        evidence=[from_log.tell("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
+        fixes=[
+            _without_tbb(fact),
+            *_reaching(fact, wanted, from_log.install(fact.clues, _packages(wanted, "tbb"))[:2]),
+        ],
         likelihood=90,
     )
 
 
 def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
     setup = fact.setup
-    candidates = _matching_mkl_first(fact, pins.sufficient(product, fact.names, fact.symbols))
+    candidates = _matching_mkl_first(fact, installs.sufficient(product, fact.names, fact.symbols))
     fixes: list[Fix | None] = []
     if product in ("mkl", "onednn") or (product == "intel-openmp" and not setup.conda):
-        fixes += pins.install_and_reach(setup, candidates, fact.needed_by)
-        fixes += pins.install_beside(setup, candidates, fact.needed_by) if not setup.activate_script else []
+        fixes += installs.install_and_reach(setup, candidates, fact.needed_by)
+        fixes += installs.install_beside(setup, candidates, fact.needed_by) if not setup.activate_script else []
     elif "-" not in fact.names[0].partition(".so")[0]:  # no package has a wheel's renamed copy
-        fixes += pins.install_named(setup, product)
+        fixes += installs.install_named(setup, product)
     if fact.opened_by_mkl and product.endswith("openmp"):
         fixes.append(fix("run MKL on one thread, with no OpenMP", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")))
     fixes.append(relink.default_threading(setup, fact.needed_by[0]))
@@ -121,19 +126,19 @@ def _without_tbb(fact: LoadMessage) -> Fix:
 
 def _get(fact: LibraryNotOpened, product: str) -> list[Fix | None]:
     if product in ("mkl", "onednn"):
-        pinned = unseen.pin(fact.clues, pins.sufficient(product, [fact.soname]))
+        pinned = from_log.pin(fact.clues, installs.sufficient(product, [fact.soname]))
     else:
-        pinned = unseen.install(fact.clues, _packages(fact.soname, product), system_first=product != "intel-openmp")
+        pinned = from_log.install(fact.clues, _packages(fact.soname, product), system_first=product != "intel-openmp")
     pinned = _reaching(fact, fact.soname, pinned)
     return list(pinned) or [
-        unseen.reinstall(fact.clues, unseen.package_of(fact)),
+        from_log.reinstall(fact.clues, from_log.package_of(fact)),
         fix(f"get {fact.soname} from the SDK, wheel or build tree that {fact.who} came from: no package has it alone"),
     ]
 
 
 def _reaching(fact: LoadMessage, soname: str, installs: list[Fix]) -> list[Fix]:
     """pip puts libraries where no loader looks, and so does conda for any program but its own."""
-    reach = unseen.find_and_reach(fact, soname)
+    reach = from_log.find_and_reach(fact, soname)
     return [
         one
         if fact.setup.conda or any(isinstance(step, Install) and step.installer.is_system for step in one.actions)

@@ -11,11 +11,13 @@ environment's `lib` does not belong on `LD_LIBRARY_PATH`: it would replace the l
 from mkldoctor.actions import Run
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.products import stem
-from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import LibraryNotOpened, MklCannotLoad
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, unseen, wording
+from mkldoctor.load.facts import MissingLibrary
+from mkldoctor.logs.load_messages import LibraryNotOpened, MklCannotLoad
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, search_path
 from mkldoctor.text import quote
 
 rule = Rule(__name__)
@@ -29,9 +31,13 @@ def elsewhere(fact: MissingLibrary) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.headline}: {fact.names[0]} is in {fact.elsewhere[0].folder}, where the loader does not look",
-        evidence=[wording.wants(fact), wording.looked_in(fact), *(f"✓ {copy} is there" for copy in fact.elsewhere)],
-        fixes=[fix for copy in fact.elsewhere for fix in paths.reach(fact.setup, fact.needed_by, copy.folder)],
-        cautions=[advice.NO_SYSTEM_COPY],
+        evidence=[
+            load_evidence.wants(fact),
+            load_evidence.looked_in(fact),
+            *(f"✓ {copy} is there" for copy in fact.elsewhere),
+        ],
+        fixes=[fix for copy in fact.elsewhere for fix in search_path.reach(fact.setup, fact.needed_by, copy.folder)],
+        cautions=[cautions.NO_SYSTEM_COPY],
         likelihood=60,
     )
 
@@ -44,7 +50,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
     is_bundled = product.key in ("mklml", "onednn")
     from_intel = product.key in ("mkl", "intel-openmp")
     where = (
-        f"comes bundled with {unseen.package_of(fact) or 'the wheel, SDK or build tree'}"
+        f"comes bundled with {from_log.package_of(fact) or 'the wheel, SDK or build tree'}"
         if is_bundled
         else "is installed"
     )
@@ -53,13 +59,13 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         f"{name} {where}, but its folder is not on the {'linker' if fact.linker else 'loader'}'s search path",
         evidence=[
             describe_library(stem(name)) if product.key != "mkl" else None,
-            unseen.origin(name),
-            unseen.tell(unseen.find(name), "finds it"),
+            from_log.origin(name),
+            from_log.tell(from_log.find(name), "finds it"),
             "The undefined references that follow are consequences." if fact.linker else None,
         ],
         fixes=[
-            fix("show the linker its folder", unseen.with_found(fact, name, _RPATH_LINK)) if fact.linker else None,
-            fix("put its folder on the library path", unseen.find_and_reach(fact, name)),
+            fix("show the linker its folder", from_log.with_found(fact, name, _RPATH_LINK)) if fact.linker else None,
+            fix("put its folder on the library path", from_log.find_and_reach(fact, name)),
             fix("load oneAPI's variables in this shell, job script or IDE", Run(". /opt/intel/oneapi/setvars.sh"))
             if from_intel and not fact.setup.conda
             else None,
@@ -68,7 +74,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
             else None,
             fix("for good: link with -Wl,-rpath and that folder, so that no variable is needed"),
         ],
-        cautions=[advice.NO_SYSTEM_COPY],
+        cautions=[cautions.NO_SYSTEM_COPY],
         likelihood=75 if fact.linker else 60,
     )
 
@@ -86,9 +92,9 @@ def hidden_from_condas_linker(fact: LibraryNotOpened) -> Finding | None:
         fixes=[
             fix(
                 "show that linker the compiler's own folder, and build again",
-                unseen.add_flags(f"-Wl,-rpath-link,{folder}"),
+                from_log.add_flags(f"-Wl,-rpath-link,{folder}"),
             ),
-            *unseen.install(fact.clues, {"conda": "c-compiler cxx-compiler"}),
+            *from_log.install(fact.clues, {"conda": "c-compiler cxx-compiler"}),
         ],
         likelihood=85,
     )
@@ -103,9 +109,9 @@ def layers_apart(fact: MklCannotLoad) -> Finding | None:
         f"libmkl_rt looks for {fact.names[0]} beside itself and on the library path, and it is in another folder",
         evidence=[
             "A wheel or bundle often carries libmkl_rt alone, while pip puts the rest in the environment's lib folder.",
-            unseen.tell(unseen.find(fact.names[0]), "finds it"),
+            from_log.tell(from_log.find(fact.names[0]), "finds it"),
         ],
-        fixes=[fix("put its folder on the library path", unseen.find_and_reach(fact, fact.names[0]))],
-        cautions=[advice.NO_SYSTEM_COPY],
+        fixes=[fix("put its folder on the library path", from_log.find_and_reach(fact, fact.names[0]))],
+        cautions=[cautions.NO_SYSTEM_COPY],
         likelihood=65,
     )

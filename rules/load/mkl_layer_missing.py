@@ -9,12 +9,12 @@ Link `libmkl_rt` instead, or all three after `-Wl,--no-as-needed`.
 
 from mkldoctor.atlas.products import MKL_KERNEL, THREADING_LAYERS, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import SymbolNotFound
+from mkldoctor.discovery.facts import Library
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, relink
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.rules.fixes import relink, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -46,7 +46,7 @@ def incomplete(fact: MissingSymbols) -> Finding | None:
             f"LD_PRELOAD names {listed(preloads)}" if preloads else None,
         ],
         fixes=[
-            fix("stop preloading part of MKL", paths.take_out(fact.setup, "LD_PRELOAD", preloads))
+            fix("stop preloading part of MKL", search_path.take_out(fact.setup, "LD_PRELOAD", preloads))
             if preloads
             else None,
             relink.to_single_library(fact.setup, fact.linkers, layer),

@@ -10,11 +10,12 @@ there.
 
 from mkldoctor.actions import Action, SetVariable
 from mkldoctor.atlas.products import MKL_KERNEL, stem
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, relink, unseen
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes import from_log, relink
 from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
@@ -24,7 +25,7 @@ rule = Rule(__name__)
 def out_of_scope(fact: MissingSymbols) -> Finding | None:
     if not (fact.in_mkl_layer and fact.private and fact.linkers):
         return None
-    linkers = listed([file.path for file in fact.linkers], most=2)
+    linkers = listed([file.path for file in fact.linkers], limit=2)
     wanted = [one for one in fact.linked if one.product and one.product.family in ("mkl", "openmp")]
     layers = [library.path for library in wanted if not MKL_KERNEL.fullmatch(stem(library.path))]
     return rule.finding(
@@ -40,11 +41,11 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
             relink.to_single_library(fact.setup, fact.linkers, fact.private[0]),
             fix(
                 "preload the layers for one command",
-                SetVariable("LD_PRELOAD", ":".join(layers), only_for=fact.victims.command or "python"),
+                SetVariable("LD_PRELOAD", ":".join(layers), only_for=fact.affected.command or "python"),
             ),
             fix(f"rebuild {fact.linkers[0].name} with -lmkl_rt in place of the layers"),
         ],
-        cautions=[advice.NO_GLOBAL_PRELOAD],
+        cautions=[cautions.NO_GLOBAL_PRELOAD],
         likelihood=85,
     )
 
@@ -67,10 +68,10 @@ def kernel_does_not_load(fact: MklCannotLoad) -> Finding | None:
 def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: int) -> Finding:
     suffix = f".so{kernel.partition('.so')[2]}"
     layers = [f"{layer}{suffix}" for layer in ("libmkl_core", "libmkl_sequential")]
-    if folder := unseen.mkl_folder(fact):
+    if folder := from_log.mkl_folder(fact):
         preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for="bash")
     else:
-        preload = unseen.with_found(fact, layers[0], f'LD_PRELOAD="$found:${{found%/*}}/"{quote(layers[1])} bash')
+        preload = from_log.with_found(fact, layers[0], f'LD_PRELOAD="$found:${{found%/*}}/"{quote(layers[1])} bash')
     return rule.finding(
         fact,
         f"MKL's layers were loaded privately, as Python and Julia load a plug-in, so {kernel or 'its kernel'} "
@@ -80,6 +81,6 @@ def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: int
             fix("rebuild the extension with -lmkl_rt in place of the layers, or open it with RTLD_GLOBAL"),
             fix("as a stopgap, run the program from a shell that preloads MKL, on one thread", preload),
         ],
-        cautions=[advice.NO_GLOBAL_PRELOAD],
+        cautions=[cautions.NO_GLOBAL_PRELOAD],
         likelihood=likelihood,
     )

@@ -9,15 +9,14 @@ Keep one installation on the search path, and take the other out of `LD_LIBRARY_
 from collections.abc import Iterator, Sequence
 
 from mkldoctor.actions import Run
-from mkldoctor.atlas.history import presence
-from mkldoctor.facts.base import Library, Member
-from mkldoctor.facts.load import LoadFailure, MissingSymbols
-from mkldoctor.facts.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
-from mkldoctor.facts.process import MixedMkl
+from mkldoctor.atlas.symbol_history import presence
+from mkldoctor.discovery.facts import Library, LoadedLibrary
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.load.facts import LoadFailure, MissingSymbols, MixedMkl
 from mkldoctor.loader import Step
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, pins, unseen
+from mkldoctor.logs.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -74,32 +73,36 @@ def part_does_not_fit(fact: MklCannotLoad) -> Finding | None:
     return _maybe_mixed(fact, "the parts of MKL in the process", why, 42 if fact.names else 70)
 
 
-def _keep_one(fact: LoadFailure, layers: Sequence[Member]) -> Iterator[Fix | None]:
-    yield from (pins.reinstall(member.library.owner) for member in layers if member.library.altered)
+def _keep_one(fact: LoadFailure, layers: Sequence[LoadedLibrary]) -> Iterator[Fix | None]:
+    yield from (installs.reinstall(member.library.owner) for member in layers if member.library.altered)
     routes = [member.route for member in layers if member.route]
     if preloads := [route.entry for route in routes if route.step == Step.PRELOAD]:
-        yield fix("stop preloading MKL's layers", paths.take_out(fact.setup, "LD_PRELOAD", preloads))
+        yield fix("stop preloading MKL's layers", search_path.take_out(fact.setup, "LD_PRELOAD", preloads))
     for route in (route for route in routes if route.step == Step.LIBRARY_PATH):
-        yield fix(f"take {route.entry} out of {route}", paths.take_out(fact.setup, route.step.value, [route.entry]))
+        yield fix(
+            f"take {route.entry} out of {route}", search_path.take_out(fact.setup, route.step.value, [route.entry])
+        )
     folders = list(dict.fromkeys(member.library.folder for member in layers))
     users = list(dict.fromkeys(user for member in layers if (user := member.brought_by) and not user.product))
     for folder in folders if len(folders) > 1 else ():
-        yield fix(f"take every layer from {folder}", paths.put_first(fact.setup, folder))
+        yield fix(f"take every layer from {folder}", search_path.put_first(fact.setup, folder))
     for folder in folders if len(folders) > 1 else ():
-        edits = [paths.searching_first(user, folder, as_rpath=True) for user in users]
-        yield paths.patch(fact.setup, f"make {listed([user.name for user in users])} look in {folder} first", edits)
+        edits = [search_path.searching_first(user, folder, as_rpath=True) for user in users]
+        yield search_path.patch(
+            fact.setup, f"make {listed([user.name for user in users])} look in {folder} first", edits
+        )
     yield fix("link everything in the process against one MKL release")
 
 
 def _maybe_mixed(fact: LoadMessage, parts: str, why: str | None, likelihood: int) -> Finding:
-    folder = unseen.mkl_folder(fact) if isinstance(fact, SymbolNotFound) else None
+    folder = from_log.mkl_folder(fact) if isinstance(fact, SymbolNotFound) else None
     return rule.finding(
         fact,
         f"{parts} are from different releases",
-        evidence=[why, unseen.tell("export LD_DEBUG=libs", "shows libmkl_ files that start from two folders")],
+        evidence=[why, from_log.tell("export LD_DEBUG=libs", "shows libmkl_ files that start from two folders")],
         fixes=[
-            fix(f"take every layer from {folder}", unseen.prepend("LD_LIBRARY_PATH", folder))
-            if folder and not paths.is_crowded(fact.setup, folder)
+            fix(f"take every layer from {folder}", from_log.prepend("LD_LIBRARY_PATH", folder))
+            if folder and not search_path.is_crowded(fact.setup, folder)
             else None,
             fix("take the second MKL off the library path", Run("unset LD_LIBRARY_PATH LD_PRELOAD")),
             fix("remove the second MKL, or link everything against one release's libmkl_rt"),

@@ -10,12 +10,13 @@ from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.products import product_of
 from mkldoctor.atlas.symbols import lost_c_linkage
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import SymbolNotFound
+from mkldoctor.discovery.facts import Library
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, relink, unseen
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes import from_log, installs, relink
 
 rule = Rule(__name__)
 
@@ -42,7 +43,7 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
             None if fact.providers else _install_and_link(fact, replaced),
             fix("rebuild with -lmkl_rt on the link line, or without -DUSE_MKL"),
         ],
-        cautions=[advice.NO_OTHER_BLAS],
+        cautions=[cautions.NO_OTHER_BLAS],
         likelihood=65,
     )
 
@@ -58,15 +59,17 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         f"only MKL has {fact.symbol}, and {fact.who} is not linked to MKL",
         evidence=[
             describe_symbol(fact.symbol, "mkl"),
-            unseen.tell(unseen.loaded_copies(fact, "mkl|blas"), "shows no MKL; if it shows one, that one is too old"),
+            from_log.tell(
+                from_log.loaded_copies(fact, "mkl|blas"), "shows no MKL; if it shows one, that one is too old"
+            ),
         ],
         fixes=[
-            fix(f"rebuild {fact.who} with -lmkl_rt, after this", unseen.with_found(fact, "libmkl_rt.so*", link)),
+            fix(f"rebuild {fact.who} with -lmkl_rt, after this", from_log.with_found(fact, "libmkl_rt.so*", link)),
             conda
             and fix("if OpenBLAS took MKL's place, install MKL again", Install(conda, (Pin("libblas", "*", "*mkl"),))),
             fix("rebuild without -DUSE_MKL or oneDNN's MKL switch, which turn these calls on"),
         ],
-        cautions=[advice.NO_OTHER_BLAS],
+        cautions=[cautions.NO_OTHER_BLAS],
         likelihood=65,
     )
 
@@ -74,8 +77,8 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
 def _install_and_link(fact: MissingSymbols, replaced: list[str]) -> Fix | None:
     installer = fact.setup.installer
     registry = installer.registry if installer else ""
-    for release in (one for one in pins.sufficient("mkl", symbols=fact.lacking) if registry in one.pins):
-        install = pins.install(fact.setup, [release])
+    for release in (one for one in installs.sufficient("mkl", symbols=fact.lacking) if registry in one.pins):
+        install = installs.install(fact.setup, [release])
         name = next(name for name in release.files if name.startswith("libmkl_rt."))
         dispatcher = Library(f"{fact.setup.prefix}/lib/{name}")
         linked = install and relink.link_to(fact.setup, fact.needed_by, dispatcher, replaced, install.actions)

@@ -13,12 +13,13 @@ from collections.abc import Iterator
 
 from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import stem
-from mkldoctor.facts.process import SeveralOpenMp
-from mkldoctor.facts.run_messages import SecondOpenMp
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.load.facts import SeveralOpenMp
 from mkldoctor.loader import Step
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, relink, unseen
+from mkldoctor.logs.run_messages import SecondOpenMp
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes import from_log, relink, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -37,7 +38,7 @@ def several(fact: SeveralOpenMp) -> Finding:
         f"{fact.who} holds {len(fact.runtimes)} OpenMP runtimes, {distinct}, and aborts when the second starts",
         evidence=map(str, fact.runtimes),
         fixes=_down_to_one(fact),
-        cautions=[advice.NO_DUPLICATE_OK],
+        cautions=[cautions.NO_DUPLICATE_OK],
     )
 
 
@@ -54,7 +55,7 @@ def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
             "Clang's libomp and Intel's libiomp5 are one runtime under two names."
             if with_llvm
             else "Usually a pip wheel brings its own copy, and conda's MKL loads another.",
-            unseen.tell(
+            from_log.tell(
                 f"mkldoctor check --import {','.join(fact.clues.packages[2::-1]) or 'numpy'}", "names both files"
             ),
         ],
@@ -64,7 +65,7 @@ def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
             conda and fix("use LLVM's runtime for everything", Install(conda, (Pin("_openmp_mutex", "*", "*_llvm"),))),
             _ONE_SOURCE,
         ],
-        cautions=[advice.NO_DUPLICATE_OK],
+        cautions=[cautions.NO_DUPLICATE_OK],
         severity="error" if fact.aborted else "warning",
     )
 
@@ -74,7 +75,8 @@ def _down_to_one(fact: SeveralOpenMp) -> Iterator[Fix | None]:
     for member in fact.runtimes:
         if member.route and member.route.step == Step.PRELOAD:
             yield fix(
-                f"stop preloading {member.library.name}", paths.take_out(setup, "LD_PRELOAD", [member.route.entry])
+                f"stop preloading {member.library.name}",
+                search_path.take_out(setup, "LD_PRELOAD", [member.route.entry]),
             )
     # A running process does not show who loaded what.
     if any(not member.brought_by or stem(member.brought_by.real_path) == "libmkl_rt" for member in fact.runtimes):

@@ -12,12 +12,13 @@ import re
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import stem
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.discovery.facts import Library
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, relink, unseen
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes import from_log, installs, relink
 
 rule = Rule(__name__)
 _RUNTIMES = {"libmkl_intel_thread": ("libiomp5.so", "-liomp5"), "libmkl_gnu_thread": ("libgomp.so.1", "-lgomp")}
@@ -36,7 +37,7 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
     def swap(other: str) -> Library:
         return Library(layer.path.replace(stem(layer.path), other))
 
-    install = None if copies else pins.install(setup, pins.sufficient("intel-openmp", [runtime]))
+    install = None if copies else installs.install(setup, installs.sufficient("intel-openmp", [runtime]))
     return rule.finding(
         fact,
         f"{fact.headline}: {layer.name} needs {runtime}, and nothing loads it",
@@ -54,7 +55,7 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
             relink.link_to(setup, fact.linkers, swap("libmkl_sequential"), [layer.name]),
             fix(f"rebuild with {flag} after MKL's libraries"),
         ],
-        cautions=[advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
+        cautions=[cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
         likelihood=86,
     )
 
@@ -83,15 +84,15 @@ def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Fi
     return rule.finding(
         fact,
         f"{layer} needs the OpenMP runtime {runtime}, does not declare it, and nothing loads it",
-        evidence=[describe_library(stem(runtime)), unseen.tell(unseen.find(runtime), "shows whether it is there")],
+        evidence=[describe_library(stem(runtime)), from_log.tell(from_log.find(runtime), "shows whether it is there")],
         fixes=[
-            fix(f"add {runtime} to the bundle, beside {layer}") if unseen.is_bundle(fact) else None,
+            fix(f"add {runtime} to the bundle, beside {layer}") if from_log.is_bundle(fact) else None,
             relinked if is_own_program else None,
-            fix(f"let libmkl_rt find {runtime}", unseen.find_and_reach(fact, runtime)),
-            *unseen.install(fact.clues, PACKAGES[product])[:1],
+            fix(f"let libmkl_rt find {runtime}", from_log.find_and_reach(fact, runtime)),
+            *from_log.install(fact.clues, PACKAGES[product])[:1],
             fix("have libmkl_rt do without OpenMP", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),
             relinked,
         ],
-        cautions=[advice.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
+        cautions=[cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
         likelihood=likelihood,
     )

@@ -7,16 +7,16 @@ Remove the one that is not wanted, then reinstall the other, since removing eith
 """
 
 from mkldoctor.actions import Install, Uninstall
-from mkldoctor.facts.process import Overlap
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.load.facts import PackageOverlap
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
 
-@rule.on(Overlap)
-def same_files(fact: Overlap) -> Finding:
+@rule.on(PackageOverlap)
+def same_files(fact: PackageOverlap) -> Finding:
     from_conda = next((owner for owner in fact.owners if owner.installer.kind == "conda"), None)
     kept = from_conda or fact.with_math or fact.on_disk or fact.owners[0]
     others = [owner for owner in fact.owners if owner != kept]
@@ -27,7 +27,7 @@ def same_files(fact: Overlap) -> Finding:
         f"{listed([str(owner) for owner in fact.owners])} overwrite each other's libraries"
         + (", and the build without MKL or oneDNN is the one in use" if is_off else ""),
         evidence=[
-            f"both list {listed(fact.paths, most=2)}",
+            f"both list {listed(fact.paths, limit=2)}",
             f"the copy on disk is that of {fact.on_disk}" if fact.on_disk else None,
         ],
         fixes=[fix(f"keep only {kept}", *removals, Install(kept.installer, (kept.pin,), again=True))],

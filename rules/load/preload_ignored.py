@@ -8,12 +8,12 @@ Remove the entry. If the program then fails, `mkldoctor check` says what it real
 """
 
 from mkldoctor.actions import Run
-from mkldoctor.facts.load_messages import PreloadRefused
-from mkldoctor.facts.process import IgnoredPreloads
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
+from mkldoctor.load.facts import IgnoredPreloads
 from mkldoctor.loader import Step
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths
+from mkldoctor.logs.load_messages import PreloadRefused
+from mkldoctor.rules.fixes import search_path
 from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
@@ -25,18 +25,18 @@ def ignored(fact: IgnoredPreloads) -> Finding:
     in_variable = [route.entry for route in routes if route.step == Step.PRELOAD]
     return rule.finding(
         fact,
-        f"{routes[0]} names {listed([route.entry for route in routes], most=2)}, which the loader cannot load and "
+        f"{routes[0]} names {listed([route.entry for route in routes], limit=2)}, which the loader cannot load and "
         "ignores",
         evidence=[
             *(f"{route.entry}: {reason}" for route, reason in fact.entries),
             f"what is installed is {listed(fact.versioned)}" if fact.versioned else None,
         ],
         fixes=[
-            fix("drop what does not load", paths.take_out(fact.setup, "LD_PRELOAD", in_variable))
+            fix("drop what does not load", search_path.take_out(fact.setup, "LD_PRELOAD", in_variable))
             if in_variable
             else fix(f"remove those lines from {Step.PRELOAD_FILE.value}")
         ],
-        severity="warning" if fact.victims.is_math else "info",
+        severity="warning" if fact.affected.is_math else "info",
     )
 
 

@@ -13,18 +13,20 @@ from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.runtimes import GCC_OF_VERSION
-from mkldoctor.facts.load import MissingVersions
-from mkldoctor.facts.load_messages import VersionNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, pins, unseen, wording
+from mkldoctor.load.facts import MissingSymbolVersions
+from mkldoctor.logs.load_messages import VersionNotFound
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs
 from mkldoctor.text import command_line, listed, quote, version_key
 
 rule = Rule(__name__)
 
 
-@rule.on(MissingVersions)
-def no_newer_copy(fact: MissingVersions) -> Finding | None:
+@rule.on(MissingSymbolVersions)
+def no_newer_copy(fact: MissingSymbolVersions) -> Finding | None:
     if not (loaded := fact.loaded):
         return None
     having = [
@@ -35,12 +37,12 @@ def no_newer_copy(fact: MissingVersions) -> Finding | None:
         f"{fact.headline}: {loaded.path} is too old to have {listed(fact.lacking)}",
         evidence=[
             fact.need,
-            wording.winner(fact),
+            load_evidence.winner(fact),
             f"the first sampled release that has it is {having[0]}" if having else None,
         ],
         fixes=[
             _real_libgomp(fact),
-            pins.install(fact.setup, having[::-1], loaded) if fact.setup.conda else None,
+            installs.install(fact.setup, having[::-1], loaded) if fact.setup.conda else None,
             _upgrade(fact),
             fix(f"rebuild {fact.needed_by[0].name} with this machine's compiler, or use a newer base image"),
         ],
@@ -62,13 +64,13 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         evidence=[
             f"{newest} came with GCC {GCC_OF_VERSION[newest]}" if newest in GCC_OF_VERSION else None,
             "If it is a link to libgomp, that is the cause." if stem(name) in ("libiomp5", "libomp") else None,
-            unseen.tell(unseen.find(name, having=newest), "finds no copy that has it"),
+            from_log.tell(from_log.find(name, having=newest), "finds no copy that has it"),
         ],
         fixes=[
             _newest(conda, package) if conda and package else None,
             fix(f"rebuild {fact.who} with this machine's compiler, or use a newer base image or compiler module"),
         ],
-        cautions=[advice.NO_SYSTEM_COPY],
+        cautions=[cautions.NO_SYSTEM_COPY],
         likelihood=60,
     )
 
@@ -76,37 +78,37 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
 @rule.on(VersionNotFound)
 def stand_in_for_libgomp(fact: VersionNotFound) -> Finding | None:
     conda = fact.setup.conda
-    if not (conda and stem(fact.library) == "libgomp" and unseen.is_in_environment(fact, fact.library)):
+    if not (conda and stem(fact.library) == "libgomp" and from_log.is_in_environment(fact, fact.library)):
         return None
     return rule.finding(
         fact,
         "this environment's libgomp.so.1 is a link to LLVM's OpenMP, a different library that lacks "
         f"{fact.versions[0]}",
-        evidence=[unseen.tell(f"readlink -f {quote(posixpath.normpath(fact.library))}", "ends in libomp.so")],
+        evidence=[from_log.tell(f"readlink -f {quote(posixpath.normpath(fact.library))}", "ends in libomp.so")],
         fixes=[_gnu_mutex(conda)],
         likelihood=80 if fact.versions[0].startswith(("OACC", "GOACC")) else 55,
     )
 
 
-def _real_libgomp(fact: MissingVersions) -> Fix | None:
+def _real_libgomp(fact: MissingSymbolVersions) -> Fix | None:
     conda, loaded = fact.setup.conda, fact.loaded
     if not (conda and loaded and loaded.name.startswith("libgomp") and "libomp" in loaded.real_path):
         return None
     return _gnu_mutex(conda)
 
 
-def _upgrade(fact: MissingVersions) -> Fix | None:
+def _upgrade(fact: MissingSymbolVersions) -> Fix | None:
     owner = fact.loaded.owner if fact.loaded else None
     product = product_of(fact.loaded.path) if fact.loaded else None
     if owner and not owner.installer.is_system:
-        return fix(f"upgrade {owner.pin.name}", Run(command_line(pins.upgrade(owner.installer, owner.pin.name))))
+        return fix(f"upgrade {owner.pin.name}", Run(command_line(installs.upgrade(owner.installer, owner.pin.name))))
     name = PACKAGES.get(product.key, {}).get("conda") if product else None
     return fix(f"install {name}", Install(fact.setup.conda, (Pin(name),))) if fact.setup.conda and name else None
 
 
 def _newest(conda: Installer, package: str) -> Fix:
     """Installing leaves an old one as it is, and updating refuses one that is not there."""
-    update = Run(command_line(pins.upgrade(conda, package)))
+    update = Run(command_line(installs.upgrade(conda, package)))
     return fix(f"install the newest {package}", Install(conda, (Pin(package),)), update)
 
 

@@ -14,14 +14,15 @@ from collections.abc import Iterator
 from mkldoctor.actions import EditElf, Run, SetVariable
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.atlas.symbols import lost_c_linkage
+from mkldoctor.discovery.facts import Library
 from mkldoctor.elf.demangle import demangle
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.load import MissingSymbols, WrongCopy
-from mkldoctor.facts.load_messages import SymbolNotFound, VersionNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.load.facts import MissingSymbols, WrongCopy
 from mkldoctor.loader import Route, Step
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, unseen, wording
+from mkldoctor.logs.load_messages import SymbolNotFound, VersionNotFound
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, search_path
 from mkldoctor.text import quote, version_key
 
 rule = Rule(__name__)
@@ -42,9 +43,9 @@ def better_copy_loses(fact: WrongCopy) -> Finding | None:
         f"{fact.headline}: it gets the wrong {fact.loaded.name}, from {fact.loaded.folder}",
         evidence=[
             fact.need,
-            wording.winner(fact),
+            load_evidence.winner(fact),
             *(f"✓ {copy} lacks nothing" for copy in fact.better),
-            wording.history(fact) if isinstance(fact, MissingSymbols) else None,
+            load_evidence.history(fact) if isinstance(fact, MissingSymbols) else None,
         ],
         fixes=[one for copy in fact.better for one in _let_win(fact, fact.route, copy)],
         likelihood=80 if not fact.loaded.altered else 60,
@@ -66,13 +67,13 @@ def said_to_lack_a_symbol(fact: SymbolNotFound) -> Finding | None:
         fact,
         f"{fact.who} loads a different copy of {title} than it was built with, one without {demangle(fact.symbol)}",
         evidence=[
-            *unseen.histories(fact.symbol),
-            unseen.tell(
-                unseen.loaded_copies(fact, "mkl|dnnl|blas|omp"), "shows a stray copy, as from oneAPI or /usr/local"
+            *from_log.histories(fact.symbol),
+            from_log.tell(
+                from_log.loaded_copies(fact, "mkl|dnnl|blas|omp"), "shows a stray copy, as from oneAPI or /usr/local"
             ),
         ],
         fixes=[
-            fix("put a copy that has it first on the library path", unseen.find_and_reach(fact, files, fact.symbol)),
+            fix("put a copy that has it first on the library path", from_log.find_and_reach(fact, files, fact.symbol)),
             fix("take the stray copy off LD_LIBRARY_PATH, or remove it and run ldconfig"),
         ],
         cautions=["Installing the newest release system-wide only adds one more copy."],
@@ -86,27 +87,27 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         return None
     name, newest = posixpath.basename(fact.library), max(fact.versions, key=version_key)
     prefix = fact.setup.prefix if fact.setup.conda else None
-    in_environment = unseen.is_in_environment(fact, fact.library)
-    fixes = [fix("put a copy that has it first on the library path", unseen.find_and_reach(fact, name, newest))]
+    in_environment = from_log.is_in_environment(fact, fact.library)
+    fixes = [fix("put a copy that has it first on the library path", from_log.find_and_reach(fact, name, newest))]
     if prefix and not in_environment:
-        command = unseen.python(fact.clues)
+        command = from_log.python(fact.clues)
         fixes = [
             fix(
                 "start Python with the environment's copy",
                 SetVariable("LD_PRELOAD", f"{prefix}/lib/{name}", only_for=command),
             ),
             fix(
-                f"import {unseen.package_of(fact) or 'it'} before any pip wheel, and keep system folders off "
+                f"import {from_log.package_of(fact) or 'it'} before any pip wheel, and keep system folders off "
                 "LD_LIBRARY_PATH"
             ),
         ]
     elif in_environment:
-        newer = f'LD_PRELOAD="$(gcc -print-file-name={quote(name)})" {unseen.python(fact.clues)}'
+        newer = f'LD_PRELOAD="$(gcc -print-file-name={quote(name)})" {from_log.python(fact.clues)}'
         fixes = [fix("start Python with the copy of the compiler that built it", Run(newer))]
     return rule.finding(
         fact,
         f"the older {posixpath.normpath(fact.library)} is loaded first, and shadows a copy that has {newest}",
-        evidence=[unseen.tell(unseen.find(name, having=newest), "finds such a copy")],
+        evidence=[from_log.tell(from_log.find(name, having=newest), "finds such a copy")],
         fixes=fixes,
         cautions=["Do not overwrite or relink the system's copy: every other program depends on it."],
         likelihood=75 if prefix and not in_environment else 50,
@@ -116,17 +117,19 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
 def _let_win(fact: WrongCopy, route: Route, copy: Library) -> Iterator[Fix | None]:
     setup = fact.setup
     if route.step == Step.PRELOAD:
-        yield fix("stop preloading the other copy", paths.take_out(setup, "LD_PRELOAD", [route.entry]))
+        yield fix("stop preloading the other copy", search_path.take_out(setup, "LD_PRELOAD", [route.entry]))
     if route.step == Step.LIBRARY_PATH:
-        reorder = fix(f"let the copy in {copy.folder} win", paths.put_first(setup, copy.folder))
-        drop = fix(f"take {route.entry} off the library path", paths.take_out(setup, "LD_LIBRARY_PATH", [route.entry]))
-        is_private = copy.folder in paths.library_path(setup) or "-packages/" in copy.folder
+        reorder = fix(f"let the copy in {copy.folder} win", search_path.put_first(setup, copy.folder))
+        drop = fix(
+            f"take {route.entry} off the library path", search_path.take_out(setup, "LD_LIBRARY_PATH", [route.entry])
+        )
+        is_private = copy.folder in search_path.library_path(setup) or "-packages/" in copy.folder
         yield from (reorder, drop) if is_private else (drop,)
     if route.holder and (holder := fact.holder):
-        yield paths.patch(
-            setup, f"make {holder.name} look in {copy.folder} first", [paths.searching_first(holder, copy.folder)]
+        yield search_path.patch(
+            setup, f"make {holder.name} look in {copy.folder} first", [search_path.searching_first(holder, copy.folder)]
         )
-    yield from paths.reach(setup, fact.needed_by, copy.folder)
-    edits: list[EditElf] = [paths.searching_first(file, copy.folder, as_rpath=True) for file in fact.needed_by]
-    yield paths.patch(setup, f"give {fact.needed_by[0].name} an RPATH, which outranks the library path", edits)
+    yield from search_path.reach(setup, fact.needed_by, copy.folder)
+    edits: list[EditElf] = [search_path.searching_first(file, copy.folder, as_rpath=True) for file in fact.needed_by]
+    yield search_path.patch(setup, f"give {fact.needed_by[0].name} an RPATH, which outranks the library path", edits)
     yield fix(f"load {copy.path} before anything else", setup.export("LD_PRELOAD", copy.path), last_resort=True)

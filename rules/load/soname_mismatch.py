@@ -7,14 +7,16 @@ from one to the next.
 Pin the generation that the program needs, or get a build of the program for the one that is installed.
 """
 
-from mkldoctor.atlas.history import spans
 from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import releases_with_file
-from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import LibraryNotOpened
+from mkldoctor.atlas.symbol_history import spans
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, paths, pins, unseen, wording
+from mkldoctor.load.facts import MissingLibrary
+from mkldoctor.logs.load_messages import LibraryNotOpened
+from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs, search_path
 
 rule = Rule(__name__)
 
@@ -25,23 +27,23 @@ def other_generation(fact: MissingLibrary) -> Finding | None:
         return None
     name, present, setup = fact.names[0], fact.generations[0], fact.setup
     known = releases_with_file(name)
-    candidates = pins.sufficient(known[0].product, fact.names, fact.symbols) if known else []
+    candidates = installs.sufficient(known[0].product, fact.names, fact.symbols) if known else []
     return rule.finding(
         fact,
         f"{fact.headline}: it needs {name}, but what is installed is {present.name}"
         + (f" ({present.title})" if present.product else ""),
         evidence=[
-            wording.wants(fact),
+            load_evidence.wants(fact),
             f"✗ {present}" + (f", from {present.owner}" if present.owner else ""),
             f"{name} comes with {spans(known)}" if known else None,
         ],
         fixes=[
-            *pins.install_and_reach(setup, candidates, fact.needed_by, present),
-            *(one for copy in fact.elsewhere for one in paths.reach(setup, fact.needed_by, copy.folder)),
-            *pins.install_beside(setup, candidates, fact.needed_by),
+            *installs.install_and_reach(setup, candidates, fact.needed_by, present),
+            *(one for copy in fact.elsewhere for one in search_path.reach(setup, fact.needed_by, copy.folder)),
+            *installs.install_beside(setup, candidates, fact.needed_by),
             fix(f"rebuild or upgrade {fact.needed_by[0].name} for {present.title}"),
         ],
-        cautions=[advice.NO_SONAME_LINK],
+        cautions=[cautions.NO_SONAME_LINK],
         # An upgrade is the cause only where the loader would have found the old one in the same place.
         likelihood=70 if present.folder in fact.searched and present.owner else 40,
     )
@@ -59,15 +61,15 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         fact,
         f"{fact.who} needs {name}, from {spans(known) or 'one generation'}, and another generation is installed",
         evidence=[
-            unseen.tell(
-                unseen.find(f"{stem(name)}.so*"),
+            from_log.tell(
+                from_log.find(f"{stem(name)}.so*"),
                 "shows only other suffixes; if this very name is there, its folder is missing from the library path",
             )
         ],
         fixes=[
-            *unseen.pin(fact.clues, known[::-1], conda_first=True),
+            *from_log.pin(fact.clues, known[::-1], conda_first=True),
             fix(f"upgrade or rebuild {fact.who} for the {product.title} that is installed"),
         ],
-        cautions=[advice.NO_SONAME_LINK],
+        cautions=[cautions.NO_SONAME_LINK],
         likelihood=70 if product.key == "mkl" and is_managed else 50 if product.key == "mkl" else 35,
     )

@@ -6,9 +6,9 @@ not there at all. A notebook kernel that was running during an upgrade is the us
 Restart the process.
 """
 
-from mkldoctor.facts.process import StaleMapping
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
+from mkldoctor.load.facts import StaleMapping
 
 rule = Rule(__name__)
 

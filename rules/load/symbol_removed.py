@@ -8,13 +8,14 @@ library further cannot help.
 """
 
 from mkldoctor.atlas.glossary import describe_symbol
-from mkldoctor.atlas.history import presence
+from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import SymbolNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, unseen, wording
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs
 
 rule = Rule(__name__)
 
@@ -30,9 +31,9 @@ def newer_than_the_symbol(fact: MissingSymbols) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.headline}: {loaded.title} no longer has {fact.lacking[0]}",
-        evidence=[fact.need, wording.winner(fact), wording.history(fact)],
+        evidence=[fact.need, load_evidence.winner(fact), load_evidence.history(fact)],
         fixes=[
-            *pins.another_release(fact, loaded.product.key),
+            *installs.another_release(fact, loaded.product.key),
             fix(
                 f"rebuild or upgrade {fact.needed_by[0].name} for {loaded.title}, or give it the copy it was built with"
             ),
@@ -55,14 +56,14 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         evidence=[
             describe_symbol(fact.symbol, fact.family),
             f"it is in {known}",
-            unseen.tell(unseen.listing(fact.clues, "mkl", conda_first=True), "shows the installed release")
+            from_log.tell(from_log.listing(fact.clues, "mkl", conda_first=True), "shows the installed release")
             if is_mkl
-            else unseen.tell(unseen.loaded_copies(fact, "mkldnn|dnnl"), "shows the only copy on the machine"),
+            else from_log.tell(from_log.loaded_copies(fact, "mkldnn|dnnl"), "shows the only copy on the machine"),
         ],
         fixes=[
-            *unseen.pin(fact.clues, known.having[::-1], conda_first=True),
+            *from_log.pin(fact.clues, known.having[::-1], conda_first=True),
             fix(
-                f"move to a build of {unseen.package_of(fact) or fact.who} that brings its own MKL, as PyTorch's "
+                f"move to a build of {from_log.package_of(fact) or fact.who} that brings its own MKL, as PyTorch's "
                 "wheels do"
             )
             if is_mkl

@@ -8,15 +8,16 @@ Install a release of the same generation that has the function.
 
 from collections.abc import Sequence
 
-from mkldoctor.atlas.history import presence
 from mkldoctor.atlas.products import PRODUCTS
 from mkldoctor.atlas.releases import Release
+from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import SymbolNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import pins, unseen, wording
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs
 
 rule = Rule(__name__)
 
@@ -32,9 +33,9 @@ def older_than_the_symbol(fact: MissingSymbols) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.headline}: {loaded.title} is too old to have {fact.lacking[0]}",
-        evidence=[fact.need, wording.winner(fact), wording.history(fact)],
+        evidence=[fact.need, load_evidence.winner(fact), load_evidence.history(fact)],
         fixes=[
-            *pins.another_release(fact, loaded.product.key, oldest_first=True),  # the smallest step
+            *installs.another_release(fact, loaded.product.key, oldest_first=True),  # the smallest step
             fix(
                 f"use {known.having[0]} or later, or rebuild {fact.needed_by[0].name} with the headers of "
                 f"{loaded.title}"
@@ -58,10 +59,10 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         f"the installed {PRODUCTS[fact.family].title} is too old to have {demangle(fact.symbol)}",
         evidence=[
             f"it is in {known}",
-            unseen.tell(unseen.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
+            from_log.tell(from_log.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
         ],
         fixes=[
-            *(unseen.pin(fact.clues, _first_generation(known.having)) if fact.family == "mkl" else ()),
+            *(from_log.pin(fact.clues, _first_generation(known.having)) if fact.family == "mkl" else ()),
             fix(f"upgrade to {first} or later, or rebuild {fact.who} with the headers of the installed release"),
         ],
         likelihood=68 if known.before else 50,

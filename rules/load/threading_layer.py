@@ -8,12 +8,13 @@ processes.
 Set `MKL_THREADING_LAYER=GNU` before the first process starts (for RStudio, in `.Renviron`).
 """
 
-from mkldoctor.facts.base import Library
-from mkldoctor.facts.process import ThreadingClash
-from mkldoctor.facts.run_messages import RuntimesListed, ThreadingLayerRefused
+from mkldoctor.discovery.facts import Library
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import advice, relink, unseen
+from mkldoctor.load.facts import ThreadingClash
+from mkldoctor.logs.run_messages import RuntimesListed, ThreadingLayerRefused
+from mkldoctor.rules import cautions
+from mkldoctor.rules.fixes import from_log, relink
 
 rule = Rule(__name__)
 
@@ -34,7 +35,7 @@ def intel_layer_on_gnu(fact: ThreadingClash) -> Finding:
             if fact.chosen_at_run_time
             else relink.link_to(setup, fact.needed_by[1:], gnu_layer, [layer.name, "libiomp5.so"])
         ],
-        cautions=[advice.NO_FORCE_INTEL] if fact.stopped_by_mkl_service else [],
+        cautions=[cautions.NO_FORCE_INTEL] if fact.stopped_by_mkl_service else [],
     )
 
 
@@ -44,11 +45,11 @@ def said_by_mkl_service(fact: ThreadingLayerRefused) -> Finding:
         fact,
         f"MKL is told to thread through Intel's OpenMP in a process that has already loaded {fact.runtime}",
         evidence=[
-            unseen.tell("echo $MKL_THREADING_LAYER", "prints nothing if a parent process passed the value on"),
+            from_log.tell("echo $MKL_THREADING_LAYER", "prints nothing if a parent process passed the value on"),
             "mkl-service does that, so set it before the first process starts (for RStudio, in .Renviron).",
         ],
         fixes=[fix("have MKL thread through GNU OpenMP", fact.setup.export("MKL_THREADING_LAYER", "GNU"))],
-        cautions=[advice.NO_FORCE_INTEL],
+        cautions=[cautions.NO_FORCE_INTEL],
     )
 
 
@@ -62,7 +63,7 @@ def silent(fact: RuntimesListed) -> Finding | None:
         fact,
         f"results may be wrong: MKL threads through Intel's OpenMP, and {'R' if in_r else 'this program'} loads "
         "libgomp first",
-        evidence=[unseen.tell("export MKL_NUM_THREADS=1", "changes the results if so; no message is printed")],
+        evidence=[from_log.tell("export MKL_NUM_THREADS=1", "changes the results if so; no message is printed")],
         fixes=[
             fix(
                 "have MKL thread through GNU OpenMP (for RStudio, in .Renviron)",

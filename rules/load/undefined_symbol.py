@@ -10,11 +10,12 @@ Link the library that has the function. Installing it changes nothing until the 
 from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.elf.demangle import demangle
-from mkldoctor.facts.load import MissingSymbols
-from mkldoctor.facts.load_messages import SymbolNotFound
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import relink, unseen, wording
+from mkldoctor.load.facts import MissingSymbols
+from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, relink
 
 rule = Rule(__name__)
 _FLAGS_BY_NAME = {
@@ -49,8 +50,8 @@ def undefined(fact: MissingSymbols) -> Finding:
         f"{fact.headline}: nothing that {file} loads defines {symbol}",
         evidence=[
             fact.need,
-            wording.winner(fact),
-            wording.history(fact),
+            load_evidence.winner(fact),
+            load_evidence.history(fact),
             *(f"✓ {one} has it" for one in fact.providers),
         ],
         fixes=[
@@ -81,21 +82,21 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         return None
     flags = next((flags for start, flags in _FLAGS_BY_NAME.items() if symbol.startswith(start)), None)
     flags = flags or _LINK_FLAGS[fact.family or ""]
-    package = unseen.package_of(fact)
-    wheel = unseen.reinstall(fact.clues, package, by_pip=True) if package in ("numpy", "scipy") else None
+    package = from_log.package_of(fact)
+    wheel = from_log.reinstall(fact.clues, package, by_pip=True) if package in ("numpy", "scipy") else None
     return rule.finding(
         fact,
         f"{fact.who} was linked without the library that defines {demangle(symbol)}",
         evidence=[
             describe_symbol(symbol, fact.family or ""),
             "Some distributions' BLAS and OpenBLAS lack the C interface." if symbol.startswith("cblas_") else None,
-            unseen.tell(unseen.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
+            from_log.tell(from_log.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
         ],
         fixes=[
             wheel and wheel._replace(summary="use the binary wheel, which brings its own OpenBLAS"),
             fix(
                 f"rebuild {fact.who} with {flags} on its link line",
-                unseen.add_flags(f"-Wl,--no-as-needed {flags.split()[0]}"),
+                from_log.add_flags(f"-Wl,--no-as-needed {flags.split()[0]}"),
             ),
         ],
         cautions=["Installing the library changes nothing until the file is linked to it."],
@@ -112,12 +113,12 @@ def built_with_other_options(fact: SymbolNotFound) -> Finding | None:
         fact,
         f"{fact.who} loads a different build of oneDNN: only one made with {option} has {demangle(fact.symbol)}",
         evidence=[
-            unseen.tell(unseen.loaded_copies(fact, "dnn"), "shows a packaged copy in place of the project's own")
+            from_log.tell(from_log.loaded_copies(fact, "dnn"), "shows a packaged copy in place of the project's own")
         ],
         fixes=[
             fix(
                 "put a build that has it first on the library path",
-                unseen.find_and_reach(fact, "libdnnl.so*", fact.symbol),
+                from_log.find_and_reach(fact, "libdnnl.so*", fact.symbol),
             ),
             fix(f"rebuild oneDNN with {option}"),
         ],

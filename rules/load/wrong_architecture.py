@@ -9,13 +9,14 @@ x86, so on other processors use OpenBLAS builds.
 
 import posixpath
 
-from mkldoctor.facts.load import MissingLibrary
-from mkldoctor.facts.load_messages import WrongMachine
-from mkldoctor.facts.run_messages import PackagesUnavailable
+from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.load.facts import MissingLibrary
 from mkldoctor.loader import Route, Step
-from mkldoctor.rules import Rule
-from mkldoctor.rules.remedies import paths, pins, unseen, wording
+from mkldoctor.logs.load_messages import WrongMachine
+from mkldoctor.logs.run_messages import PackagesUnavailable
+from mkldoctor.rules.evidence import load_evidence
+from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -32,19 +33,19 @@ def for_another_machine(fact: MissingLibrary) -> Finding | None:
         return None
     path, architecture, route = foreign[0]
     is_x86_64 = fact.architecture.machine == "x86-64"
-    candidates = pins.sufficient("mkl", fact.names, fact.symbols) if is_x86_64 else []
+    candidates = installs.sufficient("mkl", fact.names, fact.symbols) if is_x86_64 else []
     return rule.finding(
         fact,
         f"{fact.headline}: {path} is {architecture}, and the process is {fact.architecture}",
         evidence=[
-            wording.wants(fact),
+            load_evidence.wants(fact),
             f"✗ {path} is found through {route}, and passed over",
             *(f"✓ {copy} is {fact.architecture}" for copy in fact.elsewhere),
         ],
         fixes=[
             *(_swap(fact, route, copy.folder) for copy in fact.elsewhere),
-            *(one for copy in fact.elsewhere for one in paths.reach(fact.setup, fact.needed_by, copy.folder)),
-            *pins.install_and_reach(fact.setup, candidates, fact.needed_by),
+            *(one for copy in fact.elsewhere for one in search_path.reach(fact.setup, fact.needed_by, copy.folder)),
+            *installs.install_and_reach(fact.setup, candidates, fact.needed_by),
             fix(f"get a build of {posixpath.basename(path)} for {fact.architecture}"),
         ],
         likelihood=80,
@@ -62,12 +63,12 @@ def said_to_be_foreign(fact: WrongMachine) -> Finding:
             "Old MKL installations have lib/ia32 beside lib/intel64; MKL exists only for x86."
             if "mkl" in name
             else None,
-            unseen.tell(
-                f"uname -m; file -L {unseen.path_of(fact) or ''}".removesuffix("; file -L "), "shows the machine"
+            from_log.tell(
+                f"uname -m; file -L {from_log.path_of(fact) or ''}".removesuffix("; file -L "), "shows the machine"
             ),
         ],
         fixes=[
-            fix("put the 64-bit copy first on the library path", unseen.find_and_reach(fact, name))
+            fix("put the 64-bit copy first on the library path", from_log.find_and_reach(fact, name))
             if fact.bits == 32 and fact.file and "skipping" not in fact.line
             else None,
             fix("name the folder for this architecture after -L or in LD_LIBRARY_PATH: for x86-64, lib/intel64 or lib"),
@@ -86,7 +87,7 @@ def no_package_for_it(fact: PackagesUnavailable) -> Finding | None:
         fact,
         f"MKL exists only for x86 with glibc, so there is no {listed(fact.requirements, conjunction='or')} for "
         f"{machine or 'this machine'}",
-        evidence=[None if machine else unseen.tell("uname -m; ldd --version", "shows another processor, or musl")],
+        evidence=[None if machine else from_log.tell("uname -m; ldd --version", "shows another processor, or musl")],
         fixes=[_WITHOUT_MKL],
         cautions=["Adding amd64 packages cannot help: this processor cannot run them."],
         likelihood=90 if machine else 50,
@@ -96,5 +97,5 @@ def no_package_for_it(fact: PackagesUnavailable) -> Finding | None:
 def _swap(fact: MissingLibrary, route: Route, folder: str) -> Fix | None:
     if route.step != Step.LIBRARY_PATH:
         return None
-    entries = [folder if entry == route.entry else entry for entry in paths.library_path(fact.setup)]
+    entries = [folder if entry == route.entry else entry for entry in search_path.library_path(fact.setup)]
     return fix(f"name the {fact.architecture} folder instead", fact.setup.export("LD_LIBRARY_PATH", ":".join(entries)))

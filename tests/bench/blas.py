@@ -33,11 +33,11 @@ DECLARATIONS = {
 SMALL = ("--shape", "3,29,17")
 
 
-def blas(shop, path, function="cblas_sgemm", convention="cblas", integer="int", before="", after="", **building):
+def blas(sandbox, path, function="cblas_sgemm", convention="cblas", integer="int", before="", after="", **building):
     """`before` and `after` are C statements that run in each call."""
     source = MULTIPLY.replace("BEFORE", before).replace("AFTER", after)
     source += DECLARATIONS[convention].replace("NAME", function).replace("INT", integer)
-    return shop.library(path, source=source + building.pop("source", ""), **building)
+    return sandbox.library(path, source=source + building.pop("source", ""), **building)
 
 
 def timed(report):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.bench.blas import SMALL, blas
-from tests.workshop import words
+from tests.sandbox import text_of
 
 # As much of PyTorch as bench uses. `mm` and `bmm` go to a BLAS, and `linear` logs as oneDNN does.
 TORCH = """
@@ -39,10 +39,10 @@ mm, nn = bmm, types.SimpleNamespace(functional=types.SimpleNamespace(linear=line
 
 
 @pytest.fixture
-def torch(shop):
-    shop.venv()
-    blas(shop, shop.site / "torch/libopenblas.so.0")
-    return lambda more="": shop.write(shop.site / "torch/__init__.py", TORCH + more)
+def torch(sandbox):
+    sandbox.venv()
+    blas(sandbox, sandbox.site / "torch/libopenblas.so.0")
+    return lambda more="": sandbox.write(sandbox.site / "torch/__init__.py", TORCH + more)
 
 
 def back_ends(report):
@@ -50,10 +50,10 @@ def back_ends(report):
     return {(batched, timing["call"]): timing["back_end"] for batched, timing in timings}
 
 
-def test_each_call_is_given_the_back_end_that_it_used(shop, torch):
+def test_each_call_is_given_the_back_end_that_it_used(sandbox, torch):
     torch()
-    shop.write("torch.py", "raise SystemExit('the working folder is not the environment')")
-    report = shop.report("bench", *SMALL, "torch")
+    sandbox.write("torch.py", "raise SystemExit('the working folder is not the environment')")
+    report = sandbox.report("bench", *SMALL, "torch")
     assert (report["status"], report["contestants"][0]["name"]) == ("healthy", "PyTorch 2.1.0")
     assert back_ends(report) == {
         (False, "mm"): "OpenBLAS",
@@ -62,33 +62,33 @@ def test_each_call_is_given_the_back_end_that_it_used(shop, torch):
     }
 
 
-def test_a_shape_that_is_huge_as_a_batch_is_timed_as_a_product_only(shop, torch):
+def test_a_shape_that_is_huge_as_a_batch_is_timed_as_a_product_only(sandbox, torch):
     torch("nn.functional.linear = mm")
-    report = shop.report("bench", "--shape", "20000,64,1", "torch")
+    report = sandbox.report("bench", "--shape", "20000,64,1", "torch")
     assert (report["exit"], [race["batched"] for race in report["races"]]) == (0, [False])
     assert "too large" in report["unknown"][0]["reason"]
 
 
-def test_an_error_in_an_operation_is_quoted(shop, torch):
+def test_an_error_in_an_operation_is_quoted(sandbox, torch):
     torch("def bmm(a, b): raise RuntimeError('could not create a primitive')")
-    finding = shop.finding("bench-failed", "bench", *SMALL, "torch")
+    finding = sandbox.finding("bench-failed", "bench", *SMALL, "torch")
     assert "raised RuntimeError in bmm at (3, 29, 17) as (batch, rows, columns)" in finding["summary"]
-    assert "could not create a primitive" in words(finding)
+    assert "could not create a primitive" in text_of(finding)
 
 
-def test_a_failed_import_is_traced_to_its_cause(shop, torch):
+def test_a_failed_import_is_traced_to_its_cause(sandbox, torch):
     torch()
-    gone = shop.library("gone/libiomp5.so")
-    blas(shop, shop.site / "torch/libopenblas.so.0", links=[gone])
+    gone = sandbox.library("gone/libiomp5.so")
+    blas(sandbox, sandbox.site / "torch/libopenblas.so.0", links=[gone])
     gone.unlink()
-    assert "libiomp5.so" in words(shop.finding("library-not-found", "bench", *SMALL, "torch"))
+    assert "libiomp5.so" in text_of(sandbox.finding("library-not-found", "bench", *SMALL, "torch"))
 
 
 @pytest.mark.wheels
-def test_real_numpy_and_its_openblas(shop):
-    shop.venv()
-    shop.install("numpy==2.2.6")
-    report = shop.report("bench", *SMALL, "--threads", "1", "numpy", shop.site / "numpy.libs")
+def test_real_numpy_and_its_openblas(sandbox):
+    sandbox.venv()
+    sandbox.install("numpy==2.2.6")
+    report = sandbox.report("bench", *SMALL, "--threads", "1", "numpy", sandbox.site / "numpy.libs")
     assert [(one["name"], one["threads"]) for one in report["contestants"]] == [
         ("NumPy 2.2.6", 1),
         ("OpenBLAS 0.3.29", 1),

@@ -29,7 +29,7 @@ assert all(os.sched_getaffinity(thread) == allowed for thread in threads), "nobo
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
-def test_spreading_threads_respects_and_restores_their_affinity(shop):
-    library = shop.library("libspin.so", source="void spin(void) { for (;;); }")
-    done = shop.run(sys.executable, "-c", HUDDLE, library)
+def test_spreading_threads_respects_and_restores_their_affinity(sandbox):
+    library = sandbox.library("libspin.so", source="void spin(void) { for (;;); }")
+    done = sandbox.run(sys.executable, "-c", HUDDLE, library)
     assert done.returncode == 0, done.stderr

@@ -2,10 +2,11 @@ import random
 
 import pytest
 
-from mkldoctor.facts.bench import Contestant, Problem, Sample
-from mkldoctor.gather.bench.scoring import scored, timing
+from mkldoctor.bench.facts import Sample
+from mkldoctor.bench.scoring import scored, timing
 from mkldoctor.report import Style
 from mkldoctor.report.sections import races
+from mkldoctor.sections import Contestant, Problem
 
 PROBLEM = Problem((4, 512, 512))
 STEADY = [0.98, 0.99, 0.99, 1.0, 1.01, 1.01, 1.02]

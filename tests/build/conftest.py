@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.workshop import Workshop, c_source
+from tests.sandbox import Sandbox, c_source
 
 API = ["cblas_dgemm", "cblas_gemm_s8u8s32", "LAPACKE_dgesv"]
 # For each library, what each of its objects defines and calls.
@@ -28,32 +28,32 @@ def header(names):
 
 @pytest.fixture(scope="session")
 def miniatures(tmp_path_factory):
-    shop = Workshop(tmp_path_factory.mktemp("miniatures"))
+    sandbox = Sandbox(tmp_path_factory.mktemp("miniatures"))
     for name, members in MKL.items():
         objects = [
-            shop.compile(f"objects/{name}{at}.o", _member(name, at, *member), "-c", "-fPIC")
+            sandbox.compile(f"objects/{name}{at}.o", _member(name, at, *member), "-c", "-fPIC")
             for at, member in enumerate(members)
         ]
-        shop.library(f"mkl/lib/libmkl_{name}.so.2", links=objects)
-        (shop.folder / f"mkl/lib/libmkl_{name}.so").symlink_to(f"libmkl_{name}.so.2")
+        sandbox.library(f"mkl/lib/libmkl_{name}.so.2", links=objects)
+        (sandbox.folder / f"mkl/lib/libmkl_{name}.so").symlink_to(f"libmkl_{name}.so.2")
         if name != "rt":
-            shop.run("ar", "rcs", f"mkl/lib/libmkl_{name}.a", *objects)
+            sandbox.run("ar", "rcs", f"mkl/lib/libmkl_{name}.a", *objects)
     for kernel in ("def", "mc3", "avx2", "avx512", "vml_def", "vml_cmpt", "vml_mc3", "vml_avx2", "vml_avx512"):
-        shop.library(f"mkl/lib/libmkl_{kernel}.so.2")
-    shop.library("mkl/lib/libiomp5.so", ["__kmpc_fork_call"])
+        sandbox.library(f"mkl/lib/libmkl_{kernel}.so.2")
+    sandbox.library("mkl/lib/libiomp5.so", ["__kmpc_fork_call"])
     for name in ("mkl.h", "mkl_cblas.h"):
-        shop.write(f"mkl/include/{name}", header(API))
-    shop.write("mkl/include/mkl_version.h", "#define __INTEL_MKL__ 2024\n#define __INTEL_MKL_UPDATE__ 2\n")
+        sandbox.write(f"mkl/include/{name}", header(API))
+    sandbox.write("mkl/include/mkl_version.h", "#define __INTEL_MKL__ 2024\n#define __INTEL_MKL_UPDATE__ 2\n")
     for major, function in ((2, "dnnl_memory_desc_init_by_tag"), (3, "dnnl_memory_desc_create_with_tag")):
-        shop.library(f"dnnl{major}/lib/libdnnl.so", [function, "dnnl_engine_create"], soname="libdnnl.so")
-        shop.write(
+        sandbox.library(f"dnnl{major}/lib/libdnnl.so", [function, "dnnl_engine_create"], soname="libdnnl.so")
+        sandbox.write(
             f"dnnl{major}/include/dnnl.h", header([function, "dnnl_engine_create"]) + f"#define describe {function}\n"
         )
-        shop.write(
+        sandbox.write(
             f"dnnl{major}/include/dnnl_version.h", f"#define DNNL_VERSION_MAJOR {major}\n#define DNNL_VERSION_MINOR 1\n"
         )
-    shop.library("openblas/lib/libopenblas.so", ["cblas_dgemm", "dgemm_"])
-    return shop.folder
+    sandbox.library("openblas/lib/libopenblas.so", ["cblas_dgemm", "dgemm_"])
+    return sandbox.folder
 
 
 def _member(name, at, defines, calls):
@@ -64,19 +64,19 @@ def _member(name, at, defines, calls):
 
 
 @pytest.fixture
-def mkl(shop, miniatures):
+def mkl(sandbox, miniatures):
     """The prefix of an active conda-like environment with MKL's headers, libraries and archives."""
-    shutil.copytree(miniatures / "mkl", shop.prefix, symlinks=True)
-    (shop.prefix / "conda-meta").mkdir()
-    shop.variables |= {"CONDA_PREFIX": str(shop.prefix), "HOME": str(shop.folder)}
-    return shop.prefix
+    shutil.copytree(miniatures / "mkl", sandbox.prefix, symlinks=True)
+    (sandbox.prefix / "conda-meta").mkdir()
+    sandbox.variables |= {"CONDA_PREFIX": str(sandbox.prefix), "HOME": str(sandbox.folder)}
+    return sandbox.prefix
 
 
 @pytest.fixture
-def pip_mkl(shop, miniatures):
+def pip_mkl(sandbox, miniatures):
     """A virtualenv with MKL as pip lays it out: no plain names, and no headers yet."""
-    shop.venv()
-    files = [shutil.copy(file, shop.prefix / "lib") for file in miniatures.glob("mkl/lib/*.so.2")]
-    shutil.copy(miniatures / "mkl/lib/libiomp5.so", shop.prefix / "lib")
-    shop.record("mkl", "2024.2.2", [shop.folder / file for file in files])
-    return shop.prefix
+    sandbox.venv()
+    files = [shutil.copy(file, sandbox.prefix / "lib") for file in miniatures.glob("mkl/lib/*.so.2")]
+    shutil.copy(miniatures / "mkl/lib/libiomp5.so", sandbox.prefix / "lib")
+    sandbox.record("mkl", "2024.2.2", [sandbox.folder / file for file in files])
+    return sandbox.prefix

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import mkldoctor
 from tests.build.test_trees import STATIC, configure
-from tests.workshop import FUZZ_EXAMPLES, Workshop
+from tests.sandbox import FUZZ_EXAMPLES, Sandbox
 
 PIECES = [
     *"\"'\\$(){}:=#@|,; \t\n\r\0",
@@ -33,10 +33,12 @@ CONFIG = (
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    shop = Workshop(tmp_path_factory.mktemp("project"))
-    configure(shop, STATIC, "-DCMAKE_C_FLAGS=-DUSE_MKL -I/nowhere", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", build=False)
-    shop.write("config.mk", CONFIG)
-    return shop.folder
+    sandbox = Sandbox(tmp_path_factory.mktemp("project"))
+    configure(
+        sandbox, STATIC, "-DCMAKE_C_FLAGS=-DUSE_MKL -I/nowhere", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", build=False
+    )
+    sandbox.write("config.mk", CONFIG)
+    return sandbox.folder
 
 
 @settings(max_examples=FUZZ_EXAMPLES // 2)

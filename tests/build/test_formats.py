@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.formats.c_source import read_source
 from mkldoctor.formats.flags import parse_line, split_words
 from mkldoctor.formats.makefile import Makefile
 from mkldoctor.formats.ninja import statements
-from mkldoctor.gather.build.toolchain import Toolchain
 from mkldoctor.target import Target
 
 
@@ -44,9 +44,9 @@ def test_a_response_file_that_names_itself_ends():
     "condition", ["ifdef A", "if A", "if !defined(A)", "if A == 1 || B", "if defined A && !B", "ifndef B"]
 )
 @pytest.mark.parametrize("macros", [{"A": "0", "B": "0"}, {"A": "1", "B": "1"}])
-def test_conditions_agree_with_the_preprocessor(shop, condition, macros):
+def test_conditions_agree_with_the_preprocessor(sandbox, condition, macros):
     source = f"/* #if 0 */\n#{condition}\nyes\n#else\nno\n#endif\n"
-    real = shop.run("gcc", "-E", "-P", *(f"-D{name}={value}" for name, value in macros.items()), "-", stdin=source)
+    real = sandbox.run("gcc", "-E", "-P", *(f"-D{name}={value}" for name, value in macros.items()), "-", stdin=source)
     assert read_source(source, macros).code.split() == real.stdout.split()
 
 
@@ -55,7 +55,7 @@ def test_a_macro_that_a_header_may_define_decides_nothing():
     assert reading.includes == []
 
 
-def test_variables_agree_with_make(shop):
+def test_variables_agree_with_make(sandbox):
     text = """A = early
 NOW := $(A)
 LATE = ${A} # a remark
@@ -71,10 +71,10 @@ else
 endif
 all: ; @echo $(NOW) $(LATE)
 """
-    shop.write("Makefile", text)
+    sandbox.write("Makefile", text)
     make = Makefile({}, lambda name: text)
     make.include("Makefile")
-    assert make.expand("$(NOW) $(LATE)").split() == shop.run("make", "-s").stdout.split()
+    assert make.expand("$(NOW) $(LATE)").split() == sandbox.run("make", "-s").stdout.split()
 
 
 def test_ninja_escapes():
@@ -83,21 +83,21 @@ def test_ninja_escapes():
 
 
 @pytest.mark.parametrize("flags", [[], ["-flto"]])
-def test_an_objects_symbols_agree_with_nm(shop, flags):
+def test_an_objects_symbols_agree_with_nm(sandbox, flags):
     source = "int need(void); int maybe(void) __attribute__((weak)); static int own;"
     source += "int give(void) { return need() + maybe() + own; }"
-    path = shop.compile("x.o", source, "-c", "-fno-pic", *flags)
-    shop.run("ar", "rcs", "libx.a", "x.o")
-    listed = [line.split()[-2:] for line in shop.run("nm", "-g", "x.o").stdout.splitlines()]
+    path = sandbox.compile("x.o", source, "-c", "-fno-pic", *flags)
+    sandbox.run("ar", "rcs", "libx.a", "x.o")
+    listed = [line.split()[-2:] for line in sandbox.run("nm", "-g", "x.o").stdout.splitlines()]
     toolchain = Toolchain(Target.open())
-    archive = toolchain.archive(f"{shop.folder}/libx.a")
+    archive = toolchain.archive(f"{sandbox.folder}/libx.a")
     for one in (toolchain.object(str(path)), *archive.members()):
         assert one.undefined() == [name.encode() for kind, name in listed if kind == "U"]
         assert one.defined() == [name.encode() for kind, name in listed if kind == "T"]
     assert (archive.defines(b"give"), archive.defines(b"ive")) == (True, False)
 
 
-def test_a_damaged_object_is_no_object(shop):
-    whole = shop.compile("x.o", "int f(void) { return 0; }", "-c").read_bytes()
+def test_a_damaged_object_is_no_object(sandbox):
+    whole = sandbox.compile("x.o", "int f(void) { return 0; }", "-c").read_bytes()
     for size in range(0, len(whole), 97):
-        assert Toolchain(Target.open()).object(str(shop.write("cut.o", whole[:size]))) is None
+        assert Toolchain(Target.open()).object(str(sandbox.write("cut.o", whole[:size]))) is None

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.workshop import words
+from tests.sandbox import text_of
 
 PROGRAM = "#include <mkl.h>\nint main(void) { return cblas_dgemm(); }\n"
 ARCHIVES = "{lib}/libmkl_intel_lp64.a {lib}/libmkl_sequential.a {lib}/libmkl_core.a"
@@ -12,17 +12,17 @@ FOUND = "-L{lib} -Wl,-rpath,{lib}"
 
 
 @pytest.fixture
-def line(shop, mkl):
-    shop.write("main.c", PROGRAM)
-    shop.run("gcc", "-c", "-fPIC", "main.c", f"-I{mkl}/include")
+def line(sandbox, mkl):
+    sandbox.write("main.c", PROGRAM)
+    sandbox.run("gcc", "-c", "-fPIC", "main.c", f"-I{mkl}/include")
     return lambda text: text.format(lib=mkl / "lib", include=mkl / "include").split()
 
 
-def cured(shop, rule, command):
-    finding = shop.finding(rule, "link", "--", *command)
+def cured(sandbox, rule, command):
+    finding = sandbox.finding(rule, "link", "--", *command)
     assert finding["fixes"][0]["verified"]
-    assert not (shop.folder / "app").exists()
-    done = shop.shell(*finding["fixes"][0]["commands"], "./app")
+    assert not (sandbox.folder / "app").exists()
+    done = sandbox.shell(*finding["fixes"][0]["commands"], "./app")
     assert done.returncode == 0, done.stderr
     return finding
 
@@ -62,8 +62,8 @@ def cured(shop, rule, command):
         ("ilp64-mismatch", f"gcc -DMKL_ILP64 -I{{include}} main.c -o app {FOUND} -lmkl_rt", "_ilp64"),
     ],
 )
-def test_a_broken_line_is_corrected(shop, line, rule, command, cure):
-    assert cure in cured(shop, rule, line(command))["fixes"][0]["commands"][-1]
+def test_a_broken_line_is_corrected(sandbox, line, rule, command, cure):
+    assert cure in cured(sandbox, rule, line(command))["fixes"][0]["commands"][-1]
 
 
 @pytest.mark.parametrize(
@@ -79,127 +79,129 @@ def test_a_broken_line_is_corrected(shop, line, rule, command, cure):
         "gcc -c main.c -I{include} -MD -MF main.d",
     ],
 )
-def test_a_sound_line_is_quiet_and_writes_nothing(shop, line, command):
-    before = sorted((path, path.stat().st_mtime_ns) for path in shop.folder.iterdir())
-    assert shop.report("link", "--", *line(command))["findings"] == []
-    assert sorted((path, path.stat().st_mtime_ns) for path in shop.folder.iterdir()) == before
+def test_a_sound_line_is_quiet_and_writes_nothing(sandbox, line, command):
+    before = sorted((path, path.stat().st_mtime_ns) for path in sandbox.folder.iterdir())
+    assert sandbox.report("link", "--", *line(command))["findings"] == []
+    assert sorted((path, path.stat().st_mtime_ns) for path in sandbox.folder.iterdir()) == before
 
 
-def test_mistakes_that_hide_each_other_end_in_one_line(shop, line):
-    finding = cured(shop, "search-path-missing", line("gcc main.c -o app -lmkl_intel_lp64 -lmkl_core"))
+def test_mistakes_that_hide_each_other_end_in_one_line(sandbox, line):
+    finding = cured(sandbox, "search-path-missing", line("gcc main.c -o app -lmkl_intel_lp64 -lmkl_core"))
     assert "-lmkl_sequential" in finding["fixes"][0]["commands"][0]
 
 
 @pytest.mark.skipif(not shutil.which("ld.gold"), reason="needs gold")
-def test_gold_drops_the_layers_that_only_libraries_need(shop, line):
+def test_gold_drops_the_layers_that_only_libraries_need(sandbox, line):
     command = f"gcc -fuse-ld=gold -Wl,--as-needed main.o -o app {FOUND} -lmkl_intel_lp64 -lmkl_sequential -lmkl_core"
-    assert "will not run" in cured(shop, "link-order", line(command))["summary"]
+    assert "will not run" in cured(sandbox, "link-order", line(command))["summary"]
 
 
-def test_flags_in_a_response_file_count(shop, line):
-    shop.write("flags.rsp", " ".join(line(f"{FOUND} -Xlinker -lmkl_intel_lp64 '-lmkl_core'")))
-    cured(shop, "mkl-layer-not-linked", ["gcc", "main.o", "-o", "app", "@flags.rsp"])
+def test_flags_in_a_response_file_count(sandbox, line):
+    sandbox.write("flags.rsp", " ".join(line(f"{FOUND} -Xlinker -lmkl_intel_lp64 '-lmkl_core'")))
+    cured(sandbox, "mkl-layer-not-linked", ["gcc", "main.o", "-o", "app", "@flags.rsp"])
 
 
-def test_a_shared_library_links_without_mkl_and_is_still_broken(shop, line):
-    finding = shop.finding("library-not-linked", "link", "--", *line("gcc -shared main.o -o libx.so"))
+def test_a_shared_library_links_without_mkl_and_is_still_broken(sandbox, line):
+    finding = sandbox.finding("library-not-linked", "link", "--", *line("gcc -shared main.o -o libx.so"))
     assert "will not load" in finding["summary"]
 
 
-def test_a_further_part_of_mkl(shop, line):
-    shop.write("far.c", "int pdgemm_(void); int main(void) { return pdgemm_(); }")
-    finding = cured(shop, "library-not-linked", line(f"gcc far.c -o app {FOUND} -lmkl_rt"))
-    assert "scalapack_lp64" in words(finding)
+def test_a_further_part_of_mkl(sandbox, line):
+    sandbox.write("far.c", "int pdgemm_(void); int main(void) { return pdgemm_(); }")
+    finding = cured(sandbox, "library-not-linked", line(f"gcc far.c -o app {FOUND} -lmkl_rt"))
+    assert "scalapack_lp64" in text_of(finding)
 
 
-def test_mklroot_that_is_gone(shop, line):
-    root = shop.variables["MKLROOT"] = f"{shop.folder}/intel/2019"
+def test_mklroot_that_is_gone(sandbox, line):
+    root = sandbox.variables["MKLROOT"] = f"{sandbox.folder}/intel/2019"
     command = f"gcc main.c -o app -I{root}/include -L{root}/lib/intel64 -Wl,-rpath,{root}/lib/intel64 -lmkl_rt"
-    finding = cured(shop, "wrong-mkl-folder", command.split())
-    assert finding["fixes"][0]["commands"][0] == f"export MKLROOT={shop.prefix}"
+    finding = cured(sandbox, "wrong-mkl-folder", command.split())
+    assert finding["fixes"][0]["commands"][0] == f"export MKLROOT={sandbox.prefix}"
 
 
-def test_pip_has_no_plain_name(shop, pip_mkl):
-    shop.write("main.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }")
+def test_pip_has_no_plain_name(sandbox, pip_mkl):
+    sandbox.write("main.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }")
     command = f"gcc main.c -o app {FOUND} -lmkl_rt".format(lib=pip_mkl / "lib")
-    assert "-l:libmkl_rt.so.2" in words(cured(shop, "link-name-missing", command.split()))
+    assert "-l:libmkl_rt.so.2" in text_of(cured(sandbox, "link-name-missing", command.split()))
 
 
-def test_pip_has_no_headers(shop, pip_mkl):
-    shop.write("main.c", PROGRAM)
+def test_pip_has_no_headers(sandbox, pip_mkl):
+    sandbox.write("main.c", PROGRAM)
     command = ["gcc", "main.c", "-o", "app", f"{pip_mkl}/lib/libmkl_rt.so.2"]
-    install, corrected = shop.finding("development-files-missing", "link", "--", *command)["fixes"][0]["commands"]
+    install, corrected = sandbox.finding("development-files-missing", "link", "--", *command)["fixes"][0]["commands"]
     assert install.endswith("mkl-include==2024.2.2")
     assert f"-I{pip_mkl}/include" in corrected
 
 
-def test_onednn_headers_of_another_major_version(shop, miniatures):
-    shop.write("main.c", "#include <dnnl.h>\nint main(void) { return describe(); }\n")
+def test_onednn_headers_of_another_major_version(sandbox, miniatures):
+    sandbox.write("main.c", "#include <dnnl.h>\nint main(void) { return describe(); }\n")
     libraries = f"{FOUND} -ldnnl".format(lib=miniatures / "dnnl3/lib").split()
-    assert shop.troubles("link", "--", "gcc", "main.c", f"-I{miniatures}/dnnl3/include", *libraries) == []
+    assert sandbox.problems("link", "--", "gcc", "main.c", f"-I{miniatures}/dnnl3/include", *libraries) == []
     finding = cured(
-        shop, "headers-mismatch", ["gcc", "main.c", "-o", "app", f"-I{miniatures}/dnnl2/include", *libraries]
+        sandbox, "headers-mismatch", ["gcc", "main.c", "-o", "app", f"-I{miniatures}/dnnl2/include", *libraries]
     )
     assert "oneDNN 2.1" in finding["summary"]
 
 
-def test_a_part_of_onednn_that_was_not_built(shop, miniatures):
-    shop.write(
+def test_a_part_of_onednn_that_was_not_built(sandbox, miniatures):
+    sandbox.write(
         "main.c", "int dnnl_threadpool_interop_sgemm(); int main(void) { return dnnl_threadpool_interop_sgemm(); }"
     )
     command = ["gcc", "main.c", f"{miniatures}/dnnl3/lib/libdnnl.so"]
-    assert "THREADPOOL" in shop.finding("onednn-build-options", "link", "--", *command)["summary"]
+    assert "THREADPOOL" in sandbox.finding("onednn-build-options", "link", "--", *command)["summary"]
 
 
-def test_a_blas_without_lapacke(shop, line, miniatures):
-    shop.write("solve.c", "int LAPACKE_dgesv(void); int main(void) { return LAPACKE_dgesv(); }")
+def test_a_blas_without_lapacke(sandbox, line, miniatures):
+    sandbox.write("solve.c", "int LAPACKE_dgesv(void); int main(void) { return LAPACKE_dgesv(); }")
     cured(
-        shop,
+        sandbox,
         "c-interface-not-linked",
         ["gcc", "solve.c", "-o", "app", f"{miniatures}/openblas/lib/libopenblas.so"],
     )
 
 
-def test_a_prototype_without_extern_c(shop, line):
-    shop.write("main.cpp", "int cblas_dgemm(int); int main() { return cblas_dgemm(1); }")
-    assert 'extern \\"C\\"' in words(
-        shop.finding("c-linkage-lost", "link", "--", *line(f"g++ main.cpp {FOUND} -lmkl_rt"))
+def test_a_prototype_without_extern_c(sandbox, line):
+    sandbox.write("main.cpp", "int cblas_dgemm(int); int main() { return cblas_dgemm(1); }")
+    assert 'extern \\"C\\"' in text_of(
+        sandbox.finding("c-linkage-lost", "link", "--", *line(f"g++ main.cpp {FOUND} -lmkl_rt"))
     )
 
 
-def test_openmp_given_only_to_the_compiler(shop):
-    shop.compile("main.o", "int main(void) {\n#pragma omp parallel\n;\nreturn 0; }", "-c", "-fopenmp")
-    cured(shop, "openmp-flag-missing", ["gcc", "main.o", "-o", "app"])
+def test_openmp_given_only_to_the_compiler(sandbox):
+    sandbox.compile("main.o", "int main(void) {\n#pragma omp parallel\n;\nreturn 0; }", "-c", "-fopenmp")
+    cured(sandbox, "openmp-flag-missing", ["gcc", "main.o", "-o", "app"])
 
 
-def test_an_archive_that_needs_libm(shop):
-    shop.compile("blas.o", "double pow(double, double); int dgemm_(double x) { return pow(x, x) < 0; }", "-c")
-    shop.run("ar", "rcs", "libopenblas.a", "blas.o")
-    shop.write("main.c", "int dgemm_(double); int main(void) { return dgemm_(2); }")
-    cured(shop, "system-library-not-linked", ["gcc", "main.c", "libopenblas.a", "-o", "app"])
+def test_an_archive_that_needs_libm(sandbox):
+    sandbox.compile("blas.o", "double pow(double, double); int dgemm_(double x) { return pow(x, x) < 0; }", "-c")
+    sandbox.run("ar", "rcs", "libopenblas.a", "blas.o")
+    sandbox.write("main.c", "int dgemm_(double); int main(void) { return dgemm_(2); }")
+    cured(sandbox, "system-library-not-linked", ["gcc", "main.c", "libopenblas.a", "-o", "app"])
 
 
 @pytest.mark.parametrize("call", ["parse_options(x)", "sqrt(x)"])
-def test_another_failure_is_not_blamed_on_mkl(shop, line, call):
-    shop.write("own.c", f"double {call.replace('x', 'double')}; int main(int x) {{ return {call}; }}")
-    assert "not MKL" in shop.finding("link-failed", "link", "--", "gcc", "own.c")["summary"]
+def test_another_failure_is_not_blamed_on_mkl(sandbox, line, call):
+    sandbox.write("own.c", f"double {call.replace('x', 'double')}; int main(int x) {{ return {call}; }}")
+    assert "not MKL" in sandbox.finding("link-failed", "link", "--", "gcc", "own.c")["summary"]
 
 
 @pytest.mark.parametrize("command", [["make", "all"], ["no-such-gcc-here/gcc", "main.c"]])
-def test_what_is_no_compiler_is_refused(shop, command):
-    report = shop.report("link", "--", *command)
+def test_what_is_no_compiler_is_refused(sandbox, command):
+    report = sandbox.report("link", "--", *command)
     assert (report["exit"], report["unknown"][0]["subject"]) == (3, command[0])
 
 
-def test_json_keeps_the_compilers_words_on_standard_error(shop, line):
-    assert "undefined reference" in shop.doctor("link", "--format", "json", "--", "gcc", "main.o").stderr
+def test_json_keeps_the_compilers_words_on_standard_error(sandbox, line):
+    assert "undefined reference" in sandbox.doctor("link", "--format", "json", "--", "gcc", "main.o").stderr
 
 
 @pytest.mark.wheels
-def test_with_intels_own_mkl(shop):
-    lib = shop.venv() / "lib"
-    shop.install("mkl==2024.2.2", "mkl-include==2024.2.2")
-    shop.write("main.c", PROGRAM.replace("cblas_dgemm()", "cblas_ddot(0, 0, 1, 0, 1) != 0"))
+def test_with_intels_own_mkl(sandbox):
+    lib = sandbox.venv() / "lib"
+    sandbox.install("mkl==2024.2.2", "mkl-include==2024.2.2")
+    sandbox.write("main.c", PROGRAM.replace("cblas_dgemm()", "cblas_ddot(0, 0, 1, 0, 1) != 0"))
     cured(
-        shop, "search-path-missing", f"gcc main.c -o app -L{lib} -lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core".split()
+        sandbox,
+        "search-path-missing",
+        f"gcc main.c -o app -L{lib} -lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core".split(),
     )

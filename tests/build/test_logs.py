@@ -5,23 +5,23 @@ import shutil
 import pytest
 
 from tests.build.test_trees import STATIC, configure
-from tests.workshop import words
+from tests.sandbox import text_of
 
 
-def causes(shop, text):
-    return shop.report("explain", "-", stdin=text)["findings"]
+def causes(sandbox, text):
+    return sandbox.report("explain", "-", stdin=text)["findings"]
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-def test_a_log_joins_the_compile_line_and_the_link_line(shop, mkl, generator):
-    configure(shop, STATIC, f"-DCMAKE_C_FLAGS=-DUSE_MKL -I{mkl}/include", generator=generator, build=False)
-    log = shop.shell("exec 2>&1; cmake out; cmake --build out --verbose").stdout
-    (with_tree,) = causes(shop, log)
-    assert "CMakeCache.txt" in words(with_tree)
-    shutil.rmtree(shop.folder / "out")
-    (finding,) = causes(shop, log)
+def test_a_log_joins_the_compile_line_and_the_link_line(sandbox, mkl, generator):
+    configure(sandbox, STATIC, f"-DCMAKE_C_FLAGS=-DUSE_MKL -I{mkl}/include", generator=generator, build=False)
+    log = sandbox.shell("exec 2>&1; cmake out; cmake --build out --verbose").stdout
+    (with_tree,) = causes(sandbox, log)
+    assert "CMakeCache.txt" in text_of(with_tree)
+    shutil.rmtree(sandbox.folder / "out")
+    (finding,) = causes(sandbox, log)
     assert finding["rule"] == "use-mkl-unlinked"
-    assert "cblas_gemm_s8u8s32" in words(finding)
+    assert "cblas_gemm_s8u8s32" in text_of(finding)
 
 
 @pytest.mark.parametrize(
@@ -33,29 +33,29 @@ def test_a_log_joins_the_compile_line_and_the_link_line(shop, mkl, generator):
         ("link-name-missing", "-lmkl_rt"),
     ],
 )
-def test_a_make_log_ends_in_a_line_that_works(shop, mkl, rule, libraries):
+def test_a_make_log_ends_in_a_line_that_works(sandbox, mkl, rule, libraries):
     (mkl / "lib/libmkl_rt.so").unlink()
-    shop.write("main.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }")
-    shop.write("Makefile", f"app: main.o\n\tgcc main.o -o app -L{mkl}/lib -Wl,-rpath,{mkl}/lib {libraries}\n")
-    finding = causes(shop, shop.shell("make 2>&1").stdout)[0]
+    sandbox.write("main.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }")
+    sandbox.write("Makefile", f"app: main.o\n\tgcc main.o -o app -L{mkl}/lib -Wl,-rpath,{mkl}/lib {libraries}\n")
+    finding = causes(sandbox, sandbox.shell("make 2>&1").stdout)[0]
     assert finding["rule"] == rule
-    shop.assert_cures(finding, "./app")
+    sandbox.assert_cures(finding, "./app")
 
 
-def test_a_missing_header_is_sought_where_the_log_was_made(shop, mkl):
-    shop.write("main.c", "#include <mkl.h>\n")
-    finding = causes(shop, shop.shell("make main.o CFLAGS=-I/nowhere/mkl/include 2>&1").stdout)[0]
+def test_a_missing_header_is_sought_where_the_log_was_made(sandbox, mkl):
+    sandbox.write("main.c", "#include <mkl.h>\n")
+    finding = causes(sandbox, sandbox.shell("make main.o CFLAGS=-I/nowhere/mkl/include 2>&1").stdout)[0]
     assert finding["rule"] == "wrong-mkl-folder"
-    shop.assert_cures(finding, "test -f main.o")
+    sandbox.assert_cures(finding, "test -f main.o")
 
 
-def test_a_log_from_another_machine(shop):
+def test_a_log_from_another_machine(sandbox):
     log = """  building 'fast._ops' extension
   gcc -pthread -Wl,--as-needed -L/srv/env/lib -lmkl_rt build/ops.o -o build/tool
   /usr/bin/ld: build/ops.o: in function `product':
   ops.c:(.text+0x5): undefined reference to `cblas_dgemm'
 """
-    (finding,) = causes(shop, log)
+    (finding,) = causes(sandbox, log)
     assert finding["fixes"][0]["commands"][0].endswith("-o build/tool -lmkl_rt")
 
 
@@ -80,11 +80,11 @@ def test_a_log_from_another_machine(shop):
         ('Could not find a package configuration file provided by "MKL" with any', "package-not-found"),
     ],
 )
-def test_the_likeliest_cause_of_one_error(shop, error, first):
-    finding = causes(shop, error)[0]
+def test_the_likeliest_cause_of_one_error(sandbox, error, first):
+    finding = causes(sandbox, error)[0]
     assert (finding["rule"], finding["severity"]) == (first, "error")
     assert finding["fixes"]
 
 
-def test_a_status_line_is_no_error(shop):
-    assert [one["severity"] for one in causes(shop, "-- Could NOT find MKL (missing: MKL_LIBRARIES)")] == ["info"]
+def test_a_status_line_is_no_error(sandbox):
+    assert [one["severity"] for one in causes(sandbox, "-- Could NOT find MKL (missing: MKL_LIBRARIES)")] == ["info"]

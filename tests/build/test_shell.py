@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from tests.workshop import words
+from tests.sandbox import text_of
 
 
-def cure(shop, rule):
-    finding = shop.finding(rule, "check")
+def cure(sandbox, rule):
+    finding = sandbox.finding(rule, "check")
     assert finding["severity"] == "warning"
-    after = shop.shell(*finding["fixes"][0]["commands"], "mkldoctor check --format json")
+    after = sandbox.shell(*finding["fixes"][0]["commands"], "mkldoctor check --format json")
     assert '"warning"' not in after.stdout, after.stdout
     return finding
 
@@ -23,15 +23,15 @@ def cure(shop, rule):
         ("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS='-g -DUSE_MKL' -GNinja"),
     ],
 )
-def test_the_switch_with_no_mkl(shop, name, value):
-    shop.venv()
-    shop.variables[name] = value
-    assert name in cure(shop, "use-mkl-unlinked")["summary"]
+def test_the_switch_with_no_mkl(sandbox, name, value):
+    sandbox.venv()
+    sandbox.variables[name] = value
+    assert name in cure(sandbox, "use-mkl-unlinked")["summary"]
 
 
-def test_the_switch_with_an_mkl_is_a_notice(shop, mkl):
-    shop.variables["CXXFLAGS"] = "-DUSE_MKL"
-    (notice,) = shop.report("check")["findings"]
+def test_the_switch_with_an_mkl_is_a_notice(sandbox, mkl):
+    sandbox.variables["CXXFLAGS"] = "-DUSE_MKL"
+    (notice,) = sandbox.report("check")["findings"]
     assert (notice["severity"], "libmkl_rt" in notice["summary"]) == ("info", True)
 
 
@@ -45,30 +45,30 @@ def test_the_switch_with_an_mkl_is_a_notice(shop, mkl):
         ("CMAKE_ARGS", "-DMKLINC=/nowhere/headers"),
     ],
 )
-def test_a_folder_without_mkl(shop, mkl, name, value):
-    shop.variables[name] = value
-    finding = cure(shop, "wrong-mkl-folder")
+def test_a_folder_without_mkl(sandbox, mkl, name, value):
+    sandbox.variables[name] = value
+    finding = cure(sandbox, "wrong-mkl-folder")
     assert name in finding["summary"]
     assert str(mkl) in finding["fixes"][0]["commands"][0]
 
 
-def test_headers_and_libraries_of_two_releases(shop, mkl):
-    shop.write("old/include/mkl_version.h", "#define __INTEL_MKL__ 2020\n#define __INTEL_MKL_UPDATE__ 4\n")
-    shop.variables |= {"CPATH": f"{shop.folder}/old/include", "LDFLAGS": f"-L{mkl}/lib"}
-    assert "MKL 2020.4" in cure(shop, "headers-mismatch")["summary"]
+def test_headers_and_libraries_of_two_releases(sandbox, mkl):
+    sandbox.write("old/include/mkl_version.h", "#define __INTEL_MKL__ 2020\n#define __INTEL_MKL_UPDATE__ 4\n")
+    sandbox.variables |= {"CPATH": f"{sandbox.folder}/old/include", "LDFLAGS": f"-L{mkl}/lib"}
+    assert "MKL 2020.4" in cure(sandbox, "headers-mismatch")["summary"]
 
 
-def test_headers_of_another_year_in_the_same_environment(shop, pip_mkl):
-    shop.write("env/include/mkl.h", "")
-    shop.write("env/include/mkl_version.h", "#define __INTEL_MKL__ 2021\n#define __INTEL_MKL_UPDATE__ 4\n")
-    shop.variables["MKLROOT"] = str(pip_mkl)
-    assert shop.finding("headers-mismatch", "check")["fixes"][0]["commands"][0].endswith("mkl-include==2024.2.2")
+def test_headers_of_another_year_in_the_same_environment(sandbox, pip_mkl):
+    sandbox.write("env/include/mkl.h", "")
+    sandbox.write("env/include/mkl_version.h", "#define __INTEL_MKL__ 2021\n#define __INTEL_MKL_UPDATE__ 4\n")
+    sandbox.variables["MKLROOT"] = str(pip_mkl)
+    assert sandbox.finding("headers-mismatch", "check")["fixes"][0]["commands"][0].endswith("mkl-include==2024.2.2")
 
 
 @pytest.mark.parametrize("variables", [{"_DNNL_USE_MKL": "FULL"}, {"CXXFLAGS": "-O2 -D_DNNL_USE_MKL=FULL"}])
-def test_a_cmake_option_where_cmake_does_not_look(shop, mkl, variables):
-    shop.variables |= variables
-    assert "cmake -D_DNNL_USE_MKL=FULL" in words(cure(shop, "cmake-option-ignored"))
+def test_a_cmake_option_where_cmake_does_not_look(sandbox, mkl, variables):
+    sandbox.variables |= variables
+    assert "cmake -D_DNNL_USE_MKL=FULL" in text_of(cure(sandbox, "cmake-option-ignored"))
 
 
 @pytest.mark.parametrize(
@@ -81,19 +81,19 @@ def test_a_cmake_option_where_cmake_does_not_look(shop, mkl, variables):
         {"CPATH": "/nowhere/include:/nowhere/mkl/include:{mkl}/include", "_DNNL_USE_MKL": "OFF"},
     ],
 )
-def test_look_alikes_are_quiet(shop, mkl, variables):
-    shop.variables |= {name: value.format(mkl=mkl) for name, value in variables.items()}
-    assert shop.report("check")["findings"] == []
+def test_look_alikes_are_quiet(sandbox, mkl, variables):
+    sandbox.variables |= {name: value.format(mkl=mkl) for name, value in variables.items()}
+    assert sandbox.report("check")["findings"] == []
 
 
-def test_an_unclosed_quote_is_reported_and_the_rest_is_read(shop):
-    shop.venv()
-    shop.variables["CFLAGS"] = "-DUSE_MKL -DNAME='oops"
-    report = shop.report("check")
+def test_an_unclosed_quote_is_reported_and_the_rest_is_read(sandbox):
+    sandbox.venv()
+    sandbox.variables["CFLAGS"] = "-DUSE_MKL -DNAME='oops"
+    report = sandbox.report("check")
     assert (report["unknown"][0]["subject"], report["findings"][0]["rule"]) == ("CFLAGS", "use-mkl-unlinked")
 
 
-def test_with_no_build_variable_nothing_of_this_is_imported(shop):
+def test_with_no_build_variable_nothing_of_this_is_imported(sandbox):
     code = "import sys, mkldoctor; mkldoctor.check(env={}); print([m for m in sys.modules if 'gather.build' in m])"
-    shop.venv()
-    assert shop.run(sys.executable, "-c", code).stdout == "[]\n"
+    sandbox.venv()
+    assert sandbox.run(sys.executable, "-c", code).stdout == "[]\n"

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.workshop import words
+from tests.sandbox import text_of
 
 KERNEL = """#ifdef USE_MKL
 #include "mkl_cblas.h"
@@ -20,80 +20,80 @@ OPTION = "if(_DNNL_USE_MKL)\nadd_definitions(-DUSE_MKL)\ninclude_directories(${M
 BUILD = "cmake --build out && out/app"
 
 
-def configure(shop, project, *options, kernel=KERNEL, generator="Ninja", build=True):
-    shop.write("kernel.c", kernel)
-    shop.write("main.c", "int kernel(void); int main(void) { return kernel(); }")
+def configure(sandbox, project, *options, kernel=KERNEL, generator="Ninja", build=True):
+    sandbox.write("kernel.c", kernel)
+    sandbox.write("main.c", "int kernel(void); int main(void) { return kernel(); }")
     # Skipping the compiler's tests takes most of the time off each configuring.
-    shop.write(
+    sandbox.write(
         "CMakeLists.txt",
         f"cmake_minimum_required(VERSION 3.13)\nset(CMAKE_C_COMPILER_FORCED ON)\nproject(p C)\n{project}",
     )
-    shop.run("cmake", "-G", generator, "-S", ".", "-B", "out", *options)
+    sandbox.run("cmake", "-G", generator, "-S", ".", "-B", "out", *options)
     if build:
-        shop.run("cmake", "--build", "out")
+        sandbox.run("cmake", "--build", "out")
 
 
-def cure(shop, rule, number=0):
-    finding = shop.finding(rule, "check", "out")
-    assert shop.shell(BUILD).returncode != 0
-    fixed = shop.shell(*finding["fixes"][number]["commands"], "mkldoctor check out", BUILD, "mkldoctor check out")
+def cure(sandbox, rule, number=0):
+    finding = sandbox.finding(rule, "check", "out")
+    assert sandbox.shell(BUILD).returncode != 0
+    fixed = sandbox.shell(*finding["fixes"][number]["commands"], "mkldoctor check out", BUILD, "mkldoctor check out")
     assert fixed.returncode == 0, fixed.stdout + fixed.stderr
     return finding
 
 
 @pytest.mark.parametrize(("generator", "way_out"), [("Ninja", 0), ("Unix Makefiles", 0), ("Unix Makefiles", 1)])
-def test_a_flag_that_lives_on_in_the_cache(shop, mkl, generator, way_out):
-    configure(shop, STATIC, f"-DCMAKE_C_FLAGS=-O1 -D USE_MKL=0 -I{mkl}/include", generator=generator)
-    finding = cure(shop, "use-mkl-unlinked", way_out)
-    assert "CMAKE_C_FLAGS" in words(finding)
-    assert "cblas_gemm_s8u8s32" in words(finding)
-    assert "CMAKE_C_FLAGS:STRING=-O1 " in (shop.folder / "out/CMakeCache.txt").read_text()
+def test_a_flag_that_lives_on_in_the_cache(sandbox, mkl, generator, way_out):
+    configure(sandbox, STATIC, f"-DCMAKE_C_FLAGS=-O1 -D USE_MKL=0 -I{mkl}/include", generator=generator)
+    finding = cure(sandbox, "use-mkl-unlinked", way_out)
+    assert "CMAKE_C_FLAGS" in text_of(finding)
+    assert "cblas_gemm_s8u8s32" in text_of(finding)
+    assert "CMAKE_C_FLAGS:STRING=-O1 " in (sandbox.folder / "out/CMakeCache.txt").read_text()
 
 
-def test_it_is_foreseen_before_anything_is_compiled(shop, mkl):
-    shop.variables["CFLAGS"] = f"-DUSE_MKL -I{mkl}/include"
-    shop.write("blas.h", KERNEL)
-    configure(shop, STATIC, kernel='#include "blas.h"\n', build=False)
-    assert cure(shop, "use-mkl-unlinked")["fixes"][0]["commands"][0] == f"export CFLAGS=-I{mkl}/include"
+def test_it_is_foreseen_before_anything_is_compiled(sandbox, mkl):
+    sandbox.variables["CFLAGS"] = f"-DUSE_MKL -I{mkl}/include"
+    sandbox.write("blas.h", KERNEL)
+    configure(sandbox, STATIC, kernel='#include "blas.h"\n', build=False)
+    assert cure(sandbox, "use-mkl-unlinked")["fixes"][0]["commands"][0] == f"export CFLAGS=-I{mkl}/include"
 
 
-def test_objects_of_link_time_optimisation(shop, mkl):
-    configure(shop, STATIC, f"-DCMAKE_C_FLAGS=-flto -DUSE_MKL -I{mkl}/include")
-    assert " needs cblas_gemm_s8u8s32" in words(cure(shop, "use-mkl-unlinked"))
+def test_objects_of_link_time_optimisation(sandbox, mkl):
+    configure(sandbox, STATIC, f"-DCMAKE_C_FLAGS=-flto -DUSE_MKL -I{mkl}/include")
+    assert " needs cblas_gemm_s8u8s32" in text_of(cure(sandbox, "use-mkl-unlinked"))
 
 
-def test_an_option_is_cured_by_linking_mkl(shop, mkl):
-    configure(shop, OPTION + SHARED, "-D_DNNL_USE_MKL=FULL", f"-DMKLINC={mkl}/include")
-    finding = cure(shop, "use-mkl-unlinked")
+def test_an_option_is_cured_by_linking_mkl(sandbox, mkl):
+    configure(sandbox, OPTION + SHARED, "-D_DNNL_USE_MKL=FULL", f"-DMKLINC={mkl}/include")
+    finding = cure(sandbox, "use-mkl-unlinked")
     assert "libmkl_rt" in finding["fixes"][0]["commands"][0]
     assert "-D_DNNL_USE_MKL=OFF" in finding["fixes"][1]["commands"][0]
 
 
-def test_an_option_with_neither_headers_nor_library(shop, mkl):
-    configure(shop, OPTION + SHARED, "-D_DNNL_USE_MKL=ON", f"-DMKLINC={shop.folder}/gone")
-    cure(shop, "use-mkl-unlinked")
+def test_an_option_with_neither_headers_nor_library(sandbox, mkl):
+    configure(sandbox, OPTION + SHARED, "-D_DNNL_USE_MKL=ON", f"-DMKLINC={sandbox.folder}/gone")
+    cure(sandbox, "use-mkl-unlinked")
 
 
-def test_mklinc_without_headers(shop, mkl):
+def test_mklinc_without_headers(sandbox, mkl):
     linked = f"-DCMAKE_C_STANDARD_LIBRARIES={mkl}/lib/libmkl_rt.so -Wl,-rpath,{mkl}/lib"
-    configure(shop, OPTION + SHARED, "-D_DNNL_USE_MKL=ON", f"-DMKLINC={shop.folder}/gone", linked)
-    assert "MKLINC" in cure(shop, "wrong-mkl-folder")["summary"]
+    configure(sandbox, OPTION + SHARED, "-D_DNNL_USE_MKL=ON", f"-DMKLINC={sandbox.folder}/gone", linked)
+    assert "MKLINC" in cure(sandbox, "wrong-mkl-folder")["summary"]
 
 
 @pytest.mark.parametrize("use", ["${MKLLIB}", "$<BUILD_INTERFACE:${MKLLIB}>"])
-def test_find_library_misses_pips_mkl(shop, pip_mkl, miniatures, use):
+def test_find_library_misses_pips_mkl(sandbox, pip_mkl, miniatures, use):
     shutil.copytree(miniatures / "mkl/include", pip_mkl / "include", dirs_exist_ok=True)
     search = (
         f"find_library(MKLLIB mkl_rt PATHS ${{MKLINC}}/../lib NO_DEFAULT_PATH)\ntarget_link_libraries(kernel {use})"
     )
-    configure(shop, OPTION + STATIC + search, "-D_DNNL_USE_MKL=ON", f"-DMKLINC={pip_mkl}/include")
-    assert "MKLLIB" in cure(shop, "package-not-found")["summary"]
+    configure(sandbox, OPTION + STATIC + search, "-D_DNNL_USE_MKL=ON", f"-DMKLINC={pip_mkl}/include")
+    assert "MKLLIB" in cure(sandbox, "package-not-found")["summary"]
 
 
-def test_a_library_in_the_linker_flags_comes_too_early(shop, mkl):
+def test_a_library_in_the_linker_flags_comes_too_early(sandbox, mkl):
     early = f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed -L{mkl}/lib -Wl,-rpath,{mkl}/lib -lmkl_rt"
-    configure(shop, STATIC, f"-DCMAKE_C_FLAGS=-I{mkl}/include", early, kernel=ALWAYS)
-    cure(shop, "link-order")
+    configure(sandbox, STATIC, f"-DCMAKE_C_FLAGS=-I{mkl}/include", early, kernel=ALWAYS)
+    cure(sandbox, "link-order")
 
 
 @pytest.mark.parametrize(
@@ -106,36 +106,36 @@ def test_a_library_in_the_linker_flags_comes_too_early(shop, mkl):
         ("library-not-linked", "m"),
     ],
 )
-def test_a_line_from_the_projects_own_files(shop, mkl, rule, libraries):
+def test_a_line_from_the_projects_own_files(sandbox, mkl, rule, libraries):
     linked = f"target_link_libraries(app {libraries.format(lib=mkl / 'lib')})"
-    configure(shop, f"include_directories({mkl}/include)\n{STATIC}{linked}", kernel=ALWAYS)
-    cure(shop, rule)
+    configure(sandbox, f"include_directories({mkl}/include)\n{STATIC}{linked}", kernel=ALWAYS)
+    cure(sandbox, rule)
 
 
-def test_ilp64_in_the_cache(shop, mkl):
+def test_ilp64_in_the_cache(sandbox, mkl):
     layers = " ".join(f"{mkl}/lib/libmkl_{name}.so" for name in ("intel_lp64", "sequential", "core"))
     configure(
-        shop,
+        sandbox,
         f"{STATIC}target_link_libraries(app {layers})",
         f"-DCMAKE_C_FLAGS=-DMKL_ILP64 -I{mkl}/include",
         kernel=ALWAYS,
     )
-    commands = shop.finding("ilp64-mismatch", "check", "out")["fixes"][0]["commands"]
-    assert shop.shell(*commands, BUILD, "mkldoctor check out").returncode == 0
+    commands = sandbox.finding("ilp64-mismatch", "check", "out")["fixes"][0]["commands"]
+    assert sandbox.shell(*commands, BUILD, "mkldoctor check out").returncode == 0
 
 
-def test_two_causes_are_cured_together(shop, mkl):
+def test_two_causes_are_cured_together(sandbox, mkl):
     kernel = ALWAYS + "int omp_get_max_threads(void); int threads(void) { return omp_get_max_threads(); }"
-    configure(shop, f"include_directories({mkl}/include)\n{STATIC}", kernel=kernel)
-    findings = shop.troubles("check", "out")
+    configure(sandbox, f"include_directories({mkl}/include)\n{STATIC}", kernel=kernel)
+    findings = sandbox.problems("check", "out")
     assert {finding["rule"] for finding in findings} == {"library-not-linked", "openmp-flag-missing"}
-    assert shop.shell(*(line for one in findings for line in one["fixes"][0]["commands"]), BUILD).returncode == 0
+    assert sandbox.shell(*(line for one in findings for line in one["fixes"][0]["commands"]), BUILD).returncode == 0
 
 
-def test_mkl_is_asked_for_and_openblas_is_linked(shop, miniatures):
+def test_mkl_is_asked_for_and_openblas_is_linked(sandbox, miniatures):
     project = f"{STATIC}target_link_libraries(app {miniatures}/openblas/lib/libopenblas.so)"
-    configure(shop, project, "-DBLA_VENDOR=Intel10_64lp", build=False)
-    assert shop.finding("cmake-option-ignored", "check", "out")["severity"] == "warning"
+    configure(sandbox, project, "-DBLA_VENDOR=Intel10_64lp", build=False)
+    assert sandbox.finding("cmake-option-ignored", "check", "out")["severity"] == "warning"
 
 
 @pytest.mark.parametrize(
@@ -151,35 +151,36 @@ def test_mkl_is_asked_for_and_openblas_is_linked(shop, miniatures):
     ],
     ids=["linked", "linked by the program", "other names", "undefined again", "zero under #if", "unused", "no link"],
 )
-def test_look_alikes_are_quiet_before_and_after_building(shop, mkl, project, flags, kernel):
-    configure(shop, project.format(mkl=mkl), f"-DCMAKE_C_FLAGS={flags} -I{mkl}/include", kernel=kernel, build=False)
-    assert shop.troubles("check", "out") == []
-    assert shop.run("cmake", "--build", "out").returncode == 0
-    assert shop.troubles("check", "out") == []
+def test_look_alikes_are_quiet_before_and_after_building(sandbox, mkl, project, flags, kernel):
+    configure(sandbox, project.format(mkl=mkl), f"-DCMAKE_C_FLAGS={flags} -I{mkl}/include", kernel=kernel, build=False)
+    assert sandbox.problems("check", "out") == []
+    assert sandbox.run("cmake", "--build", "out").returncode == 0
+    assert sandbox.problems("check", "out") == []
 
 
-def test_an_archive_member_that_nobody_needs(shop, mkl):
-    shop.write("spare.c", ALWAYS.replace("kernel", "spare"))
-    configure(shop, STATIC.replace("kernel.c", "kernel.c spare.c"), f"-DCMAKE_C_FLAGS=-I{mkl}/include")
-    (shop.folder / "out/app").unlink()
-    assert shop.troubles("check", "out") == []
+def test_an_archive_member_that_nobody_needs(sandbox, mkl):
+    sandbox.write("spare.c", ALWAYS.replace("kernel", "spare"))
+    configure(sandbox, STATIC.replace("kernel.c", "kernel.c spare.c"), f"-DCMAKE_C_FLAGS=-I{mkl}/include")
+    (sandbox.folder / "out/app").unlink()
+    assert sandbox.problems("check", "out") == []
 
 
-def test_a_moved_tree_with_a_damaged_cache_is_still_read(shop, mkl):
-    configure(shop, STATIC, f"-DCMAKE_C_FLAGS=-DUSE_MKL -I{mkl}/include", generator="Unix Makefiles")
-    cache = (shop.folder / "out").rename(shop.folder / "moved") / "CMakeCache.txt"
-    report = shop.report("check", "moved")
+def test_a_moved_tree_with_a_damaged_cache_is_still_read(sandbox, mkl):
+    configure(sandbox, STATIC, f"-DCMAKE_C_FLAGS=-DUSE_MKL -I{mkl}/include", generator="Unix Makefiles")
+    cache = (sandbox.folder / "out").rename(sandbox.folder / "moved") / "CMakeCache.txt"
+    report = sandbox.report("check", "moved")
     assert "configured in" in report["unknown"][0]["reason"]
     assert report["findings"][0]["rule"] == "use-mkl-unlinked"
     cache.write_bytes(b"\xff\xfe\r\n" + cache.read_bytes().replace(b"\n", b"\r\n")[:300])
-    assert "cut short" in shop.report("check", "moved")["unknown"][0]["reason"]
+    assert "cut short" in sandbox.report("check", "moved")["unknown"][0]["reason"]
 
 
-def test_a_compilation_database_alone(shop, mkl):
-    shop.write("kernel.c", ALWAYS)
-    shop.write(
-        "compile_commands.json", f'[{{"directory": "{shop.folder}", "file": "kernel.c", "command": "cc -c kernel.c"}}]'
+def test_a_compilation_database_alone(sandbox, mkl):
+    sandbox.write("kernel.c", ALWAYS)
+    sandbox.write(
+        "compile_commands.json",
+        f'[{{"directory": "{sandbox.folder}", "file": "kernel.c", "command": "cc -c kernel.c"}}]',
     )
-    assert "mkl.h" in shop.finding("search-path-missing", "check", "compile_commands.json")["summary"]
-    shop.write("compile_commands.json", '[{"directory": 1}')
-    assert shop.report("check", "compile_commands.json")["exit"] == 3
+    assert "mkl.h" in sandbox.finding("search-path-missing", "check", "compile_commands.json")["summary"]
+    sandbox.write("compile_commands.json", '[{"directory": 1}')
+    assert sandbox.report("check", "compile_commands.json")["exit"] == 3

@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mkldoctor
-from mkldoctor.doctor.explaining import explain_stream
-from mkldoctor.doctor.pasted import MOST_ERRORS, findings_in
-from mkldoctor.formats.pasted import BLOCK, LONGEST_LINE
-from mkldoctor.formats.sieve import Sieve
-from mkldoctor.gather.messages.reader import CUES
-from tests.explain.test_wordings import CASES
+from mkldoctor.commands.explain import explain_stream
+from mkldoctor.explanations.log import MAX_ERRORS, findings_in
+from mkldoctor.formats.log_skimmer import LogSkimmer
+from mkldoctor.formats.log_text import BLOCK, LONGEST_LINE
+from mkldoctor.logs.reader import CUES
+from tests.explain.test_messages import CASES
 
 ERROR = """\
 Traceback (most recent call last):
@@ -64,26 +64,26 @@ def test_every_form_gives_the_same_answer(form):
     assert answers(explained(SAVED[form])) == answers(mkldoctor.explain(ERROR)) != []
 
 
-def test_text_a_file_and_standard_input_agree(shop):
-    shop.write("ci.log", ERROR)
-    reports = [shop.report("explain", *words, stdin=ERROR) for words in ([ERROR], ["ci.log"], ["-"], [])]
+def test_text_a_file_and_standard_input_agree(sandbox):
+    sandbox.write("ci.log", ERROR)
+    reports = [sandbox.report("explain", *words, stdin=ERROR) for words in ([ERROR], ["ci.log"], ["-"], [])]
     assert all(report == reports[0] for report in reports)
     assert (reports[0]["exit"], reports[0]["status"], reports[0]["answered"]) == (0, "error", True)
 
 
-def test_words_need_no_quotes_and_may_start_with_a_dash(shop):
-    assert shop.report("explain", "Illegal", "instruction")["findings"][0]["rule"] == "illegal-instruction"
-    assert shop.report("explain", "-- the run ended: Illegal instruction")["answered"]
-    assert shop.report("explain", "-lmkl_intel_thread")["record"]["name"] == "libmkl_intel_thread"
-    assert shop.doctor("explain", "--formt", "json").returncode == 2
+def test_words_need_no_quotes_and_may_start_with_a_dash(sandbox):
+    assert sandbox.report("explain", "Illegal", "instruction")["findings"][0]["rule"] == "illegal-instruction"
+    assert sandbox.report("explain", "-- the run ended: Illegal instruction")["answered"]
+    assert sandbox.report("explain", "-lmkl_intel_thread")["record"]["name"] == "libmkl_intel_thread"
+    assert sandbox.doctor("explain", "--formt", "json").returncode == 2
 
 
 def test_a_name_may_come_through_a_pipe():
     assert explained(b"`cblas_sgemm'\n").details["record"].name == "cblas_sgemm"
 
 
-def test_unknown_text_exits_with_one(shop):
-    done = shop.doctor("explain", "-", stdin="all 12 tests passed\n")
+def test_unknown_text_exits_with_one(sandbox):
+    done = sandbox.doctor("explain", "-", stdin="all 12 tests passed\n")
     assert (done.returncode, done.stdout.startswith("Not recognised")) == (1, True)
 
 
@@ -96,10 +96,10 @@ def test_unknown_text_exits_with_one(shop):
         (bytes(99), "not text"),
     ],
 )
-def test_a_bad_file_is_named_with_the_reason(shop, content, reason):
+def test_a_bad_file_is_named_with_the_reason(sandbox, content, reason):
     if content:
-        shop.write("build.log", content)
-    report = shop.report("explain", "build.log")
+        sandbox.write("build.log", content)
+    report = sandbox.report("explain", "build.log")
     assert report["exit"] == 3
     assert reason in report["unknown"][0]["reason"]
 
@@ -126,11 +126,11 @@ def test_a_long_log_takes_no_more_memory_than_a_few_blocks(tmp_path):
 
 def test_every_wording_passes_the_sieve_that_long_logs_go_through():
     for text, _, _ in CASES:
-        assert findings_in(Sieve(CUES).kept(text))[0].summary == findings_in(text)[0].summary, text
+        assert findings_in(LogSkimmer(CUES).kept(text))[0].summary == findings_in(text)[0].summary, text
 
 
 def test_the_sieve_keeps_a_traceback_that_began_in_the_block_before():
-    sieve = Sieve(CUES)
+    sieve = LogSkimmer(CUES)
     traceback, _, error = ERROR.partition("ImportError")
     assert sieve.kept("nothing to see\n" * 2000 + traceback) == ""
     assert traceback in sieve.kept(error)
@@ -158,7 +158,7 @@ def test_lines_made_to_be_slow_are_read():
 
 def test_errors_beyond_the_limit_are_counted():
     report = mkldoctor.explain("\n".join(text for text, _, _ in CASES))
-    assert len(report.findings) <= 3 * MOST_ERRORS
+    assert len(report.findings) <= 3 * MAX_ERRORS
     assert "more errors not shown" in report.unknown[0].reason
 
 

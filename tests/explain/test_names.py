@@ -3,21 +3,21 @@ import sys
 import pytest
 
 import mkldoctor
-from mkldoctor.atlas.history import presence
 from mkldoctor.atlas.releases import releases, releases_with_file
+from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.atlas.symbols import family_of
-from mkldoctor.rules import rule_names
+from mkldoctor.engine import rule_names
 
 
 def record(name):
     return mkldoctor.explain(name).details["record"]
 
 
-def test_a_symbol_says_who_has_it_and_who_does_not(shop):
-    shop.venv()
-    library = shop.library(shop.prefix / "lib/libmkl_rt.so.2", ["cblas_gemm_s8u8s32"])
-    shop.library(shop.prefix / "lib/libmklml_intel.so", ["cblas_sgemm"])
-    report = shop.report("explain", "cblas_gemm_s8u8s32")
+def test_a_symbol_says_who_has_it_and_who_does_not(sandbox):
+    sandbox.venv()
+    library = sandbox.library(sandbox.prefix / "lib/libmkl_rt.so.2", ["cblas_gemm_s8u8s32"])
+    sandbox.library(sandbox.prefix / "lib/libmklml_intel.so", ["cblas_sgemm"])
+    report = sandbox.report("explain", "cblas_gemm_s8u8s32")
     answer = report["record"]
     assert report["exit"] == 0
     assert "integer matrix product" in answer["description"]
@@ -57,8 +57,8 @@ def test_mangled_names():
         ("shadowed-libary", "shadowed-library"),
     ],
 )
-def test_a_typo_gets_a_suggestion(shop, typo, meant):
-    report = shop.report("explain", typo)
+def test_a_typo_gets_a_suggestion(sandbox, typo, meant):
+    report = sandbox.report("explain", typo)
     assert (report["exit"], report["suggestions"][0]) == (1, meant)
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.load.little_mkl import LittleMkl
+from tests.load.mini_mkl import MiniMkl
 
 
 @pytest.fixture
-def mkl(shop):
-    shop.venv()
-    return LittleMkl(shop, shop.prefix / "lib", "2024.2.2")
+def mkl(sandbox):
+    sandbox.venv()
+    return MiniMkl(sandbox, sandbox.prefix / "lib", "2024.2.2")

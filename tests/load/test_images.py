@@ -16,8 +16,8 @@ def copy_in(root, path, to=None):
 
 
 @pytest.fixture
-def root(shop):
-    root = shop.write("image/etc/os-release", "ID=rocky\nID_LIKE='rhel fedora'\n").parents[1]
+def root(sandbox):
+    root = sandbox.write("image/etc/os-release", "ID=rocky\nID_LIKE='rhel fedora'\n").parents[1]
     copy_in(root, LOADER)
     copy_in(
         root, subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip(), "/usr/lib/libc.so.6"
@@ -25,36 +25,36 @@ def root(shop):
     return root
 
 
-def test_nothing_is_taken_from_the_host(shop, root):
-    shop.program(root / "app", links=["-lgomp"])
+def test_nothing_is_taken_from_the_host(sandbox, root):
+    sandbox.program(root / "app", links=["-lgomp"])
     (root / "usr/lib/libgomp.so.1").symlink_to(
         subprocess.check_output(["gcc", "-print-file-name=libgomp.so.1"], text=True).strip()
     )
-    finding = shop.finding("library-not-found", "check", "--root", root, "/app")
+    finding = sandbox.finding("library-not-found", "check", "--root", root, "/app")
     assert finding["fixes"][0]["commands"] == ["dnf install -y libgomp"]
 
 
-def test_the_images_own_cache_is_used(shop, root):
-    library = shop.library(root / "opt/dnnl/libdnnl.so.3", ["dnnl_sgemm"])
-    shop.program(root / "app", ["dnnl_sgemm"], links=[library])
-    shop.finding("library-off-path", "check", "--root", root, "/app")
+def test_the_images_own_cache_is_used(sandbox, root):
+    library = sandbox.library(root / "opt/dnnl/libdnnl.so.3", ["dnnl_sgemm"])
+    sandbox.program(root / "app", ["dnnl_sgemm"], links=[library])
+    sandbox.finding("library-off-path", "check", "--root", root, "/app")
     cache = root / "etc/ld.so.cache"
     subprocess.run(
         [shutil.which("ldconfig") or "/sbin/ldconfig", "-X", "-C", cache, "-f", "/dev/null", library.parent], check=True
     )
     inside = b"/" * len(bytes(root))
     cache.write_bytes(cache.read_bytes().replace(bytes(root), inside))
-    assert shop.troubles("check", "--root", root, "/app") == []
+    assert sandbox.problems("check", "--root", root, "/app") == []
 
 
 @pytest.mark.parametrize(("glibc", "rules"), [(b"2.41", ["executable-stack"]), (b"2.40", [])])
-def test_executable_stack(shop, root, glibc, rules):
+def test_executable_stack(sandbox, root, glibc, rules):
     loader = root / LOADER.lstrip("/")
     data = loader.read_bytes()
     at = data.index(b"release version ") + len("release version ")
     loader.write_bytes(data[:at] + glibc + data[at + 4 :])
-    shop.library(root / "libengine.so", flags=["-z", "execstack"])
-    findings = shop.troubles("check", "--root", root, "/libengine.so")
+    sandbox.library(root / "libengine.so", flags=["-z", "execstack"])
+    findings = sandbox.problems("check", "--root", root, "/libengine.so")
     assert [finding["rule"] for finding in findings] == rules
     assert all(
         "--clear-execstack" in one["fixes"][0]["commands"][-1] and one["fixes"][0]["verified"] for one in findings
@@ -63,15 +63,15 @@ def test_executable_stack(shop, root, glibc, rules):
 
 @pytest.mark.skipif(not shutil.which("musl-gcc"), reason="needs musl-gcc")
 @pytest.mark.parametrize(("call", "rules"), [("__register_atfork", ["glibc-on-musl"]), ("getpid", [])])
-def test_glibc_on_musl(shop, call, rules):
-    root = shop.write("image/etc/os-release", "ID=alpine\n").parents[1]
+def test_glibc_on_musl(sandbox, call, rules):
+    root = sandbox.write("image/etc/os-release", "ID=alpine\n").parents[1]
     copy_in(root, "/lib/ld-musl-x86_64.so.1")
-    library = shop.library(root / "usr/lib/libopenblas.so.0", calls=[call])
-    source = shop.write("main.c", "int main(void) { return 0; }")
+    library = sandbox.library(root / "usr/lib/libopenblas.so.0", calls=[call])
+    source = sandbox.write("main.c", "int main(void) { return 0; }")
     linking = [
         "-Wl,--no-as-needed,--unresolved-symbols=ignore-all",
-        shop.library("stub/libopenblas.so.0", flags=["-nostdlib"]),
+        sandbox.library("stub/libopenblas.so.0", flags=["-nostdlib"]),
     ]
     subprocess.run(["musl-gcc", source, "-o", root / "app", *linking], check=True)
-    assert (shop.shell(f"LD_LIBRARY_PATH={library.parent} image/app").returncode != 0) == bool(rules)
-    assert [finding["rule"] for finding in shop.troubles("check", "--root", root, "/app")] == rules
+    assert (sandbox.shell(f"LD_LIBRARY_PATH={library.parent} image/app").returncode != 0) == bool(rules)
+    assert [finding["rule"] for finding in sandbox.problems("check", "--root", root, "/app")] == rules

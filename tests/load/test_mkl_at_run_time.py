@@ -2,119 +2,119 @@ import shutil
 
 import pytest
 
-from tests.load.little_mkl import OPENMP, LittleMkl
-from tests.workshop import words
+from tests.load.mini_mkl import OPENMP, MiniMkl
+from tests.sandbox import text_of
 
 LAYERS = ("intel_lp64", "sequential", "core")
 
 
-def app(shop, mkl, *layers, more=()):
-    return shop.program("app", ["cblas_dgemm"], links=[*more, *mkl.layers(*layers)], runpath=str(mkl.folder))
+def app(sandbox, mkl, *layers, more=()):
+    return sandbox.program("app", ["cblas_dgemm"], links=[*more, *mkl.layers(*layers)], runpath=str(mkl.folder))
 
 
 @pytest.mark.parametrize("layers", [("rt",), LAYERS])
-def test_a_complete_mkl_is_quiet(shop, mkl, layers):
-    app(shop, mkl, *layers)
-    assert shop.shell("./app").returncode == 0
-    assert shop.troubles("check", "./app") == shop.troubles("check") == []
+def test_a_complete_mkl_is_quiet(sandbox, mkl, layers):
+    app(sandbox, mkl, *layers)
+    assert sandbox.shell("./app").returncode == 0
+    assert sandbox.problems("check", "./app") == sandbox.problems("check") == []
 
 
 @pytest.mark.parametrize("layer", ["core", "intel_thread", "intel_lp64", "def", "rt"])
-def test_a_named_layer_is_judged_among_the_others(shop, mkl, layer):
-    assert shop.troubles("check", mkl.files[layer]) == []
+def test_a_named_layer_is_judged_among_the_others(sandbox, mkl, layer):
+    assert sandbox.problems("check", mkl.files[layer]) == []
 
 
-def test_a_folder_of_layers_is_quiet(shop, mkl):
-    assert shop.troubles("check", mkl.folder) == []
+def test_a_folder_of_layers_is_quiet(sandbox, mkl):
+    assert sandbox.problems("check", mkl.folder) == []
 
 
-def test_mkl_kernels_missing(shop, mkl):
-    app(shop, mkl, "rt")
+def test_mkl_kernels_missing(sandbox, mkl):
+    app(sandbox, mkl, "rt")
     mkl.files["def"].unlink()
-    assert shop.shell("./app").returncode != 0
-    finding = shop.finding("mkl-kernels-missing", "check", "./app")
-    assert "libmkl_def.so.2" in words(finding)
+    assert sandbox.shell("./app").returncode != 0
+    finding = sandbox.finding("mkl-kernels-missing", "check", "./app")
+    assert "libmkl_def.so.2" in text_of(finding)
     assert finding["fixes"][0]["verified"]
 
 
-def test_a_bundle_gets_its_kernels_from_the_full_release(shop, mkl):
-    bundle = shop.folder / "dist"
+def test_a_bundle_gets_its_kernels_from_the_full_release(sandbox, mkl):
+    bundle = sandbox.folder / "dist"
     bundle.mkdir()
     for layer in mkl.layers(*LAYERS):
         shutil.copy(layer, bundle)
-    shop.program("app", ["cblas_dgemm"], links=mkl.layers(*LAYERS), rpath=str(bundle))
-    shop.assert_cures(shop.finding("mkl-kernels-missing", "check", "./app"), "./app")
+    sandbox.program("app", ["cblas_dgemm"], links=mkl.layers(*LAYERS), rpath=str(bundle))
+    sandbox.assert_cures(sandbox.finding("mkl-kernels-missing", "check", "./app"), "./app")
 
 
-def test_mkl_layers_private(shop, mkl):
-    shop.extension("nearest", ["cblas_dgemm"], links=mkl.layers(*LAYERS), runpath=str(mkl.folder))
-    shop.assert_cures(shop.finding("mkl-layers-private", "check"), "python -c 'import nearest'")
+def test_mkl_layers_private(sandbox, mkl):
+    sandbox.extension("nearest", ["cblas_dgemm"], links=mkl.layers(*LAYERS), runpath=str(mkl.folder))
+    sandbox.assert_cures(sandbox.finding("mkl-layers-private", "check"), "python -c 'import nearest'")
 
 
-def test_kernels_that_declare_the_core_may_be_loaded_privately(shop, mkl):
+def test_kernels_that_declare_the_core_may_be_loaded_privately(sandbox, mkl):
     source = "extern int mkl_serv_table; int *table = &mkl_serv_table;"
-    shop.library(mkl.files["def"], source=source, links=mkl.layers("core"))
-    shop.extension("nearest", ["cblas_dgemm"], links=mkl.layers(*LAYERS), runpath=str(mkl.folder))
-    assert shop.shell("python -c 'import nearest'").returncode == 0
-    assert shop.troubles("check") == []
+    sandbox.library(mkl.files["def"], source=source, links=mkl.layers("core"))
+    sandbox.extension("nearest", ["cblas_dgemm"], links=mkl.layers(*LAYERS), runpath=str(mkl.folder))
+    assert sandbox.shell("python -c 'import nearest'").returncode == 0
+    assert sandbox.problems("check") == []
 
 
-def test_mkl_layer_missing(shop, mkl):
-    app(shop, mkl, "intel_lp64", "core")
-    shop.assert_cures(shop.finding("mkl-layer-missing", "check", "./app"), "./app")
+def test_mkl_layer_missing(sandbox, mkl):
+    app(sandbox, mkl, "intel_lp64", "core")
+    sandbox.assert_cures(sandbox.finding("mkl-layer-missing", "check", "./app"), "./app")
 
 
-def test_openmp_not_linked(shop, mkl):
-    app(shop, mkl, "intel_lp64", "intel_thread", "core")
-    finding = shop.finding("openmp-not-linked", "check", "./app")
-    shop.assert_cures(finding, "./app")
-    assert shop.troubles("check", "./app") == []
+def test_openmp_not_linked(sandbox, mkl):
+    app(sandbox, mkl, "intel_lp64", "intel_thread", "core")
+    finding = sandbox.finding("openmp-not-linked", "check", "./app")
+    sandbox.assert_cures(finding, "./app")
+    assert sandbox.problems("check", "./app") == []
 
 
-def test_the_dispatcher_needs_openmp_only_for_its_intel_layer(shop, mkl):
-    app(shop, mkl, "rt")
+def test_the_dispatcher_needs_openmp_only_for_its_intel_layer(sandbox, mkl):
+    app(sandbox, mkl, "rt")
     mkl.openmp.unlink()
-    assert "intel-openmp==2024." in shop.finding("library-not-found", "check", "./app")["fixes"][0]["commands"][0]
-    shop.variables["MKL_THREADING_LAYER"] = "SEQUENTIAL"
-    assert shop.shell("./app").returncode == 0
-    assert shop.troubles("check", "./app") == []
+    assert "intel-openmp==2024." in sandbox.finding("library-not-found", "check", "./app")["fixes"][0]["commands"][0]
+    sandbox.variables["MKL_THREADING_LAYER"] = "SEQUENTIAL"
+    assert sandbox.shell("./app").returncode == 0
+    assert sandbox.problems("check", "./app") == []
 
 
 @pytest.mark.parametrize(("version", "rules"), [("2022.1.0", ["mkl-mixed-releases"]), ("2024.2.2", [])])
-def test_mkl_mixed_releases(shop, mkl, version, rules):
-    other = LittleMkl(shop, shop.folder / "other", version, recorded=False)
-    app(shop, mkl, *LAYERS)
-    shop.variables["LD_PRELOAD"] = str(other.files["core"])
-    findings = shop.troubles("check", "./app")
+def test_mkl_mixed_releases(sandbox, mkl, version, rules):
+    other = MiniMkl(sandbox, sandbox.folder / "other", version, recorded=False)
+    app(sandbox, mkl, *LAYERS)
+    sandbox.variables["LD_PRELOAD"] = str(other.files["core"])
+    findings = sandbox.problems("check", "./app")
     assert [finding["rule"] for finding in findings] == rules
     assert all(finding["fixes"][0]["commands"] == ["unset LD_PRELOAD"] for finding in findings)
 
 
-def test_threading_layer(shop):
-    shop.venv()
-    app(shop, LittleMkl(shop, shop.prefix / "lib", "2021.4.0"), "rt", more=["-lgomp"])
-    fix = shop.finding("threading-layer", "check", "./app")["fixes"][0]
+def test_threading_layer(sandbox):
+    sandbox.venv()
+    app(sandbox, MiniMkl(sandbox, sandbox.prefix / "lib", "2021.4.0"), "rt", more=["-lgomp"])
+    fix = sandbox.finding("threading-layer", "check", "./app")["fixes"][0]
     assert (fix["commands"], fix["verified"]) == (["export MKL_THREADING_LAYER=GNU"], True)
 
 
-def test_a_recent_mkl_gives_way_to_libgomp_unless_mkl_service_stops_it(shop, mkl):
-    app(shop, mkl, "rt", more=["-lgomp"])
-    shop.extension("_mklinit", links=mkl.layers("rt"), runpath=str(mkl.folder))
-    shop.write(shop.site / "gnu.py", "import ctypes\nctypes.CDLL('libgomp.so.1', ctypes.RTLD_GLOBAL)")
-    assert shop.troubles("check", "--import", "gnu,_mklinit") == []
-    shop.variables["MKL_THREADING_LAYER"] = "INTEL"
-    assert shop.troubles("check", "./app") == shop.troubles("check", "--import", "_mklinit,gnu") == []
-    shop.finding("threading-layer", "check", "--import", "gnu,_mklinit")
+def test_a_recent_mkl_gives_way_to_libgomp_unless_mkl_service_stops_it(sandbox, mkl):
+    app(sandbox, mkl, "rt", more=["-lgomp"])
+    sandbox.extension("_mklinit", links=mkl.layers("rt"), runpath=str(mkl.folder))
+    sandbox.write(sandbox.site / "gnu.py", "import ctypes\nctypes.CDLL('libgomp.so.1', ctypes.RTLD_GLOBAL)")
+    assert sandbox.problems("check", "--import", "gnu,_mklinit") == []
+    sandbox.variables["MKL_THREADING_LAYER"] = "INTEL"
+    assert sandbox.problems("check", "./app") == sandbox.problems("check", "--import", "_mklinit,gnu") == []
+    sandbox.finding("threading-layer", "check", "--import", "gnu,_mklinit")
 
 
-def test_integer_width(shop, mkl):
-    blas = shop.library("build/libblas.so.3", ["cblas_dgemm"])
-    shop.extension("solver", ["cblas_dgemm"], links=[blas], runpath=str(mkl.folder))
+def test_integer_width(sandbox, mkl):
+    blas = sandbox.library("build/libblas.so.3", ["cblas_dgemm"])
+    sandbox.extension("solver", ["cblas_dgemm"], links=[blas], runpath=str(mkl.folder))
     (mkl.folder / "libblas.so.3").symlink_to("libmkl_rt.so.2")
-    app(shop, mkl, "rt")
-    shop.variables["MKL_INTERFACE_LAYER"] = "ILP64"
-    assert shop.finding("integer-width", "check")["fixes"][0]["commands"] == ["unset MKL_INTERFACE_LAYER"]
-    assert shop.troubles("check", "./app") == []  # it may well pass 64-bit integers
+    app(sandbox, mkl, "rt")
+    sandbox.variables["MKL_INTERFACE_LAYER"] = "ILP64"
+    assert sandbox.finding("integer-width", "check")["fixes"][0]["commands"] == ["unset MKL_INTERFACE_LAYER"]
+    assert sandbox.problems("check", "./app") == []  # it may well pass 64-bit integers
 
 
 @pytest.mark.parametrize(
@@ -126,83 +126,85 @@ def test_integer_width(shop, mkl):
         (("libiomp5.so", "libiomp5.so"), []),
     ],
 )
-def test_openmp_duplicate(shop, names, rules):
-    shop.venv()
+def test_openmp_duplicate(sandbox, names, rules):
+    sandbox.venv()
     for module, name in zip("ab", names, strict=True):
-        runtime = shop.library(shop.site / f"{module}.libs" / name, OPENMP)
-        shop.extension(module, OPENMP, links=[runtime], runpath=f"$ORIGIN/{module}.libs")
-    findings = shop.troubles("check", "--import", "a,b")
+        runtime = sandbox.library(sandbox.site / f"{module}.libs" / name, OPENMP)
+        sandbox.extension(module, OPENMP, links=[runtime], runpath=f"$ORIGIN/{module}.libs")
+    findings = sandbox.problems("check", "--import", "a,b")
     assert [finding["rule"] for finding in findings] == rules
     for finding in findings:
-        assert shop.shell(*finding["fixes"][0]["commands"]).returncode == 0
-        assert shop.troubles("check", "--import", "a,b") == []
+        assert sandbox.shell(*finding["fixes"][0]["commands"]).returncode == 0
+        assert sandbox.problems("check", "--import", "a,b") == []
 
 
-def test_vector_kernels_matter_only_to_their_callers(shop, mkl):
-    shop.library(mkl.files["rt"], ["cblas_dgemm", "vdExp"])
-    app(shop, mkl, "rt")
-    assert shop.troubles("check", "./app") == []
-    shop.program("app", ["vdExp"], links=mkl.layers("rt"), runpath=str(mkl.folder))
-    assert "libmkl_vml_def.so.2" in words(shop.finding("mkl-kernels-missing", "check", "./app"))
+def test_vector_kernels_matter_only_to_their_callers(sandbox, mkl):
+    sandbox.library(mkl.files["rt"], ["cblas_dgemm", "vdExp"])
+    app(sandbox, mkl, "rt")
+    assert sandbox.problems("check", "./app") == []
+    sandbox.program("app", ["vdExp"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    assert "libmkl_vml_def.so.2" in text_of(sandbox.finding("mkl-kernels-missing", "check", "./app"))
 
 
-def test_the_tbb_layer_does_not_find_the_tbb_beside_it(shop, mkl):
-    tbb = shop.library(mkl.folder / "libtbb.so.99")
-    shop.library(mkl.folder / "libmkl_tbb_thread.so.2", ["mkl_blas_dgemm"], links=[tbb])
-    app(shop, mkl, "rt")
-    shop.variables["MKL_THREADING_LAYER"] = "TBB"
-    assert "libtbb.so.99" in shop.finding("library-off-path", "check", "./app")["summary"]
+def test_the_tbb_layer_does_not_find_the_tbb_beside_it(sandbox, mkl):
+    tbb = sandbox.library(mkl.folder / "libtbb.so.99")
+    sandbox.library(mkl.folder / "libmkl_tbb_thread.so.2", ["mkl_blas_dgemm"], links=[tbb])
+    app(sandbox, mkl, "rt")
+    sandbox.variables["MKL_THREADING_LAYER"] = "TBB"
+    assert "libtbb.so.99" in sandbox.finding("library-off-path", "check", "./app")["summary"]
 
 
-def test_preloaded_layers_do_no_harm_to_a_program_that_never_calls_them(shop, mkl):
-    shop.program("app")
-    shop.variables["LD_PRELOAD"] = ":".join(map(str, mkl.layers("core", "intel_thread")))
-    assert shop.shell("./app").returncode == 0
-    assert shop.troubles("check", "./app") == []
+def test_preloaded_layers_do_no_harm_to_a_program_that_never_calls_them(sandbox, mkl):
+    sandbox.program("app")
+    sandbox.variables["LD_PRELOAD"] = ":".join(map(str, mkl.layers("core", "intel_thread")))
+    assert sandbox.shell("./app").returncode == 0
+    assert sandbox.problems("check", "./app") == []
 
 
-def test_a_core_from_another_release_in_the_packages_own_folder(shop, mkl):
-    other = LittleMkl(shop, shop.folder / "other", "2022.1.0", recorded=False)
+def test_a_core_from_another_release_in_the_packages_own_folder(sandbox, mkl):
+    other = MiniMkl(sandbox, sandbox.folder / "other", "2022.1.0", recorded=False)
     mkl.files["core"].write_bytes(other.files["core"].read_bytes() + b"longer")
-    assert "MKL 2022.1" in shop.finding("mkl-mixed-releases", "check")["summary"]
+    assert "MKL 2022.1" in sandbox.finding("mkl-mixed-releases", "check")["summary"]
 
 
-def test_a_preloaded_runtime_that_answers_every_call_is_a_notice(shop, mkl):
-    app(shop, mkl, "rt")
-    shop.variables["LD_PRELOAD"] = str(shop.library("tuned/libiomp5.so", OPENMP))
-    (finding,) = shop.report("check", "./app")["findings"]
+def test_a_preloaded_runtime_that_answers_every_call_is_a_notice(sandbox, mkl):
+    app(sandbox, mkl, "rt")
+    sandbox.variables["LD_PRELOAD"] = str(sandbox.library("tuned/libiomp5.so", OPENMP))
+    (finding,) = sandbox.report("check", "./app")["findings"]
     assert (finding["rule"], finding["severity"]) == ("openmp-duplicate", "info")
 
 
-def test_a_private_runtime_clashes_with_mkls_only_if_it_came_first(shop, mkl):
-    private = shop.library(shop.site / "a.libs/libiomp5-0123abcd.so", OPENMP)
-    shop.extension("a", OPENMP, links=[private], runpath="$ORIGIN/a.libs")
-    shop.extension("_mklinit", ["cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
-    assert shop.troubles("check", "--import", "_mklinit,a") == []
-    shop.finding("openmp-duplicate", "check", "--import", "a,_mklinit")
+def test_a_private_runtime_clashes_with_mkls_only_if_it_came_first(sandbox, mkl):
+    private = sandbox.library(sandbox.site / "a.libs/libiomp5-0123abcd.so", OPENMP)
+    sandbox.extension("a", OPENMP, links=[private], runpath="$ORIGIN/a.libs")
+    sandbox.extension("_mklinit", ["cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    assert sandbox.problems("check", "--import", "_mklinit,a") == []
+    sandbox.finding("openmp-duplicate", "check", "--import", "a,_mklinit")
 
 
-def test_a_lone_dispatcher_is_not_sent_to_layers_that_lack_its_function(shop, mkl):
-    lone = shop.library("dist/libmkl_rt.so.2", ["dgelst_"])
-    shop.program("dist/app", ["dgelst_"], links=[lone], runpath="$ORIGIN")
+def test_a_lone_dispatcher_is_not_sent_to_layers_that_lack_its_function(sandbox, mkl):
+    lone = sandbox.library("dist/libmkl_rt.so.2", ["dgelst_"])
+    sandbox.program("dist/app", ["dgelst_"], links=[lone], runpath="$ORIGIN")
     assert not any(
-        fix["verified"] and str(mkl.folder) in words(fix) for fix in shop.troubles("check", "dist/app")[0]["fixes"]
+        fix["verified"] and str(mkl.folder) in text_of(fix) for fix in sandbox.problems("check", "dist/app")[0]["fixes"]
     )
 
 
-def test_a_missing_runtime_is_installed_and_not_borrowed_from_a_neighbour(shop, mkl):
-    shop.write("neighbour/pyvenv.cfg", "")
-    shop.write("neighbour/lib/libiomp5.so", mkl.openmp.read_bytes())
+def test_a_missing_runtime_is_installed_and_not_borrowed_from_a_neighbour(sandbox, mkl):
+    sandbox.write("neighbour/pyvenv.cfg", "")
+    sandbox.write("neighbour/lib/libiomp5.so", mkl.openmp.read_bytes())
     mkl.openmp.unlink()
-    assert "intel-openmp" in shop.finding("library-not-found", "check")["fixes"][0]["commands"][0]
+    assert "intel-openmp" in sandbox.finding("library-not-found", "check")["fixes"][0]["commands"][0]
 
 
-def test_fortran_interface(shop, mkl):
+def test_fortran_interface(sandbox, mkl):
     for layer in ("intel_lp64", "gf_lp64"):
-        shop.library(mkl.folder / f"libmkl_{layer}.so.2", ["zdotc_", "dgemm_"])
-    links = [*mkl.layers(*LAYERS), shop.library(mkl.folder / "libgfortran.so.5")]
-    shop.program("app", ["dgemm_"], links=links, runpath=str(mkl.folder))
-    assert shop.troubles("check", "./app") == []
-    shop.program("app", ["zdotc_"], links=links, runpath=str(mkl.folder))
-    assert shop.shell(*shop.finding("fortran-interface", "check", "./app")["fixes"][0]["commands"]).returncode == 0
-    assert shop.troubles("check", "./app") == []
+        sandbox.library(mkl.folder / f"libmkl_{layer}.so.2", ["zdotc_", "dgemm_"])
+    links = [*mkl.layers(*LAYERS), sandbox.library(mkl.folder / "libgfortran.so.5")]
+    sandbox.program("app", ["dgemm_"], links=links, runpath=str(mkl.folder))
+    assert sandbox.problems("check", "./app") == []
+    sandbox.program("app", ["zdotc_"], links=links, runpath=str(mkl.folder))
+    assert (
+        sandbox.shell(*sandbox.finding("fortran-interface", "check", "./app")["fixes"][0]["commands"]).returncode == 0
+    )
+    assert sandbox.problems("check", "./app") == []

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.workshop import CHECKOUT, PYTHON, words
+from tests.sandbox import CHECKOUT, PYTHON, text_of
 
 pytestmark = pytest.mark.wheels
 LOAD = (
@@ -14,10 +14,10 @@ LOAD = (
 )
 
 
-def test_mxnet_with_a_second_mkldnn_on_the_library_path(shop):
-    shop.venv()
-    shop.install("--no-deps", "mxnet-mkl==1.5.0")
-    report = shop.report("check")
+def test_mxnet_with_a_second_mkldnn_on_the_library_path(sandbox):
+    sandbox.venv()
+    sandbox.install("--no-deps", "mxnet-mkl==1.5.0")
+    report = sandbox.report("check")
     assert report["findings"] == []
     assert {("MXNet", "1.5.0"), ("MKL-DNN", "0.19.0"), ("MKLML", "2019.5")} <= {
         (library["name"], library["version"]) for library in report["libraries"]
@@ -33,22 +33,22 @@ def test_mxnet_with_a_second_mkldnn_on_the_library_path(shop):
             "-q",
             "--no-deps",
             "--target",
-            shop.folder / "newer",
+            sandbox.folder / "newer",
             "mxnet-mkl==1.6.0",
         ],
         check=True,
     )
-    stray = shop.write("local/lib/libmkldnn.so.0", (shop.folder / "newer/mxnet/libmkldnn.so.1").read_bytes())
-    shop.shell(f"patchelf --remove-rpath {shop.site}/mxnet/libmxnet.so")  # as in a build from source
-    shutil.rmtree(shop.site / "mxnet_mkl-1.5.0.dist-info")
-    shop.variables["LD_LIBRARY_PATH"] = f"{stray.parent}:{shop.site}/mxnet"
-    assert "undefined symbol: mkldnn_primitive_desc_query_memory_d" in shop.shell(LOAD).stderr
+    stray = sandbox.write("local/lib/libmkldnn.so.0", (sandbox.folder / "newer/mxnet/libmkldnn.so.1").read_bytes())
+    sandbox.shell(f"patchelf --remove-rpath {sandbox.site}/mxnet/libmxnet.so")  # as in a build from source
+    shutil.rmtree(sandbox.site / "mxnet_mkl-1.5.0.dist-info")
+    sandbox.variables["LD_LIBRARY_PATH"] = f"{stray.parent}:{sandbox.site}/mxnet"
+    assert "undefined symbol: mkldnn_primitive_desc_query_memory_d" in sandbox.shell(LOAD).stderr
 
-    finding = shop.finding("shadowed-library", "check")
+    finding = sandbox.finding("shadowed-library", "check")
     assert "needs mkldnn_primitive_desc_query_memory_d" in finding["evidence"][0]
-    assert f"{stray} (MKL-DNN 1.0.4) is loaded, through LD_LIBRARY_PATH" in words(finding)
-    shown = shop.doctor("check").stdout.replace(str(shop.folder), "/srv").replace(PYTHON, "python3.8")
+    assert f"{stray} (MKL-DNN 1.0.4) is loaded, through LD_LIBRARY_PATH" in text_of(finding)
+    shown = sandbox.doctor("check").stdout.replace(str(sandbox.folder), "/srv").replace(PYTHON, "python3.8")
     example = (CHECKOUT / "README.md").read_text().partition("$ mkldoctor check\n")[2].partition("```")[0]
     for line in example.splitlines()[1:]:
         assert " ".join(line.removesuffix("...").split()) in " ".join(shown.split())
-    shop.assert_cures(finding, LOAD)
+    sandbox.assert_cures(finding, LOAD)

@@ -13,7 +13,7 @@ from mkldoctor.elf.objects import read_object
 from mkldoctor.formats.ld_cache import parse_ld_cache
 from mkldoctor.loader import Loader
 from mkldoctor.target import Target
-from tests.workshop import c_source
+from tests.sandbox import c_source
 from tools.agreement.builder import Builder
 from tools.agreement.graphs import compare
 from tools.agreement.system import against_ldd, against_pyelftools
@@ -53,30 +53,32 @@ def test_32_bit_and_big_endian_files(pattern):
     assert Target.open().binaries.read(paths[0]).symbols.defines("sin")
 
 
-def test_a_library_that_exports_nothing_still_has_imports(shop):
-    script = shop.write("none.map", "{ local: *; };")
-    path = shop.library("libmute.so", calls=["cblas_sgemm"], flags=[f"-Wl,--version-script={script}"])
+def test_a_library_that_exports_nothing_still_has_imports(sandbox):
+    script = sandbox.write("none.map", "{ local: *; };")
+    path = sandbox.library("libmute.so", calls=["cblas_sgemm"], flags=[f"-Wl,--version-script={script}"])
     assert b"cblas_sgemm" in Target.open().binaries.read(str(path)).symbols.imports
 
 
-def test_data_that_a_program_copies_must_still_be_defined(shop):
-    library = shop.library("libtable.so", source="int table = 1;")
-    shop.program("app", source="extern int table; int get(void) { return table; }", links=[library], runpath="$ORIGIN")
-    shop.library("libtable.so")
-    assert "undefined symbol: table" in shop.shell("./app").stderr
-    assert "table" in shop.finding("undefined-symbol", "check", "./app")["summary"]
+def test_data_that_a_program_copies_must_still_be_defined(sandbox):
+    library = sandbox.library("libtable.so", source="int table = 1;")
+    sandbox.program(
+        "app", source="extern int table; int get(void) { return table; }", links=[library], runpath="$ORIGIN"
+    )
+    sandbox.library("libtable.so")
+    assert "undefined symbol: table" in sandbox.shell("./app").stderr
+    assert "table" in sandbox.finding("undefined-symbol", "check", "./app")["summary"]
 
 
 @pytest.mark.parametrize("format_", ["new", "compat"])
-def test_the_cache_is_read_as_ldconfig_wrote_it(shop, format_):
-    library = shop.library("lib/libdnnl.so.3")
-    written = shop.shell(f"PATH=$PATH:/sbin; ldconfig -X -c {format_} -C cache -f /dev/null {library.parent}")
+def test_the_cache_is_read_as_ldconfig_wrote_it(sandbox, format_):
+    library = sandbox.library("lib/libdnnl.so.3")
+    written = sandbox.shell(f"PATH=$PATH:/sbin; ldconfig -X -c {format_} -C cache -f /dev/null {library.parent}")
     assert written.returncode == 0, written.stderr
-    assert parse_ld_cache((shop.folder / "cache").read_bytes())["libdnnl.so.3"] == [str(library)]
+    assert parse_ld_cache((sandbox.folder / "cache").read_bytes())["libdnnl.so.3"] == [str(library)]
 
 
 @pytest.mark.parametrize("width", ["-m64", "-m32"])
-def test_object_files_of_both_widths(shop, width):
-    data = shop.compile("unit.o", c_source(["own"], ["cblas_sgemm"]), "-c", "-fno-pic", width).read_bytes()
+def test_object_files_of_both_widths(sandbox, width):
+    data = sandbox.compile("unit.o", c_source(["own"], ["cblas_sgemm"]), "-c", "-fno-pic", width).read_bytes()
     unit = read_object(lambda offset, size: data[offset : offset + size], len(data))
     assert (unit.undefined(), sorted(unit.defined())) == ([b"cblas_sgemm"], [b"own", b"use_all"])

@@ -13,7 +13,7 @@ from mkldoctor.elf import ElfError, read_binary
 from mkldoctor.formats.ld_cache import parse_ld_cache
 from mkldoctor.formats.proc import parse_environ, parse_maps
 from mkldoctor.target import Target
-from tests.workshop import FUZZ_EXAMPLES, Workshop
+from tests.sandbox import FUZZ_EXAMPLES, Sandbox
 
 EDITS = st.lists(
     st.tuples(
@@ -36,11 +36,11 @@ def edited(data, edits, places):
 @pytest.fixture(scope="module")
 def specimens(tmp_path_factory):
     """A program and its library, with the offsets of their headers and tables."""
-    shop = Workshop(tmp_path_factory.mktemp("fuzz"))
-    script = shop.write("map", "V1 { global: *; };")
+    sandbox = Sandbox(tmp_path_factory.mktemp("fuzz"))
+    script = sandbox.write("map", "V1 { global: *; };")
     flags = [f"-Wl,--version-script={script},--hash-style=both"]
-    library = shop.library("libdnnl.so.3", ["dnnl_sgemm", "dnnl_version"], ["puts"], flags=flags)
-    program = shop.program("app", ["dnnl_sgemm"], links=[library], runpath="$ORIGIN")
+    library = sandbox.library("libdnnl.so.3", ["dnnl_sgemm", "dnnl_version"], ["puts"], flags=flags)
+    program = sandbox.program("app", ["dnnl_sgemm"], links=[library], runpath="$ORIGIN")
     found = []
     for path in (library, program):
         dynamic = Target.open().binaries.read(str(path)).image.segment(2)

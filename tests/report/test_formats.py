@@ -63,11 +63,11 @@ def test_each_action_is_given_once_in_dockers_words(action, lines):
     assert instructions(action) == lines
 
 
-def test_hadolint_accepts_the_lines(shop):
+def test_hadolint_accepts_the_lines(sandbox):
     lines = instructions(Install(APT, (Pin("libgomp1"),)), *SHADOWED.fixes[0].actions, EditElf("/a b.so", "$ORIGIN"))
     dockerfile = "\n".join(["FROM python:3.12-slim", *lines, ""])
     # Left aside: pin system packages, join RUN lines, and $ORIGIN in single quotes.
-    done = shop.run("hadolint", "--ignore=DL3008", "--ignore=DL3059", "--ignore=SC2016", "-", stdin=dockerfile)
+    done = sandbox.run("hadolint", "--ignore=DL3008", "--ignore=DL3059", "--ignore=SC2016", "-", stdin=dockerfile)
     assert done.returncode == 0, done.stdout
 
 

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from tests.bench.blas import SMALL, blas
-from tests.load.little_mkl import LittleMkl
-from tests.preinstall.wheelhouse import NEW, OLD, ONEDNN, Wheelhouse
-from tests.run.little_onednn import framework, program
-from tests.workshop import PYTHON
+from tests.install.wheelhouse import NEW, OLD, ONEDNN, Wheelhouse
+from tests.load.mini_mkl import MiniMkl
+from tests.runtime.mini_onednn import framework, program
+from tests.sandbox import PYTHON
 
 # What differs between machines and between runs.
 VARYING = {
@@ -36,148 +36,148 @@ onednn_verbose,exec,cpu,reorder,jit:uni,undef,src_f32::blocked:abcd:f0,,,1x3,0.5
 """
 
 
-def environment_with_mkl(shop):
-    shop.venv()
-    return LittleMkl(shop, shop.prefix / "lib", "2024.2.2")
+def environment_with_mkl(sandbox):
+    sandbox.venv()
+    return MiniMkl(sandbox, sandbox.prefix / "lib", "2024.2.2")
 
 
-def check_healthy(shop):
-    mkl = environment_with_mkl(shop)
-    shop.extension("solver", ["cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+def check_healthy(sandbox):
+    mkl = environment_with_mkl(sandbox)
+    sandbox.extension("solver", ["cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
     return ["check"]
 
 
-def check_library_off_path(shop):
-    mkl = environment_with_mkl(shop)
-    shop.program("app", ["cblas_dgemm"], links=mkl.layers("rt"))
+def check_library_off_path(sandbox):
+    mkl = environment_with_mkl(sandbox)
+    sandbox.program("app", ["cblas_dgemm"], links=mkl.layers("rt"))
     return ["check", "app"]
 
 
-def check_shadowed_library(shop):
-    shop.venv()
-    library = shop.library(shop.site / "net/libdnnl.so.2", ["dnnl_sgemm"])
-    shop.library("old/libdnnl.so.2", ["dnnl_version"])
-    shop.write(shop.site / "net/__init__.py", "from . import core\n")
-    shop.extension("net.core", ["dnnl_sgemm"], links=[library], runpath="$ORIGIN")
-    shop.variables["LD_LIBRARY_PATH"] = str(shop.folder / "old")
+def check_shadowed_library(sandbox):
+    sandbox.venv()
+    library = sandbox.library(sandbox.site / "net/libdnnl.so.2", ["dnnl_sgemm"])
+    sandbox.library("old/libdnnl.so.2", ["dnnl_version"])
+    sandbox.write(sandbox.site / "net/__init__.py", "from . import core\n")
+    sandbox.extension("net.core", ["dnnl_sgemm"], links=[library], runpath="$ORIGIN")
+    sandbox.variables["LD_LIBRARY_PATH"] = str(sandbox.folder / "old")
     return ["check"]
 
 
-def check_ineffective_variable(shop):
-    shop.variables["MKL_DEBUG_CPU_TYPE"] = "5"
-    return check_healthy(shop)
+def check_ineffective_variable(sandbox):
+    sandbox.variables["MKL_DEBUG_CPU_TYPE"] = "5"
+    return check_healthy(sandbox)
 
 
-def check_missing_file(shop):
-    shop.venv()
+def check_missing_file(sandbox):
+    sandbox.venv()
     return ["check", "absent"]
 
 
-def check_failing_import(shop):
-    shop.venv()
-    shop.write(shop.site / "grumpy.py", "import os\nprint('no licence file', flush=True)\nos._exit(7)\n")
+def check_failing_import(sandbox):
+    sandbox.venv()
+    sandbox.write(sandbox.site / "grumpy.py", "import os\nprint('no licence file', flush=True)\nos._exit(7)\n")
     return ["check", "--import", "grumpy"]
 
 
-def check_makefile(shop):
-    mkl = environment_with_mkl(shop)
-    shop.write("app.c", "#include <mkl.h>\nint main(void) { return cblas_dgemm(); }\n")
-    shop.write(shop.prefix / "include/mkl.h", "int cblas_dgemm(void);\n")
-    flags = f"CFLAGS = -I{shop.prefix}/include\nLDLIBS = -L{mkl.folder} -lmkl_rt\n"
-    shop.write("Makefile", f"{flags}app: app.c\n\tgcc $(CFLAGS) app.c -o app $(LDLIBS)\n")
+def check_makefile(sandbox):
+    mkl = environment_with_mkl(sandbox)
+    sandbox.write("app.c", "#include <mkl.h>\nint main(void) { return cblas_dgemm(); }\n")
+    sandbox.write(sandbox.prefix / "include/mkl.h", "int cblas_dgemm(void);\n")
+    flags = f"CFLAGS = -I{sandbox.prefix}/include\nLDLIBS = -L{mkl.folder} -lmkl_rt\n"
+    sandbox.write("Makefile", f"{flags}app: app.c\n\tgcc $(CFLAGS) app.c -o app $(LDLIBS)\n")
     return ["check", "Makefile"]
 
 
-def explain_symbol(shop):
-    shop.venv()
+def explain_symbol(sandbox):
+    sandbox.venv()
     return ["explain", "mkldnn_primitive_desc_query_memory_d"]
 
 
-def explain_rule(shop):
+def explain_rule(sandbox):
     return ["explain", "soname-mismatch"]
 
 
-def explain_traceback(shop):
-    return ["explain", shop.write("error.log", TRACEBACK)]
+def explain_traceback(sandbox):
+    return ["explain", sandbox.write("error.log", TRACEBACK)]
 
 
-def explain_linker_error(shop):
+def explain_linker_error(sandbox):
     return ["explain", "/usr/bin/ld: gemm.o: undefined reference to `cblas_gemm_s8u8s32'"]
 
 
-def explain_verbose_log(shop):
-    return ["explain", shop.write("verbose.log", VERBOSE_LOG)]
+def explain_verbose_log(sandbox):
+    return ["explain", sandbox.write("verbose.log", VERBOSE_LOG)]
 
 
-def explain_misspelt_name(shop):
+def explain_misspelt_name(sandbox):
     return ["explain", "cblas_gemm_s8u8s23"]
 
 
-def preinstall_healthy(shop):
-    return ["preinstall", Wheelhouse(shop).solver(bundled=True)]
+def preinstall_healthy(sandbox):
+    return ["preinstall", Wheelhouse(sandbox).solver(bundled=True)]
 
 
-def preinstall_wrong_generation(shop):
-    house = Wheelhouse(shop)
-    house.onednn(OLD)
-    house.onednn(NEW)
-    return ["preinstall", house.solver(requires=[ONEDNN])]
+def preinstall_wrong_generation(sandbox):
+    wheelhouse = Wheelhouse(sandbox)
+    wheelhouse.onednn(OLD)
+    wheelhouse.onednn(NEW)
+    return ["preinstall", wheelhouse.solver(requires=[ONEDNN])]
 
 
-def link_healthy(shop):
-    shop.venv()
-    shop.write("app.c", "int main(void) { return 0; }\n")
+def link_healthy(sandbox):
+    sandbox.venv()
+    sandbox.write("app.c", "int main(void) { return 0; }\n")
     return ["link", "--", "gcc", "app.c", "-o", "app"]
 
 
-def link_without_mkl(shop):
-    environment_with_mkl(shop)
-    shop.write("app.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }\n")
-    return ["link", "--", "gcc", "app.c", "-o", "app", f"-L{shop.prefix}/lib", "-lmkl_rt"]
+def link_without_mkl(sandbox):
+    environment_with_mkl(sandbox)
+    sandbox.write("app.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }\n")
+    return ["link", "--", "gcc", "app.c", "-o", "app", f"-L{sandbox.prefix}/lib", "-lmkl_rt"]
 
 
-def run_healthy(shop):
-    shop.venv()
-    program(shop, "convolution")
+def run_healthy(sandbox):
+    sandbox.venv()
+    program(sandbox, "convolution")
     return ["run", "--expect", "onednn", "--", "./app"]
 
 
-def run_switched_off(shop):
-    framework(shop, "mxnet", "1.9.1")
-    shop.variables["MXNET_MKLDNN_ENABLED"] = "0"
-    script = shop.write("train.py", "import time, mxnet\nmxnet.compute('convolution')\ntime.sleep(0.5)\n")
+def run_switched_off(sandbox):
+    framework(sandbox, "mxnet", "1.9.1")
+    sandbox.variables["MXNET_MKLDNN_ENABLED"] = "0"
+    script = sandbox.write("train.py", "import time, mxnet\nmxnet.compute('convolution')\ntime.sleep(0.5)\n")
     return ["run", "--expect", "onednn", "--", "python", script.name]
 
 
-def run_failing_command(shop):
-    shop.venv()
+def run_failing_command(sandbox):
+    sandbox.venv()
     return ["run", "--", "false"]
 
 
-def bench_healthy(shop):
-    shop.venv()
-    return ["bench", *SMALL, "--threads", "1", blas(shop, "lib/libopenblas.so.0")]
+def bench_healthy(sandbox):
+    sandbox.venv()
+    return ["bench", *SMALL, "--threads", "1", blas(sandbox, "lib/libopenblas.so.0")]
 
 
-def bench_wrong_product(shop):
-    shop.venv()
-    return ["bench", *SMALL, "--threads", "1", blas(shop, "lib/libopenblas.so.0", after="c[0] += 1")]
+def bench_wrong_product(sandbox):
+    sandbox.venv()
+    return ["bench", *SMALL, "--threads", "1", blas(sandbox, "lib/libopenblas.so.0", after="c[0] += 1")]
 
 
 CASES = [case for name, case in list(globals().items()) if re.match("(check|explain|preinstall|link|run|bench)_", name)]
 
 
-def without_what_varies(text, shop):
-    text = text.replace(str(shop.folder), "/home/user")
+def without_what_varies(text, sandbox):
+    text = text.replace(str(sandbox.folder), "/home/user")
     for pattern, replacement in VARYING.items():
         text = re.sub(pattern, replacement, text)
     return text
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)
-def test_output(shop, snapshot, case):
-    shop.variables |= {"HOME": str(shop.folder), "LC_ALL": "C.UTF-8"}
-    command, *arguments = case(shop)
+def test_output(sandbox, snapshot, case):
+    sandbox.variables |= {"HOME": str(sandbox.folder), "LC_ALL": "C.UTF-8"}
+    command, *arguments = case(sandbox)
     for format_ in ("text", "json"):
-        done = shop.doctor(command, "--format", format_, *arguments)
-        assert without_what_varies(f"{done.stdout}exit status {done.returncode}", shop) == snapshot(name=format_)
+        done = sandbox.doctor(command, "--format", format_, *arguments)
+        assert without_what_varies(f"{done.stdout}exit status {done.returncode}", sandbox) == snapshot(name=format_)

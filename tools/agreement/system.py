@@ -23,7 +23,7 @@ from mkldoctor.loader import Loader, NotFound, Unresolved
 from mkldoctor.target import Target
 
 INTERPRETERS = {"x86-64": "/lib64/ld-linux-x86-64.so.2", "i386": "/lib/ld-linux.so.2"}
-_MOST_LOOKUPS = 2000
+_MAX_LOOKUPS = 2000
 
 
 def against_ldd(loader: Loader, path: str, binary: Binary) -> str | None:
@@ -66,7 +66,7 @@ def against_pyelftools(path: str) -> str | None:
         "needed": binary.needed == needed,
         "exports": sorted(binary.symbols.exported_names()) == exports,
         "imports": set(map(os.fsdecode, binary.symbols.imports)) - copied == imports - copied,
-        "lookups": all(_is_found(binary, name) for name in exports[:: 1 + len(exports) // _MOST_LOOKUPS]),
+        "lookups": all(_is_found(binary, name) for name in exports[:: 1 + len(exports) // _MAX_LOOKUPS]),
     }
     return next((f"differs from pyelftools in {name}" for name, agrees in checks.items() if not agrees), None)
 

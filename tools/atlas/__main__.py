@@ -12,7 +12,7 @@ import click
 
 from mkldoctor import atlas
 from mkldoctor.text import version_key
-from tools.atlas.sampling import Sample, sample
+from tools.atlas.sampling import PackageSample, sample
 from tools.atlas.sources import SOURCES, unpacked
 
 DATA = Path(atlas.__file__).parent / "data"
@@ -22,7 +22,7 @@ SYMBOLS_PER_BLOCK = 1500  # each block is a gzip member of its own, so a lookup 
 @click.command(help=__doc__)
 @click.option("--cache", type=Path, default=Path.home() / ".cache" / "mkldoctor-atlas", help="Where downloads stay.")
 def main(cache: Path) -> None:
-    by_product: dict[str, dict[str, Sample]] = defaultdict(dict)
+    by_product: dict[str, dict[str, PackageSample]] = defaultdict(dict)
     for source in SOURCES:
         with unpacked(source, cache) as folder:
             samples = sample(source, folder)
@@ -35,7 +35,7 @@ def main(cache: Path) -> None:
     write({key: sorted(found.values(), key=lambda s: version_key(s.version)) for key, found in by_product.items()})
 
 
-def write(releases: dict[str, list[Sample]]) -> None:
+def write(releases: dict[str, list[PackageSample]]) -> None:
     libraries: dict[tuple[str, str], int] = {}
     masks: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
     for product, samples in releases.items():
@@ -62,10 +62,10 @@ def write(releases: dict[str, list[Sample]]) -> None:
     click.echo(f"{len(lines):,} symbols of {sum(map(len, releases.values()))} releases, {len(packed):,} bytes")
 
 
-def _release_rows(releases: dict[str, list[Sample]]) -> dict[str, Any]:
+def _release_rows(releases: dict[str, list[PackageSample]]) -> dict[str, Any]:
     kinds: dict[str, int] = {}
 
-    def row(release: Sample) -> dict[str, Any]:
+    def row(release: PackageSample) -> dict[str, Any]:
         files = {name: kinds.setdefault(json.dumps(kind), len(kinds)) for name, kind in sorted(release.files.items())}
         return {"version": release.version, "from": release.sampled_from, "pins": release.pins, "files": files}
 

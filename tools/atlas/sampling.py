@@ -23,7 +23,7 @@ _GPU_ONLY = re.compile(r"libmkl_sycl")
 
 
 @dataclass
-class Sample:
+class PackageSample:
     product: str
     version: str
     sampled_from: str
@@ -32,21 +32,21 @@ class Sample:
     exports: dict[str, set[str]] = field(default_factory=dict)
 
 
-def sample(source: Source, folder: Path) -> list[Sample]:
+def sample(source: Source, folder: Path) -> list[PackageSample]:
     binaries = Target.open().binaries
     paths = sorted(path for path in folder.rglob("lib*.so*") if not path.is_symlink())
-    samples: dict[tuple[str, str], Sample] = {}
+    samples: dict[tuple[str, str], PackageSample] = {}
     for product in source.products:
         named = (path for path in paths if (found := product_of(path.name)) and found.key == product)
         libraries = {path: binary for path in named if (binary := binaries.get(str(path)))}
         for path, binary in libraries.items():
             if version := _VERSION_READERS[product](binary) if product in _VERSION_READERS else source.version:
-                release = Sample(product, version, f"{source.package} {source.version}", _pins(source))
+                release = PackageSample(product, version, f"{source.package} {source.version}", _pins(source))
                 _add(samples.setdefault((product, version), release), binary.soname or path.name, binary)
     return list(samples.values())
 
 
-def _add(into: Sample, soname: str, binary: Binary) -> None:
+def _add(into: PackageSample, soname: str, binary: Binary) -> None:
     if _GPU_ONLY.match(soname):
         return
     versions = set(binary.symbols.versions) - {soname}

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 
-from mkldoctor.gather.load.files import environment_files
+from mkldoctor.discovery.files import environment_files
 from mkldoctor.target import Target
 from tools.benchmark.measure import MKLDOCTOR, side_by_side
 

@@ -18,15 +18,15 @@ from typing import Any
 
 import click
 
-from mkldoctor.gather.bench import entrants
-from mkldoctor.gather.bench.lane import for_timing, with_companions
-from mkldoctor.gather.describe import Describer
+from mkldoctor.bench import backends
+from mkldoctor.bench.trial import for_timing, with_companions
+from mkldoctor.discovery.describe import Describer
 from mkldoctor.target import Target
 from tools.benchmark.measure import MKLDOCTOR
 
 PACKAGES = ("mkl==2024.2.2", "onednn-cpu-gomp==2023.2.0", "numpy==2.2.6")
 SHAPES = ((4, 16, 16), (4, 512, 512), (5, 512, 2048), (512, 512, 512), (1024, 1024, 512))
-LONG_CALL_SECONDS, MOST_DIFFERENCE = 1e-3, 0.1
+LONG_CALL_SECONDS, MAX_DIFFERENCE = 1e-3, 0.1
 
 # Arguments: LIBRARY FUNCTION CONVENTION M K N. Prints the median seconds of a call, over 15 samples.
 LOOP = r"""
@@ -91,11 +91,11 @@ def main(libraries: tuple[str, ...], threads: int | None, rounds: int) -> None:
         subprocess.run(["gcc", "-O2", "-x", "c", "-", "-o", loop, "-ldl"], input=LOOP, text=True, check=True)
         target = for_timing(Target.open(), threads)
         given = libraries or [_install(f"{folder}/env")]
-        field = [entrant for name in given for entrant in entrants.named(Describer(target), name)]
+        field = [backend for name in given for backend in backends.named(Describer(target), name)]
         click.echo(f"{'':18} {'(m, k, n)':18} {'C loop':>11} {'bench':>11} {'difference':>10} {'call from Python':>17}")
-        verdicts = [_compare(loop, entrant, with_companions(target, entrant).variables, rounds) for entrant in field]
+        verdicts = [_compare(loop, backend, with_companions(target, backend).variables, rounds) for backend in field]
     within = all(verdicts)
-    click.echo(f"Calls of 1 ms or more are {'' if within else 'NOT '}all within {MOST_DIFFERENCE:.0%} of the C loop.")
+    click.echo(f"Calls of 1 ms or more are {'' if within else 'NOT '}all within {MAX_DIFFERENCE:.0%} of the C loop.")
     sys.exit(not within)
 
 
@@ -106,19 +106,19 @@ def _install(prefix: str) -> str:
     return prefix
 
 
-def _compare(loop: str, entrant: entrants.Entrant, variables: Mapping[str, str], rounds: int) -> bool:
+def _compare(loop: str, backend: backends.Backend, variables: Mapping[str, str], rounds: int) -> bool:
     """The two take turns, and each is given the median of its rounds."""
     reports, in_c = [], []
     for _ in range(rounds):
-        reports.append(_bench(entrant.path, variables))
-        in_c.append([float(_output([loop, *entrant.arguments, *map(str, shape)], variables)) for shape in SHAPES])
+        reports.append(_bench(backend.path, variables))
+        in_c.append([float(_output([loop, *backend.arguments, *map(str, shape)], variables)) for shape in SHAPES])
     contestant, within = reports[0]["contestants"][0], True
     for at, shape in enumerate(SHAPES):
         timings = [report["races"][at]["timings"][0] for report in reports]
         ours = statistics.median(timing["seconds"] for timing in timings)
         theirs = statistics.median(times[at] for times in in_c)
         difference = ours / theirs - 1
-        within &= theirs < LONG_CALL_SECONDS or abs(difference) <= MOST_DIFFERENCE
+        within &= theirs < LONG_CALL_SECONDS or abs(difference) <= MAX_DIFFERENCE
         click.echo(
             f"{contestant['name']:18} {shape!s:18} {theirs * 1e6:8.1f} us {ours * 1e6:8.1f} us {difference:+10.1%} "
             f"{contestant['calling_seconds'] * 1e6:14.2f} us"

@@ -15,7 +15,7 @@ import click
 from tools.benchmark.measure import MKLDOCTOR, side_by_side
 
 SIZES = (10_000, 300_000, 1_000_000)
-MOST_GROWTH = 1.2  # from the middle size on, by when the fixed buffers have filled
+MAX_GROWTH = 1.2  # from the middle size on, by when the fixed buffers have filled
 
 
 def line(number: int) -> str:
@@ -47,7 +47,7 @@ def main(rounds: int) -> None:
             *_, middle, largest = side_by_side(commands, rounds).values()
             if (seen := calls_seen([*start, str(logs[SIZES[-1]])])) != SIZES[-1]:
                 raise click.ClickException(f"{name} counted {seen:,} of {SIZES[-1]:,} calls")
-            if largest.megabytes > MOST_GROWTH * middle.megabytes:
+            if largest.megabytes > MAX_GROWTH * middle.megabytes:
                 raise click.ClickException(f"the memory of {name} grows with the log")
 
 

@@ -18,10 +18,10 @@ import click
 
 from mkldoctor.atlas.products import stem
 from tools.wild.breakage import WAYS, break_it, loaded_math_libraries
-from tools.wild.catalogue import SPECIMENS
-from tools.wild.habitat import Habitat
+from tools.wild.catalogue import ENVIRONMENTS
+from tools.wild.environment import BuiltEnvironment
 
-_MOST_TRIES = 3  # for each breakage wanted
+_MAX_TRIES = 3  # for each breakage wanted
 
 
 @click.command(help=__doc__)
@@ -31,12 +31,12 @@ _MOST_TRIES = 3  # for each breakage wanted
 @click.option("--cache", type=Path, default=Path.home() / ".cache" / "mkldoctor-atlas", help="Where downloads stay.")
 def main(patterns: tuple[str, ...], breakages: int, seed: int, cache: Path) -> None:
     tally: Counter[str] = Counter()
-    for specimen in SPECIMENS:
-        if any(fnmatch(specimen.name, pattern) for pattern in patterns or ["*"]):
+    for spec in ENVIRONMENTS:
+        if any(fnmatch(spec.name, pattern) for pattern in patterns or ["*"]):
             with tempfile.TemporaryDirectory() as folder:
-                habitat = Habitat(specimen, Path(folder).resolve())
-                if _is_healthy(habitat, tally) and breakages:
-                    _break(habitat, breakages, Random(f"{seed} {specimen.name}"), cache, tally)
+                built = BuiltEnvironment(spec, Path(folder).resolve())
+                if _is_healthy(built, tally) and breakages:
+                    _break(built, breakages, Random(f"{seed} {spec.name}"), cache, tally)
     click.echo(", ".join(f"{what} {number}" for what, number in tally.items()))
     sys.exit(
         tally["quiet"] < tally["healthy"]
@@ -45,44 +45,44 @@ def main(patterns: tuple[str, ...], breakages: int, seed: int, cache: Path) -> N
     )
 
 
-def _is_healthy(habitat: Habitat, tally: Counter[str]) -> bool:
-    name, imports = habitat.specimen.name, habitat.specimen.imports
-    if (done := habitat.build()).returncode or (done := habitat.shell(habitat.proof)).returncode:
+def _is_healthy(built: BuiltEnvironment, tally: Counter[str]) -> bool:
+    name, imports = built.spec.name, built.spec.imports
+    if (done := built.build()).returncode or (done := built.shell(built.proof)).returncode:
         tally["not built"] += 1
         click.echo(f"{name}: not built: {done.stderr[-400:]}")
         return False
-    alarms = habitat.troubles() + (habitat.troubles("--import", imports) if imports else [])
+    alarms = built.troubles() + (built.troubles("--import", imports) if imports else [])
     tally.update(healthy=1, quiet=not alarms)
     click.echo(f"{name}: {'FALSE ALARM ' + json.dumps(alarms) if alarms else 'quiet'}")
     return True
 
 
-def _break(habitat: Habitat, wanted: int, random: Random, cache: Path, tally: Counter[str]) -> None:
-    choices = list(product(loaded_math_libraries(habitat), WAYS))
+def _break(built: BuiltEnvironment, wanted: int, random: Random, cache: Path, tally: Counter[str]) -> None:
+    choices = list(product(loaded_math_libraries(built), WAYS))
     random.shuffle(choices)
-    habitat.snapshot()
-    for library, way in choices[: wanted * _MOST_TRIES]:
+    built.snapshot()
+    for library, way in choices[: wanted * _MAX_TRIES]:
         names = {stem(library.name), stem(library.resolve().name)}
-        if wanted and break_it(habitat, library, way, random, cache):
-            if habitat.shell(habitat.proof).returncode:
+        if wanted and break_it(built, library, way, random, cache):
+            if built.shell(built.proof).returncode:
                 wanted -= 1
-                click.echo(f"  {way} {library.name}: {_diagnose(habitat, names, way, tally)}")
+                click.echo(f"  {way} {library.name}: {_diagnose(built, names, way, tally)}")
             else:
                 tally["harmless"] += 1
-            habitat.restore()
+            built.restore()
 
 
-def _diagnose(habitat: Habitat, names: set[str], way: str, tally: Counter[str]) -> str:
+def _diagnose(built: BuiltEnvironment, names: set[str], way: str, tally: Counter[str]) -> str:
     """As a user would: a plain check, then one with the imports if that finds no error."""
-    errors = [finding for finding in habitat.troubles() if finding["severity"] == "error"]
+    errors = [finding for finding in built.troubles() if finding["severity"] == "error"]
     tally["found without importing"] += bool(errors)
-    if not errors and habitat.specimen.imports:
-        errors = habitat.troubles("--import", habitat.specimen.imports)
+    if not errors and built.spec.imports:
+        errors = built.troubles("--import", built.spec.imports)
     told = json.dumps([[finding["summary"], finding["evidence"]] for finding in errors])
     is_whole_package = way == "downgrade" and any(name.startswith("libmkl_") for name in names)
     found = any(name in told for name in ({"libmkl_"} if is_whole_package else names))
     commands = [line for finding in errors for fix in finding["fixes"][:1] for line in fix["commands"]]
-    after = habitat.shell("\n".join([*dict.fromkeys(commands), habitat.proof]))
+    after = built.shell("\n".join([*dict.fromkeys(commands), built.proof]))
     cured = bool(commands) and after.returncode == 0
     tally.update(broken=1, found=found, cured=cured)
     if found and cured:

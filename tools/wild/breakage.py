@@ -9,7 +9,7 @@ from random import Random
 
 from mkldoctor.atlas.products import is_math_library, product_of, stem
 from tools.atlas.sources import Source, unpacked
-from tools.wild.habitat import Habitat
+from tools.wild.environment import BuiltEnvironment
 
 WAYS = ("remove", "truncate", "shadow", "downgrade")
 _OLD = {
@@ -23,15 +23,15 @@ _OLD = {
 }
 
 
-def loaded_math_libraries(habitat: Habitat) -> list[Path]:
+def loaded_math_libraries(built: BuiltEnvironment) -> list[Path]:
     """The environment's own, as the real loader reports them while the proof runs."""
-    log = habitat.shell(f"LD_DEBUG=files {habitat.proof}").stderr
+    log = built.shell(f"LD_DEBUG=files {built.proof}").stderr
     paths = {Path(path) for path in re.findall(r"calling init: (.*)", log)}
-    inside = (path.parent.resolve() / path.name for path in paths if path.resolve().is_relative_to(habitat.prefix))
+    inside = (path.parent.resolve() / path.name for path in paths if path.resolve().is_relative_to(built.prefix))
     return sorted({path for path in inside if is_math_library(path.name)})
 
 
-def break_it(habitat: Habitat, library: Path, way: str, random: Random, cache: Path) -> bool:
+def break_it(built: BuiltEnvironment, library: Path, way: str, random: Random, cache: Path) -> bool:
     """False if this way does not apply to this library."""
     real = library.resolve()
     if way in ("remove", "truncate"):
@@ -44,14 +44,14 @@ def break_it(habitat: Habitat, library: Path, way: str, random: Random, cache: P
     if not (old := _old_copy(real, cache)):
         return False
     if way == "shadow":
-        stray = habitat.folder / "stray"
+        stray = built.folder / "stray"
         stray.mkdir()
         shutil.copy(old, stray / library.name)
-        habitat.exports["LD_LIBRARY_PATH"] = str(stray)
+        built.exports["LD_LIBRARY_PATH"] = str(stray)
     elif real.name.startswith("libmkl_"):
-        is_conda = habitat.specimen.installer == "conda"
-        install = f"micromamba install -qy -p {habitat.prefix} -c conda-forge" if is_conda else "uv pip install -q"
-        return habitat.shell(f"{install} --no-deps mkl=={_OLD['mkl'].version}").returncode == 0
+        is_conda = built.spec.installer == "conda"
+        install = f"micromamba install -qy -p {built.prefix} -c conda-forge" if is_conda else "uv pip install -q"
+        return built.shell(f"{install} --no-deps mkl=={_OLD['mkl'].version}").returncode == 0
     else:
         real.unlink()
         shutil.copy(old, real)

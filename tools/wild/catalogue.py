@@ -13,7 +13,7 @@ _SPARSE = "import numpy as np, scipy.sparse as s; a = s.identity(50, format='csr
 _MKL = "libblas=*=*mkl"
 
 
-class Specimen(NamedTuple):
+class EnvironmentSpec(NamedTuple):
     name: str
     installer: str  # pip or conda
     packages: str
@@ -21,16 +21,18 @@ class Specimen(NamedTuple):
     proof: str  # Python, or R where there is nothing to import
 
 
-SPECIMENS = (
-    Specimen(
+ENVIRONMENTS = (
+    EnvironmentSpec(
         "tensorflow",
         "pip",
         "tensorflow-cpu",
         "tensorflow",
         "import tensorflow as tf; tf.nn.conv2d(tf.ones((1, 8, 8, 3)), tf.ones((3, 3, 3, 4)), 1, 'SAME')",
     ),
-    Specimen("jax", "pip", "jax", "jax", "import jax.numpy as j; j.linalg.svd(j.ones((50, 50)) @ j.ones((50, 50)))"),
-    Specimen(
+    EnvironmentSpec(
+        "jax", "pip", "jax", "jax", "import jax.numpy as j; j.linalg.svd(j.ones((50, 50)) @ j.ones((50, 50)))"
+    ),
+    EnvironmentSpec(
         "openvino",
         "pip",
         "openvino",
@@ -38,137 +40,141 @@ SPECIMENS = (
         "import openvino as ov, openvino.opset13 as o; p = o.parameter([2, 2]); "
         "ov.compile_model(ov.Model([o.relu(p)], [p]), 'CPU')",
     ),
-    Specimen(
+    EnvironmentSpec(
         "onnxruntime",
         "pip",
         "onnxruntime",
         "onnxruntime,numpy",
         _MATRIX + "import onnxruntime as r; r.get_available_providers()",
     ),
-    Specimen(
+    EnvironmentSpec(
         "xgboost", "pip", "xgboost-cpu", "xgboost", _DATA + "import xgboost as g; g.train({}, g.DMatrix(x, y), 2)"
     ),
-    Specimen(
+    EnvironmentSpec(
         "lightgbm",
         "pip",
         "lightgbm",
         "lightgbm",
         _DATA + "import lightgbm as g; g.train({'verbose': -1}, g.Dataset(x, y), 2)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "faiss",
         "pip",
         "faiss-cpu",
         "faiss",
         _DATA + "import faiss; i = faiss.IndexFlatL2(16); i.add(x); i.search(x, 2)",
     ),
-    Specimen("opencv", "pip", "opencv-python-headless", "cv2", _DATA + "import cv2; cv2.gemm(x, x.T, 1, None, 0)"),
-    Specimen(
+    EnvironmentSpec(
+        "opencv", "pip", "opencv-python-headless", "cv2", _DATA + "import cv2; cv2.gemm(x, x.T, 1, None, 0)"
+    ),
+    EnvironmentSpec(
         "numba",
         "pip",
         "numba scipy",
         "numba",
         _DATA + "import numba; numba.njit(parallel=True)(lambda v: (v * 2).sum())(x)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "pypardiso",
         "pip",
         "pypardiso",
         "pypardiso",
         _SPARSE + "import pypardiso; assert pypardiso.spsolve(a, b)[0] == 0.5",
     ),
-    Specimen("mkl-fft", "pip", "mkl-fft", "mkl_fft", _DATA + "import mkl_fft; mkl_fft.fft(x)"),
-    Specimen(
+    EnvironmentSpec("mkl-fft", "pip", "mkl-fft", "mkl_fft", _DATA + "import mkl_fft; mkl_fft.fft(x)"),
+    EnvironmentSpec(
         "scikit-learn",
         "pip",
         "scikit-learn pandas matplotlib",
         "sklearn.cluster,pandas",
         _DATA + "import sklearn.cluster as c; c.KMeans(3).fit(x)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "sklearnex",
         "pip",
         "scikit-learn-intelex",
         "sklearnex",
         _DATA + "from sklearnex.cluster import KMeans; KMeans(3).fit(x)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "cvxopt",
         "pip",
         "cvxopt",
         "cvxopt",
         "import cvxopt as c, cvxopt.lapack as l; l.potrf(c.matrix([[2.0, 0], [0, 2]]))",
     ),
-    Specimen(
+    EnvironmentSpec(
         "cvxpy",
         "pip",
         "cvxpy",
         "cvxpy",
         "import cvxpy as c; v = c.Variable(3); c.Problem(c.Minimize(c.sum_squares(v - 1))).solve('SCS')",
     ),
-    Specimen("pyscf", "pip", "pyscf", "pyscf", "import pyscf; pyscf.M(atom='H 0 0 0; H 0 0 1', verbose=0).RHF().run()"),
-    Specimen(
+    EnvironmentSpec(
+        "pyscf", "pip", "pyscf", "pyscf", "import pyscf; pyscf.M(atom='H 0 0 0; H 0 0 1', verbose=0).RHF().run()"
+    ),
+    EnvironmentSpec(
         "casadi",
         "pip",
         "casadi",
         "casadi",
         _MATRIX + "import casadi as c; v = c.SX.sym('v'); c.nlpsol('s', 'ipopt', {'x': v, 'f': v * v})(x0=1)",
     ),
-    Specimen("spacy", "pip", "spacy", "spacy", _MATRIX + "import spacy; spacy.blank('en')('two words')"),
-    Specimen(
+    EnvironmentSpec("spacy", "pip", "spacy", "spacy", _MATRIX + "import spacy; spacy.blank('en')('two words')"),
+    EnvironmentSpec(
         "paddle-3",
         "pip",
         "paddlepaddle setuptools",
         "paddle",
         "import paddle; a = paddle.ones([64, 64]); paddle.matmul(a, a)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "openblas-wheel",
         "pip",
         "scipy-openblas32",
         "scipy_openblas32",
         "import scipy_openblas32 as o; o.get_openblas_config()",
     ),
-    Specimen(
+    EnvironmentSpec(
         "conda-pytorch", "conda", "pytorch-cpu torchvision", "torch,torchvision", _CONVOLUTION + "import torchvision"
     ),
-    Specimen(
+    EnvironmentSpec(
         "conda-r-mkl",
         "conda",
         f"r-base {_MKL}",
         "",
         "a <- matrix(runif(90000), 300); stopifnot(isTRUE(all.equal(solve(a, a %*% a), a)))",
     ),
-    Specimen(
+    EnvironmentSpec(
         "conda-scipy-mkl",
         "conda",
         f"scipy scikit-learn {_MKL}",
         "scipy.linalg,sklearn",
         _MATRIX + "import scipy.linalg as l, sklearn; l.svd(a)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "conda-scipy-openblas",
         "conda",
         "scipy numexpr libblas=*=*openblas",
         "scipy.linalg,numexpr",
         _MATRIX + "import scipy.linalg as l; l.svd(a)",
     ),
-    Specimen("conda-numpy-blis", "conda", "numpy libblas=*=*blis", "numpy", _MATRIX),
-    Specimen(
+    EnvironmentSpec("conda-numpy-blis", "conda", "numpy libblas=*=*blis", "numpy", _MATRIX),
+    EnvironmentSpec(
         "conda-mkl-service",
         "conda",
         f"mkl-service mkl_fft numpy {_MKL}",
         "mkl,mkl_fft",
         _MATRIX + "import mkl, mkl_fft; mkl_fft.fft(a)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "conda-lightgbm",
         "conda",
         "lightgbm numba",
         "lightgbm,numba",
         _DATA + "import lightgbm as g; g.train({'verbose': -1}, g.Dataset(x, y), 2)",
     ),
-    Specimen(
+    EnvironmentSpec(
         "conda-faiss",
         "conda",
         "faiss-cpu mkl<2026",

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 
-from mkldoctor.facts.bench import Contestant
 from mkldoctor.report.durations import duration
 from mkldoctor.report.style import Style
+from mkldoctor.sections import Contestant
 from mkldoctor.text import quote
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from mkldoctor.facts.inventory import Component
 from mkldoctor.report.style import Style
+from mkldoctor.sections import Component
 
 
 def lines(components: Sequence[Component], style: Style) -> list[str]:

@@ -1,5 +1,5 @@
-from mkldoctor.facts.records import Page
 from mkldoctor.report.style import Style
+from mkldoctor.sections import Page
 
 
 def lines(page: Page, style: Style) -> list[str]:

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.facts.bench import OWN_CODE, Problem, Race, Timing
 from mkldoctor.report.durations import duration
 from mkldoctor.report.style import Style
+from mkldoctor.sections import OWN_CODE, Problem, Race, Timing
 from mkldoctor.text import listed
 
 _LONGEST_BAR = 20

@@ -1,7 +1,7 @@
 import textwrap
 
-from mkldoctor.facts.records import Record
 from mkldoctor.report.style import Style
+from mkldoctor.sections import Record
 
 
 def lines(record: Record, style: Style) -> list[str]:

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.facts.run import SmokeTest
 from mkldoctor.report.sections import usage
 from mkldoctor.report.style import Style
+from mkldoctor.sections import SmokeTest
 
 _OUTCOMES = {"right": "computes the right numbers", "wrong": "computes wrong numbers", "failed": "did not finish"}
 

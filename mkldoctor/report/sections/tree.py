@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.facts.inventory import Node
 from mkldoctor.report.style import Style
+from mkldoctor.sections import Node
 
 
 def lines(trees: Sequence[Node], style: Style) -> list[str]:

@@ -1,10 +1,10 @@
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.facts.usage import Kernel, Usage
 from mkldoctor.report.style import Style
+from mkldoctor.sections import Kernel, Usage
 from mkldoctor.text import counted
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 
 
 def lines(libraries: Sequence[Usage], style: Style) -> list[str]:
@@ -21,8 +21,8 @@ def _library(usage: Usage, style: Style) -> Iterator[str]:
         yield "  no calls"
         return
     heads = ("primitive", "implementation") if usage.library == "onednn" else ("function", "")
-    rows = [_row(kernel, usage) for kernel in usage.kernels[:_MOST_ROWS]]
-    if rest := usage.kernels[_MOST_ROWS:]:
+    rows = [_row(kernel, usage) for kernel in usage.kernels[:_MAX_ROWS]]
+    if rest := usage.kernels[_MAX_ROWS:]:
         calls, time = sum(one.calls for one in rest), sum(one.milliseconds for one in rest)
         rows.append(_row(Kernel(usage.library, f"{len(rest):,} more", "", calls, time), usage))
     yield from style.table([(*heads, "calls", "ms", "share"), *rows], right=(2, 3, 4))

@@ -1,0 +1,40 @@
+"""Who takes part in a benchmark, what is timed, and how it came out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mkldoctor.fact import Fact
+
+Operation = Literal["matmul", "batched", "fully_connected"]
+
+
+class Sample(NamedTuple):
+    seconds: float  # of one call
+    waiting: float  # the share of them for which a thread found no CPU free
+
+
+@dataclass(frozen=True)
+class BackendFailure(Fact):
+    who: str
+    task: str | None  # such as "sgemm at (4, 512, 512)"; None while it starts
+    check_command: str
+
+    @property
+    def subject(self) -> str:
+        return self.who
+
+
+@dataclass(frozen=True)
+class BackendCrash(BackendFailure):
+    """It raised an error, crashed or hung."""
+
+    outcome: str
+    last_lines: tuple[str, ...] = ()
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class WrongProduct(BackendFailure):
+    mistake: str

@@ -1,0 +1,77 @@
+"""Will this build? Every `check` comes through here, so the tests are cheap and the rest is imported when needed."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from mkldoctor.engine import diagnose
+from mkldoctor.errors import InputError
+from mkldoctor.finding import Finding, Report, merged
+from mkldoctor.target import Target
+
+if TYPE_CHECKING:
+    from mkldoctor.fact import Fact
+
+_TREE_MARKS = ("CMakeCache.txt", "build.ninja")
+_TREE_FILES = (*_TREE_MARKS, "compile_commands.json")
+_MAKEFILE = re.compile(r".*\.mk|(GNUm|m|M)akefile(\.(config|inc))?|make\.inc")
+_BUILD_VARIABLE = re.compile(r"(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_ARGS|CPATH|LIBRARY_PATH")
+_ABOUT_MKL = re.compile(r"MKL(ROOT|INC)|_\w+_USE_MKL|\w+_BLAS_VENDOR")
+
+
+def is_build_tree(target: Target, folder: str) -> bool:
+    return any(target.fs.is_file(f"{folder}/{mark}") for mark in _TREE_MARKS)
+
+
+def is_build_file(target: Target, path: str) -> bool:
+    name = posixpath.basename(path)
+    return name in _TREE_FILES or bool(_MAKEFILE.fullmatch(name))
+
+
+def check_build_tree(target: Target, folder: str) -> Report:
+    """What will fail to compile or link; or if nothing will, whether what is built loads."""
+    from mkldoctor.build.tree import BuildTree
+
+    tree = BuildTree(target, folder)
+    report = Report(tuple(judged(tree.facts())), tuple(tree.unknown))
+    if report.count("error") or not (built := tree.fresh_outputs()):
+        return report
+    from mkldoctor.load.check import examine
+    from mkldoctor.load.scan import ScanRequest
+
+    return merged([report, examine(target, ScanRequest(built))])
+
+
+def check_build_file(target: Target, path: str) -> Report:
+    folder, name = posixpath.split(path)
+    if name in _TREE_FILES:
+        return check_build_tree(target, folder)
+    if reason := target.fs.why_unreadable(path):
+        raise InputError(path, reason)
+    from mkldoctor.build.makefile import MakeBuild
+
+    build = MakeBuild(target, path)
+    return Report(tuple(judged(build.facts())), tuple(build.unknown))
+
+
+def check_shell(target: Target) -> Report:
+    names = (name for name, value in target.variables.items() if value)
+    if not any(_BUILD_VARIABLE.fullmatch(name) or _ABOUT_MKL.fullmatch(name) for name in names):
+        return Report()
+    from mkldoctor.build.shell_variables import ShellVariables
+
+    shell = ShellVariables(target)
+    return Report(tuple(judged(shell.facts())), tuple(shell.unknown))
+
+
+def judged(facts: Iterable[Fact]) -> list[Finding]:
+    """One finding for a cause, however many of a build's links it breaks."""
+    from mkldoctor.verify.cumulative import cumulative
+
+    findings: dict[tuple[str, str], Finding] = {}
+    for finding in diagnose(facts, "build"):
+        findings.setdefault((finding.rule, finding.subject), finding)
+    return cumulative(findings.values())

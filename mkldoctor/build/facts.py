@@ -1,0 +1,157 @@
+"""What is wrong with a build. The same facts come from a shell, a tree, a command or a log."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mkldoctor.build.model import LAYERS, Build, BuildSetting, Link, LinkInput, Sdk
+from mkldoctor.fact import Fact
+from mkldoctor.text import listed
+
+
+@dataclass(frozen=True)
+class BuildFact(Fact):
+    build: Build
+
+    @property
+    def severity(self) -> Literal["error", "warning"]:
+        return "warning" if self.build.is_only_a_shell else "error"
+
+
+class MklFolderHint(NamedTuple):
+    """A folder that is given as MKL's."""
+
+    folder: str
+    exists: bool
+    given_by: tuple[BuildSetting, ...] = ()
+    root: str = ""  # the part of `folder` that those settings give
+
+
+class MacroSwitch(NamedTuple):
+    """A macro that turns a library's calls on."""
+
+    word: str  # `-DUSE_MKL=0`
+    given_by: tuple[BuildSetting, ...] = ()  # flags that hold it
+    options: tuple[BuildSetting, ...] = ()  # build options that add it
+
+
+@dataclass(frozen=True)
+class UndefinedSymbols(BuildFact):
+    """Symbols of one family that a link leaves undefined."""
+
+    link: Link
+    symbols: tuple[str, ...]  # none if only the switch is known
+    family: str | None
+    referrer: str = ""
+    holders: tuple[LinkInput, ...] = ()  # inputs that do define them
+    switch: MacroSwitch | None = None
+    headers: Sdk | None = None  # those that were compiled against
+    linked: Sdk | None = None
+    sdks: tuple[Sdk, ...] = ()  # on the machine, the likeliest first
+    lacks_headers: bool = False
+    hint: MklFolderHint | None = None  # where they were meant to be
+    is_compiled: bool = True  # False if it is foreseen from the sources
+
+    @property
+    def subject(self) -> str:
+        is_one_cause = self.family in ("mkl", "blas") or self.is_inside_mkl  # MKL is a BLAS too
+        return f"undefined {'mkl' if is_one_cause else self.family}"
+
+    @property
+    def need(self) -> str | None:
+        verb = "needs" if self.is_compiled else "will need"
+        return f"{self.referrer or 'it'} {verb} {listed(self.symbols)}" if self.symbols else None
+
+    @property
+    def is_inside_mkl(self) -> bool:
+        return posixpath.basename(self.referrer).startswith("libmkl_")
+
+
+class IntegerWidth(NamedTuple):
+    """The size of the integers that code passes to MKL."""
+
+    bits: int
+    flag: str | None  # what makes them 64 bits wide
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class MathLink(BuildFact):
+    """A link line with a math library on it. Some mistakes link cleanly."""
+
+    max_causes = None
+
+    link: Link
+    linked: Sdk | None = None
+    headers: Sdk | None = None
+    width: IntegerWidth | None = None
+    runtime: str | None = None  # a copy of the one that the link lacks
+    dropped: tuple[LinkInput, ...] = ()  # what the linker left out of its output
+    unreachable: tuple[str, ...] = ()  # libraries that the linker found and the loader will not
+    succeeded: bool = False
+
+    @property
+    def subject(self) -> str:
+        return "link line"
+
+    @property
+    def may_lack_symbols(self) -> bool:
+        """A program that linked has all that MKL's archives need, and needs nothing of a layer that was dropped."""
+        layers = [one for kind in LAYERS if (one := self.link.layer(kind)) and one not in self.dropped]
+        return any(not (self.succeeded and one.is_archive and not self.link.is_shared) for one in layers)
+
+
+@dataclass(frozen=True)
+class MissingBuildFiles(BuildFact):
+    """Files that the compiler or linker will not find."""
+
+    link: Link
+    family: str
+    header: str | None = None
+    libraries: tuple[LinkInput, ...] = ()
+    source: str | None = None  # what includes the header, or the library that depends on the others
+    hint: MklFolderHint | None = None
+    linked: Sdk | None = None
+    sdks: tuple[Sdk, ...] = ()
+    searched: tuple[str, ...] = ()  # where the linker looks
+
+    @property
+    def subject(self) -> str:
+        return f"{self.family} {'headers' if self.header else 'libraries'}"
+
+    @property
+    def what(self) -> str:
+        return self.header or listed([str(library) for library in self.libraries])
+
+
+@dataclass(frozen=True)
+class MklNotConfigured(BuildFact):
+    """CMake was asked for MKL, and did not find it."""
+
+    asked_by: BuildSetting | None
+    entries: Mapping[BuildSetting, str]  # each that is NOTFOUND, and what it should name: a stem, `include` or `config`
+    sdks: tuple[Sdk, ...] = ()
+    link: Link | None = None  # one that the NOTFOUND went into, if CMake did not stop
+
+
+@dataclass(frozen=True)
+class IgnoredOptions(BuildFact):
+    """CMake options that were given where CMake does not look, or that had no effect."""
+
+    options: Mapping[str, str]
+    given_by: tuple[BuildSetting, ...]
+    tree: str | None = None  # one in the working folder
+    instead: LinkInput | None = None  # the BLAS that is linked in spite of them
+    sdks: tuple[Sdk, ...] = ()
+
+
+@dataclass(frozen=True)
+class FailedLink(BuildFact):
+    """A compiler or linker failed, and no other fact says why."""
+
+    outcome: str
+    said: tuple[str, ...]
+    concerns_math: bool

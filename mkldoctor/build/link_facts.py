@@ -1,0 +1,180 @@
+"""State the facts about one link, whoever found out what it lacks: the linker, a log or our own reading."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.build import settings
+from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFolderHint, UndefinedSymbols
+from mkldoctor.build.model import Build, Link, LinkInput, Sdk
+from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_header
+from mkldoctor.build.source_scan import SourceScanner
+from mkldoctor.build.toolchain import Toolchain
+from mkldoctor.formats.flags import CommandLine
+
+
+class Compilation(NamedTuple):
+    line: CommandLine
+    sources: list[str]
+
+
+class SymbolNeed(NamedTuple):
+    symbols: tuple[str, ...]
+    family: str | None
+    referrer: str = ""
+    compiled_by: CommandLine | None = None
+    is_compiled: bool = True
+
+
+@dataclass
+class LinkProblems:
+    headers: list[tuple[str, str | None, CommandLine]] = field(default_factory=list)  # with who includes each, and how
+    libraries: list[LinkInput] = field(default_factory=list)
+    wanted_by: str | None = None  # the library that depends on those, if the line does not name them
+    needs: list[SymbolNeed] = field(default_factory=list)
+
+
+class LinkResult(NamedTuple):
+    """What is known of a link that has been run."""
+
+    succeeded: bool = False
+    dropped: tuple[LinkInput, ...] = ()
+    unreachable: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LinkFacts:
+    toolchain: Toolchain
+    sdks: SdkFinder
+    build: Build
+    link: Link
+    compilations: Sequence[Compilation] = ()  # of the code that calls math libraries
+    is_local: bool = True  # a log may come from another machine
+
+    def facts(self, problems: LinkProblems, outcome: LinkResult | None = None) -> Iterator[BuildFact]:
+        """A missing file hides what would fail after it, unless the same switch is behind both."""
+        unresolved = [self._unresolved(need, bool(problems.headers)) for need in _by_cause(problems.needs)]
+        if (switched := [fact for fact in unresolved if fact.switch]) and not self.link.has_family("mkl"):
+            yield from switched[:1] if problems.headers else unresolved
+        elif problems.headers:
+            yield self._absent_header(*problems.headers[0])
+        elif problems.libraries:
+            yield self._absent_libraries(problems.libraries, problems.wanted_by)
+        else:
+            yield from unresolved
+            if self.link.of_family("mkl", "onednn", "blas"):
+                yield self._linking(outcome or LinkResult())
+
+    def linked(self, family: str | None) -> Sdk | None:
+        libraries = self.link.of_family(*(("blas", "mkl") if family == "blas" else (family or "",)))
+        return next((self.sdks.of_library(one.path) for one in libraries if one.path), None)
+
+    def _unresolved(self, need: SymbolNeed, lacks_headers: bool) -> UndefinedSymbols:
+        line = need.compiled_by or next((one.line for one in self.compilations), self.link.line)
+        holders = [one for one in self.link.inputs if one.stem and not one.is_system and self._has(one, need)]
+        headers = self._headers("mkl", line) if need.family == "blas" else None
+        headers = headers or self._headers(need.family, line)
+        sdks = self._sdks(MAIN_LIBRARIES.get(need.family or "", ()), [headers.include or ""] if headers else [])
+        return UndefinedSymbols(
+            self.build,
+            self.link,
+            need.symbols,
+            need.family,
+            need.referrer,
+            tuple(holders),
+            settings.switch(self.build, need.family, line),
+            headers,
+            self.linked(need.family),
+            tuple(sdk for sdk in sdks if self._would_supply(sdk, need)),
+            lacks_headers,
+            self._hint(line.include_folders) if lacks_headers else None,
+            need.is_compiled,
+        )
+
+    def _has(self, library: LinkInput, need: SymbolNeed) -> bool:
+        if not library.path and self.linked(library.family):
+            return False
+        return any(self.toolchain.defines(library, symbol) for symbol in need.symbols[:1])
+
+    def _would_supply(self, sdk: Sdk, need: SymbolNeed) -> bool:
+        path = sdk.file(sdk.main) or sdk.file("libmkl_intel_lp64")
+        library = LinkInput("", stem(path or ""), path, (path or "").endswith(".a"))
+        return bool(path) and (not need.symbols or "(" in need.symbols[0] or self._has(library, need))
+
+    def _linking(self, outcome: LinkResult) -> MathLink:
+        family = "mkl" if self.link.of_family("mkl") else "onednn"
+        sources = SourceScanner(self.toolchain)
+        widths = (sources.width(*compilation) for compilation in self.compilations if family == "mkl")
+        headers = (self._headers(family, one.line) for one in self.compilations if one.sources)
+        linked = self.linked(family)
+        runtime = self.link.lacking_runtime
+        runtimes = self._sdks([runtime]) if runtime else []
+        return MathLink(
+            self.build,
+            self.link,
+            linked,
+            next(filter(None, headers), None),
+            next(filter(None, widths), None),
+            next(filter(None, (sdk.file(sdk.main) for sdk in runtimes)), None),
+            outcome.dropped,
+            outcome.unreachable,
+            outcome.succeeded,
+        )
+
+    def _absent_header(self, header: str, source: str | None, line: CommandLine) -> MissingBuildFiles:
+        family = family_of_header(header) or "blas"
+        linked = self.linked(family)
+        sdks = self._sdks(MAIN_LIBRARIES[family], line.include_folders)
+        fs = self.toolchain.target.fs
+        sdks = [sdk if fs.is_file(f"{sdk.include}/{header}") else sdk._replace(include=None) for sdk in sdks]
+        hint = self._hint(line.include_folders) if family == "mkl" else None
+        return MissingBuildFiles(self.build, self.link, family, header, (), source, hint, linked, tuple(sdks))
+
+    def _absent_libraries(self, libraries: list[LinkInput], wanted_by: str | None) -> MissingBuildFiles:
+        family = libraries[0].family or ""
+        libraries = [one for one in libraries if (one.family or "") == family]
+        searched = self.toolchain.library_folders(self.link.line)
+        given = [*self.link.line.library_folders]
+        given += (posixpath.dirname(one.word) for one in libraries if one.word.startswith("/"))
+        sdks = self._sdks(["libmkl_rt" if libraries[0].stem.startswith("libmkl_") else libraries[0].stem], given)
+        empty = [folder for folder in given if not any(sdk.lib == folder for sdk in sdks)]
+        hint = self._hint(empty) if family == "mkl" else None
+        return MissingBuildFiles(
+            self.build,
+            self.link,
+            family,
+            None,
+            tuple(libraries),
+            wanted_by,
+            hint,
+            self.linked(family),
+            tuple(sdks),
+            tuple(searched),
+        )
+
+    def _hint(self, folders: Sequence[str]) -> MklFolderHint | None:
+        return settings.hint(self.toolchain.target.fs, self.build, folders) if self.is_local else None
+
+    def _headers(self, family: str | None, line: CommandLine) -> Sdk | None:
+        folders = (self.toolchain.header_folder(line, header) for header in HEADERS.get(family or "", ()))
+        folder = next(filter(None, folders), None)
+        return self.sdks.of_headers(family, folder) if family and folder else None
+
+    def _sdks(self, mains: Sequence[str], near: Sequence[str] = ()) -> list[Sdk]:
+        linked = [posixpath.dirname(one.path) for one in self.link.inputs if one.path and one.family]
+        return self.sdks.everywhere(mains, [*linked, *near, *self.link.line.library_folders], far=self.is_local)
+
+
+def _by_cause(needs: Sequence[SymbolNeed]) -> list[SymbolNeed]:
+    """Where MKL's own functions are missing, so are its BLAS functions, and for the same reason."""
+    mkl = next((need for need in needs if need.family == "mkl" and "libmkl_" not in need.referrer), None)
+    if not mkl:
+        return list(needs)
+    blas = tuple(symbol for need in needs if need.family == "blas" for symbol in need.symbols)
+    return [
+        need._replace(symbols=need.symbols + blas) if need is mkl else need for need in needs if need.family != "blas"
+    ]

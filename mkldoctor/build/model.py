@@ -1,0 +1,157 @@
+"""A build as plain values: its settings, its link lines, and the SDKs that it could use."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Literal, NamedTuple
+
+from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.discovery.facts import Setup
+from mkldoctor.formats.flags import CommandLine
+
+LAYERS = {
+    "interface": re.compile(r"libmkl_(intel|gf)_i?lp64"),
+    "threading": re.compile(r"libmkl_(sequential|\w+_thread)"),
+    "core": re.compile(r"libmkl_core"),
+}
+
+
+# What each threading layer needs without declaring it; the first is the one to add.
+RUNTIMES = {
+    "libmkl_intel_thread": ("libiomp5", "libomp"),
+    "libmkl_gnu_thread": ("libgomp", "libiomp5", "libomp"),
+    "libmkl_tbb_thread": ("libtbb",),
+}
+
+
+# What compilers link by themselves, or take from their own folders.
+SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|util|pthread|stdc\+\+(fs)?|c\+\+|gcc(_s|_eh)?|atomic|gfortran|quadmath)")
+
+
+class BuildSetting(NamedTuple):
+    """A value that the user can change."""
+
+    name: str
+    value: str  # as written
+    tool: Literal["shell", "cmake", "meson", "make"] = "shell"
+    path: str = ""  # the build tree, or the Makefile
+    lines: tuple[int, int] | None = None  # in the Makefile
+    head: str = ""  # of the assignment there: `export NAME +=`
+
+    def __str__(self) -> str:
+        places = {"shell": "the shell", "cmake": f"{self.path}/CMakeCache.txt"}
+        return f"{self.name} in {places.get(self.tool, self.path)}"
+
+
+class Sdk(NamedTuple):
+    """One release's headers and libraries, as far as they are there."""
+
+    main: str  # the stem of the library that one links
+    version: str | None = None
+    include: str | None = None
+    lib: str | None = None
+    files: tuple[str, ...] = ()  # the libraries in `lib`
+
+    @property
+    def title(self) -> str:
+        product = product_of(self.main)
+        return product.titled(self.version) if product else self.main
+
+    @property
+    def root(self) -> str:
+        return re.sub(r"/(lib(64)?|include)(/[^/]+)?$", "", self.lib or self.include or "")
+
+    def file(self, library_stem: str, *, static: bool = False) -> str | None:
+        """The path to link a library by: the shared one if there is one, under its shortest name."""
+        names = [name for name in self.files if stem(name) == library_stem and (name.endswith(".a") or not static)]
+        return f"{self.lib}/{min(names, key=lambda name: (name.endswith('.a'), len(name)))}" if names else None
+
+
+class LinkInput(NamedTuple):
+    """Something on a link line."""
+
+    word: str
+    stem: str  # `libmkl_rt`; empty for a source or an object
+    path: str | None = None  # None if it was not found
+    is_archive: bool = False
+    as_needed: bool | None = None
+    grouped: bool = False
+
+    @property
+    def family(self) -> str | None:
+        product = product_of(self.stem) if self.stem else None
+        return product.family if product and product.is_math else None
+
+    @property
+    def is_system(self) -> bool:
+        return bool(SYSTEM_LIBRARY.fullmatch(self.stem))
+
+    def __str__(self) -> str:
+        return self.word if self.word.startswith("-l") else posixpath.basename(self.word)
+
+
+class Link(NamedTuple):
+    line: CommandLine
+    inputs: tuple[LinkInput, ...] = ()
+    implied: frozenset[str] = frozenset()  # the stems that flags such as -fopenmp, or the inputs, bring along
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.line.output or "") or "the build"
+
+    @property
+    def headline(self) -> str:
+        return f"{self.name} will not {'load' if self.is_shared else 'link'}"
+
+    @property
+    def is_shared(self) -> bool:
+        return self.line.has("-shared")
+
+    @property
+    def is_in_any_order(self) -> bool:
+        """lld and mold look back; GNU ld and gold do not."""
+        return self.line.has("-fuse-ld=lld", "-fuse-ld=mold")
+
+    @property
+    def stems(self) -> frozenset[str]:
+        return self.implied | {one.stem for one in self.inputs if one.stem}
+
+    @property
+    def uses_gnu_openmp(self) -> bool:
+        return "libgomp" in self.stems
+
+    def of_family(self, *families: str) -> list[LinkInput]:
+        return [one for one in self.inputs if one.family in families]
+
+    def has_family(self, family: str) -> bool:
+        return any(LinkInput("", name).family == family for name in self.stems)
+
+    def layer(self, kind: str) -> LinkInput | None:
+        return next((one for one in self.inputs if LAYERS[kind].fullmatch(one.stem)), None)
+
+    @property
+    def lacking_layers(self) -> list[str]:
+        lacking = [kind for kind, pattern in LAYERS.items() if not any(map(pattern.fullmatch, self.stems))]
+        return [] if "libmkl_rt" in self.stems or not any(map(self.layer, LAYERS)) else lacking
+
+    @property
+    def lacking_runtime(self) -> str | None:
+        layer = self.layer("threading")
+        runtimes = RUNTIMES.get(layer.stem, ()) if layer else ()
+        return runtimes[0] if runtimes and self.stems.isdisjoint(runtimes) else None
+
+
+class Build(NamedTuple):
+    """What a fix can change: the command itself, or the settings that the command is made from."""
+
+    setup: Setup = Setup()
+    settings: tuple[BuildSetting, ...] = ()
+    command: tuple[str, ...] = ()
+    compile_flags: BuildSetting | None = None  # where more of them go
+    link_flags: BuildSetting | None = None
+
+    @property
+    def is_only_a_shell(self) -> bool:
+        """Then there is no telling what will be built with it."""
+        return bool(self.link_flags and self.link_flags.tool == "shell")

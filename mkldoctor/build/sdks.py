@@ -1,0 +1,118 @@
+"""Find headers with the libraries that belong to them, in any installer's layout."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.build.model import Sdk
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.discovery.library_finder import LibraryFinder
+from mkldoctor.target import Target
+
+MAIN_LIBRARIES = {
+    "mkl": ("libmkl_rt",),
+    "onednn": ("libdnnl", "libmkldnn"),
+    "blas": ("libopenblas", "libcblas", "liblapacke", "libblas", "liblapack", "libmkl_rt"),
+    "openmp": ("libiomp5",),
+}
+HEADERS = {
+    "mkl": ("mkl.h", "mkl_cblas.h"),
+    "onednn": ("dnnl.h", "mkldnn.h"),
+    "blas": ("cblas.h", "lapacke.h"),
+    "openmp": ("omp.h",),
+}
+_VERSIONS = {
+    "mkl": (("mkl_version.h",), r"define\s+__INTEL_MKL_(?:_|UPDATE__)\s+(\d+)"),
+    "onednn": (
+        ("oneapi/dnnl/dnnl_version.h", "dnnl_version.h", "mkldnn_version.h"),
+        r"define\s+(?:DNNL|MKLDNN)_VERSION_(?:MAJOR|MINOR|PATCH)\s+(\d+)",
+    ),
+}
+_INCLUDE_FOLDERS = ("include", "include/mkl", "include/openblas", "include/x86_64-linux-gnu")
+_LIBRARY_FOLDERS = ("lib", "lib/intel64", "lib/intel64_lin", "lib64", "lib/x86_64-linux-gnu")
+
+
+def family_of_header(header: str) -> str | None:
+    name = posixpath.basename(header)
+    starts = {
+        "onednn": ("dnnl", "mkldnn"),
+        "mkl": ("mkl.", "mkl_"),
+        "blas": ("cblas.", "lapacke."),
+        "openmp": ("omp.",),
+    }
+    return next((family for family, start in starts.items() if name.startswith(start)), None)
+
+
+class SdkFinder:
+    def __init__(self, target: Target) -> None:
+        self._target, self._fs = target, target.fs
+        self.describer = Describer(target)
+        self.finder = LibraryFinder(target)
+
+    def of_library(self, path: str) -> Sdk:
+        name = stem(path)
+        return self._sdk("libmkl_rt" if name.startswith("libmkl_") else name, posixpath.dirname(path))
+
+    def of_headers(self, family: str, folder: str) -> Sdk:
+        return Sdk(MAIN_LIBRARIES[family][0], self._header_version(family, folder), folder)
+
+    def under(self, root: str) -> Sdk:
+        """The MKL in a folder such as MKLROOT."""
+        folders = (f"{root}/{name}" for name in _LIBRARY_FOLDERS)
+        if lib := next((folder for folder in folders if self._fs.glob(folder, "libmkl*")), None):
+            return self._sdk("libmkl_rt", lib)
+        include = self._headers_under(root, "mkl")
+        return self.of_headers("mkl", include) if include else Sdk("libmkl_rt")
+
+    def everywhere(self, mains: Iterable[str], near: Iterable[str] = (), *, far: bool = True) -> list[Sdk]:
+        """Those around the folders `near` first, then (if `far`) the environment's, then the machine's."""
+        roots = [re.sub(r"/(lib(64)?|include)(/[^/]+)?/?$", "", folder) for folder in near]
+        if far and self._target.environment:
+            roots.append(self._target.environment.prefix)
+        found: dict[tuple[str, str], Sdk] = {}
+        for main in mains:
+            folders = [*near, *(f"{root}/{name}" for root in roots for name in _LIBRARY_FOLDERS)]
+            for sample in (main, "libmkl_core") if main == "libmkl_rt" else (main,):
+                folders += map(posixpath.dirname, self.finder.copies(sample)) if far else ()
+                for folder in (at for at in dict.fromkeys(folders) if self._holds(at, sample)):
+                    if (key := (main, self.describer.real(folder))) not in found:
+                        found[key] = self._sdk(main, folder)
+            family = _family(main)
+            for include in filter(None, (self._headers_under(root, family) for root in roots)):
+                if family in _VERSIONS and not any(sdk.include == include for sdk in found.values()):
+                    found[main, include] = self.of_headers(family, include)
+        return list(found.values())
+
+    def _holds(self, folder: str, library_stem: str) -> bool:
+        return "/ia32" not in folder and any(stem(path) == library_stem for path in self._files(folder, library_stem))
+
+    def _files(self, folder: str, start: str) -> list[str]:
+        names = (name for name in self._fs.names(folder) if name.startswith(start) and stem(name) != name)
+        return [name for name in names if self._fs.is_file(f"{folder}/{name}")]
+
+    def _sdk(self, main: str, lib: str) -> Sdk:
+        family = _family(main)
+        files = self._files(lib, "libmkl" if family == "mkl" else main)
+        parent = posixpath.dirname(lib)
+        roots = [parent] if posixpath.basename(lib).startswith("lib") else [posixpath.dirname(parent), parent]
+        include = next(filter(None, (self._headers_under(root, family) for root in roots)), None)
+        shared = sorted((name for name in files if ".so" in name), key=lambda name: (stem(name) != main, len(name)))
+        version = self.describer.version(f"{lib}/{shared[0]}") if shared else None
+        return Sdk(main, version or (include and self._header_version(family, include)), include, lib, tuple(files))
+
+    def _headers_under(self, root: str, family: str) -> str | None:
+        folders = (f"{root}/{name}" for name in _INCLUDE_FOLDERS)
+        return next((at for at in folders if any(self._fs.is_file(f"{at}/{one}") for one in HEADERS[family])), None)
+
+    def _header_version(self, family: str, folder: str) -> str | None:
+        names, pattern = _VERSIONS.get(family, ((), ""))
+        numbers = (re.findall(pattern, self._fs.text(f"{folder}/{name}")) for name in names)
+        return ".".join(next(filter(None, numbers), ())) or None
+
+
+def _family(main: str) -> str:
+    product = product_of(main)
+    return product.family if product and product.is_math else "openmp"

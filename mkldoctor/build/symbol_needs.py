@@ -1,0 +1,100 @@
+"""Which math functions the objects of a link need, and whether its libraries supply them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.atlas.releases import libraries_with_symbol
+from mkldoctor.atlas.symbols import family_of
+from mkldoctor.build.link_facts import SymbolNeed
+from mkldoctor.build.model import Link, LinkInput
+from mkldoctor.build.toolchain import Toolchain
+from mkldoctor.elf import Binary
+from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.formats.flags import CommandLine
+
+# A quick sieve, since the atlas is too slow to ask about every name in thousands of objects.
+MATH_NAME = re.compile(
+    rb"(?:(?:cblas|LAPACKE|mkl|MKL|dnnl|mkldnn|omp|__kmpc|GOMP)_|Dfti|pardiso|v(?:sl|ml|[sdcz])[A-Z]|[sdcz][a-z2]{3,5}_\b)\w*"
+)
+
+
+def needs_by_family(
+    symbols: Iterable[str], referrer: str, line: CommandLine | None, is_compiled: bool = True
+) -> list[SymbolNeed]:
+    """Names that no release has are left out: they are the project's own."""
+    families: dict[str | None, list[str]] = {}
+    for symbol in filter(libraries_with_symbol, symbols):
+        families.setdefault(family_of(symbol), []).append(symbol)
+    return [
+        SymbolNeed(tuple(names), family, referrer, line, is_compiled) for family, names in families.items() if family
+    ]
+
+
+def is_supplied(toolchain: Toolchain, link: Link, symbol: str) -> bool:
+    """What cannot be read is given the benefit of the doubt."""
+    libraries = [one for one in link.inputs if one.stem and not one.is_system]
+    libraries += [LinkInput("", name) for name in link.implied - {one.stem for one in libraries}]
+    if any(toolchain.defines(library, symbol) for library in libraries):
+        return True
+    unreadable = [one for one in link.inputs if one.stem and not one.is_system and not _is_readable(toolchain, one)]
+    family = family_of(symbol)
+    return any(one.family in (family, "mkl") or one.path or (not one.family and family != "mkl") for one in unreadable)
+
+
+def usable(toolchain: Toolchain, link: Link) -> Link:
+    """The link without the libraries that come before all its objects, where the linker will pass them over."""
+
+    def is_passed_over(library: LinkInput) -> bool:
+        if library.is_archive:
+            return not library.grouped or not any(one.grouped for one in link.inputs if not one.stem)
+        if library.as_needed is not None:
+            return library.as_needed
+        is_gcc = not re.search("clang|ic[px]|conda", link.line.driver)
+        return is_gcc and toolchain.target.package_manager == "apt"  # Debian's and Ubuntu's add --as-needed
+
+    first = next((at for at, one in enumerate(link.inputs) if not one.stem), 0)
+    if link.is_in_any_order or any(operand.whole for operand in link.line.operands[:first]):
+        return link
+    early = [one for one in link.inputs[:first] if not (one.family and is_passed_over(one))]
+    return link._replace(inputs=(*early, *link.inputs[first:]))
+
+
+def left_open(toolchain: Toolchain, link: Link, made: Binary | None) -> Iterator[str]:
+    """A shared library links even with functions missing, and then fails when it is loaded."""
+    if not made:
+        return
+    dropped = dropped_by(toolchain, link, made)
+    kept = link._replace(inputs=tuple(one for one in link.inputs if one not in dropped and not one.is_archive))
+    for name in filter(MATH_NAME.match, made.symbols.imports):
+        symbol = name.decode(errors="replace")
+        if family_of(symbol) and not is_supplied(toolchain, kept, symbol):
+            yield symbol
+
+
+def dropped_by(toolchain: Toolchain, link: Link, made: Binary | None) -> list[LinkInput]:
+    """The shared math libraries on the line that its output does not name."""
+    if not made:
+        return []
+    needed = set(map(stem, made.needed))
+    shared = {one: toolchain.target.binaries.get(one.path) for one in link.inputs if one.path and one.family}
+    return [one for one, binary in shared.items() if binary and stem(binary.soname or one.stem) not in needed]
+
+
+def pulled_in(objects: Sequence[ObjectFile], members: Sequence[ObjectFile]) -> set[ObjectFile]:
+    """The objects, and the archive members that the linker takes for them."""
+    homes = {name: member for member in reversed(members) for name in member.defined()}
+    for name in (name for one in objects for name in one.defined()):
+        homes.pop(name, None)
+    taken, waiting = set(objects), list(objects)
+    while waiting:
+        found = {homes[name] for name in waiting.pop().undefined() if name in homes} - taken
+        taken |= found
+        waiting += found
+    return taken
+
+
+def _is_readable(toolchain: Toolchain, library: LinkInput) -> bool:
+    return bool(library.path and (toolchain.archive(library.path) or toolchain.target.binaries.get(library.path)))

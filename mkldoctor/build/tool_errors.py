@@ -1,0 +1,34 @@
+"""Tie a compiler's or linker's errors to the line that caused them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mkldoctor.atlas.products import is_math_library, stem
+from mkldoctor.build.link_facts import LinkProblems, SymbolNeed
+from mkldoctor.build.model import Link, LinkInput
+from mkldoctor.fact import Fact
+from mkldoctor.formats.flags import CommandLine
+from mkldoctor.logs.load_messages import LibraryNotOpened
+from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, UndeclaredNames, UndefinedReferences
+
+
+def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) -> LinkProblems:
+    problems = LinkProblems()
+    for message in messages:
+        if isinstance(message, HeaderNotFound):
+            problems.headers.append((message.header, message.source, compiled_by))
+        elif isinstance(message, LinkLibrariesNotFound) and message.is_math:
+            stems = {found for name in message.names for found in (stem(name), f"lib{name}")}
+            problems.libraries += [one for one in link.inputs if one.stem in stems]
+        elif isinstance(message, LibraryNotOpened) and message.linker:
+            problems.libraries += [LinkInput(name, stem(name)) for name in message.names if is_math_library(name)]
+            problems.wanted_by = message.file
+        elif isinstance(message, UndefinedReferences):
+            referrer = message.referrer or ""
+            if referrer.endswith(".o") and link.line.sources and not any(referrer in word for word in link.line.words):
+                referrer = link.line.sources[0] if len(link.line.sources) == 1 else ""  # the driver's temporary object
+            problems.needs.append(SymbolNeed(message.symbols, message.family, referrer, compiled_by))
+        elif isinstance(message, UndeclaredNames) and message.family == "onednn":
+            problems.needs.append(SymbolNeed(message.names, message.family, message.source or "", compiled_by, False))
+    return problems

@@ -1,0 +1,136 @@
+"""Find files as a compiler and its linker would."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+
+from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.atlas.releases import libraries_with_symbol
+from mkldoctor.build.model import Link, LinkInput
+from mkldoctor.elf import ElfError
+from mkldoctor.elf.archives import Archive
+from mkldoctor.elf.objects import ObjectFile, read_object
+from mkldoctor.formats.flags import CommandLine, Operand, parse_line
+from mkldoctor.target import Target
+
+_INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+_SYSTEM_INCLUDES = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
+_SYSTEM_LIBRARIES = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib", "/usr/local/lib64")
+_SMALL_OBJECT = 1 << 15
+_KMP_COMPILER = re.compile(r"clang|flang|ic[cx]|icp[cx]|ifort|ifx|dpcpp|hipcc")
+_OPENMP_FLAG = re.compile(r"-([fq]i?openmp|openmp|mp)(=(\w+))?")
+
+
+class Toolchain:
+    """`includes` and `libraries` are folders that the compiler is known to search by itself."""
+
+    def __init__(self, target: Target, includes: Sequence[str] = (), libraries: Sequence[str] = ()) -> None:
+        self.target, self._fs = target, target.fs
+        self._includes = [*self.listed_in(*_INCLUDE_VARIABLES), *includes, *_SYSTEM_INCLUDES]
+        self._libraries = [*self.listed_in("LIBRARY_PATH"), *libraries]
+        self._archives: dict[str, Archive | None] = {}
+
+    def parse(self, words: Sequence[str], cwd: str) -> CommandLine:
+        """The line, with its folders made absolute. Its words stay as they are."""
+        line = parse_line(words, lambda path: self._fs.text(absolute(cwd, path)))
+        return line._replace(
+            include_folders=tuple(absolute(cwd, folder) for folder in line.include_folders),
+            library_folders=tuple(absolute(cwd, folder) for folder in line.library_folders),
+            operands=tuple(
+                one if one.name.startswith("-l") else Operand(one.word, absolute(cwd, one.name), *one[2:])
+                for one in line.operands
+            ),
+        )
+
+    def link(self, line: CommandLine) -> Link:
+        inputs = tuple(self._input(operand, line) for operand in line.operands)
+        shared = (self.target.binaries.get(one.path) for one in inputs if one.path and one.stem and not one.is_archive)
+        needed = {stem(name) for binary in shared if binary for name in binary.needed}
+        by_flags = [self._input(Operand("", f"-l{name[3:]}"), line) for name in _brought_by_flags(line)]
+        # conda's libblas.so may be a link to MKL, and its libgomp.so one to LLVM's runtime.
+        behind_links = {stem(self._fs.realpath(one.path)) for one in (*inputs, *by_flags) if one.path and one.family}
+        behind_links -= {one.stem for one in inputs}
+        return Link(line, inputs, frozenset({*needed, *behind_links, *(one.stem for one in by_flags)}))
+
+    def library_folders(self, line: CommandLine) -> list[str]:
+        return [*line.library_folders, *self._libraries, *self._own_folders(line, "lib"), *self._system_libraries]
+
+    def header_folder(self, line: CommandLine, header: str, beside: str | None = None) -> str | None:
+        folders = [*([posixpath.dirname(beside)] if beside else []), *line.include_folders, *self._includes]
+        folders += self._own_folders(line, "include")
+        return next((folder for folder in folders if self._fs.is_file(f"{folder}/{header}")), None)
+
+    def defines(self, library: LinkInput, symbol: str) -> bool:
+        """By the file if it can be read, and else by what releases of that name have had."""
+        if library.path and library.is_archive and (archive := self.archive(library.path)):
+            with suppress(ElfError, OSError):
+                return archive.defines(symbol.encode())
+        if library.path and (binary := self.target.binaries.get(library.path)):
+            return binary.symbols.defines(symbol)
+        product = product_of(library.stem)
+        homes = libraries_with_symbol(symbol)
+        if product and product.family == "blas":
+            return any(key in homes for key in ("openblas", "blas", "lapack"))
+        return any(library.stem in stems for stems in homes.values())
+
+    def archive(self, path: str) -> Archive | None:
+        if path not in self._archives:
+            self._archives[path] = None
+            with suppress(ElfError, OSError):
+                self._archives[path] = Archive(partial(self._fs.read, path), self._fs.stat(path).st_size)
+        return self._archives[path]
+
+    def object(self, path: str) -> ObjectFile | None:
+        try:
+            head = self._fs.read(path, 0, _SMALL_OBJECT)
+            if len(head) < _SMALL_OBJECT:  # most are, and one read is far quicker than four
+                return read_object(lambda offset, size: head[offset : offset + size], len(head))
+            return read_object(partial(self._fs.read, path), self._fs.stat(path).st_size)
+        except (ElfError, OSError):
+            return None
+
+    def _input(self, operand: Operand, line: CommandLine) -> LinkInput:
+        name = operand.name
+        if not name.startswith("-l") and not re.search(r"\.(a|so[\w.]*)$", name):
+            return LinkInput(operand.word, "", name)
+        if name.startswith("-l"):
+            suffixes = (".a",) if operand.static else (".so", ".a")
+            files = [name[3:]] if name.startswith("-l:") else [f"lib{name[2:]}{suffix}" for suffix in suffixes]
+            candidates = [f"{folder}/{file}" for folder in self.library_folders(line) for file in files]
+        else:
+            candidates = [name]
+        path = next(filter(self._fs.is_file, candidates), None)
+        file = path or candidates[0]
+        return LinkInput(operand.word, stem(file), path, file.endswith(".a"), operand.as_needed, operand.grouped)
+
+    def _own_folders(self, line: CommandLine, name: str) -> list[str]:
+        """A compiler outside /usr, such as conda's, also searches its own prefix."""
+        program = line.words[0] if line.words else ""
+        is_conda = "-conda" in program
+        path = program if program.startswith("/") else is_conda and self.target.which(program)
+        return [f"{posixpath.dirname(posixpath.dirname(path))}/{name}"] if path and path[:5] != "/usr/" else []
+
+    @cached_property
+    def _system_libraries(self) -> list[str]:
+        return [*self._fs.glob("/usr/lib/gcc", "*/*"), *_SYSTEM_LIBRARIES]
+
+    def listed_in(self, *names: str) -> list[str]:
+        entries = (entry for name in names for entry in self.target.variables.get(name, "").split(":"))
+        return [self.target.absolute(entry) for entry in entries if entry]
+
+
+def absolute(cwd: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(cwd, path))
+
+
+def _brought_by_flags(line: CommandLine) -> Iterator[str]:
+    for word in (word for word in line.words if word.startswith("-")):
+        if openmp := _OPENMP_FLAG.fullmatch(word):
+            is_kmp = _KMP_COMPILER.search(line.driver) or not word.startswith("-fopenmp")
+            yield openmp[3] or ("libiomp5" if is_kmp else "libgomp")
+        elif re.match(r"-q?mkl(=|-ilp64|$)", word):
+            yield from ("libmkl_rt", "libiomp5")

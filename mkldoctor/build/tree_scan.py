@@ -1,0 +1,228 @@
+"""For each link of a build, work out what it will lack: from its objects, or from their sources."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from mkldoctor.build.facts import BuildFact
+from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
+from mkldoctor.build.model import Build, Link, LinkInput
+from mkldoctor.build.sdks import SdkFinder, family_of_header
+from mkldoctor.build.settings import SWITCH, hint
+from mkldoctor.build.source_scan import SourceScanner
+from mkldoctor.build.symbol_needs import (
+    MATH_NAME,
+    dropped_by,
+    is_supplied,
+    left_open,
+    needs_by_family,
+    pulled_in,
+    usable,
+)
+from mkldoctor.build.toolchain import Toolchain
+from mkldoctor.build.tree_steps import BuildSteps, CompileStep, LinkStep
+from mkldoctor.elf import Binary, ElfError
+from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.formats.flags import CommandLine
+
+_MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
+
+
+class ObjectUnit(NamedTuple):
+    """An object, whether or not it has been compiled."""
+
+    name: str
+    step: CompileStep | None
+    file: ObjectFile | None
+    wants: list[str]
+    headers: dict[str, str]
+
+
+class TreeScan:
+    def __init__(
+        self, toolchain: Toolchain, sdks: SdkFinder, steps: BuildSteps, build: Callable[[str, str], Build]
+    ) -> None:
+        self._toolchain, self._sdks, self._steps, self._build = toolchain, sdks, steps, build
+        self._fs, self._sources = toolchain.target.fs, SourceScanner(toolchain)
+        self._outputs = {*steps.archives, *(step.output for step in steps.links)}
+        self._suspects: dict[tuple[str, ...], bool] = {}
+        self._units = {path: self._unit(path, step) for path, step in steps.compiles.items()}
+        self._members: dict[str, list[ObjectUnit]] = {}
+        self.links = [toolchain.link(step.line) for step in steps.links]
+
+    def facts(self) -> Iterator[BuildFact]:
+        for step, link in zip(self._steps.links, self.links, strict=True):
+            yield from self._link_facts(step, link)
+        if not self.links:  # a tree of static libraries can only fail to compile
+            units = list(self._units.values())
+            for unit in [unit for unit in units if unit.step and self._absent_headers([unit])][:1]:
+                assert unit.step
+                build = self._build(unit.step.language, unit.step.language)
+                link_facts = LinkFacts(self._toolchain, self._sdks, build, Link(unit.step.line))
+                yield from link_facts.facts(LinkProblems(self._absent_headers([unit])))
+
+    def _link_facts(self, step: LinkStep, link: Link) -> Iterator[BuildFact]:
+        direct = [self._unit_at(one.path) for one in link.inputs if one.path and not one.stem]
+        members = [unit for one in link.inputs if one.is_archive for unit in self._members_of(one, step)]
+        callers = [unit for unit in (*direct, *members) if unit.wants or unit.headers]
+        is_linked = self._is_newer(step.output, [one.path for one in link.inputs if one.path and not one.is_system])
+        problems = LinkProblems(self._absent_headers(callers))
+        problems.libraries = [
+            one for one in link.inputs if one.family and not one.path and not self._is_ours(one, step)
+        ]
+        made = self._toolchain.target.binaries.get(step.output) if is_linked else None
+        if not is_linked or (link.is_shared and not (made and self._has_all(link, made))):
+            problems.needs = self._needs(step, link, direct, members)
+        if not (problems.needs or is_linked) and all(unit.file for unit in (*direct, *members)):
+            problems.needs = list(_cycle_in_archives(link))
+        compiles = [unit.step for unit in callers if unit.step][:_MAX_COMPILATIONS]
+        build = self._build(compiles[0].language if compiles else step.language, step.language)
+        compilations = [Compilation(one.line, [one.source]) for one in compiles]
+        outcome = LinkResult(is_linked, tuple(dropped_by(self._toolchain, link, made)))
+        yield from LinkFacts(self._toolchain, self._sdks, build, link, compilations).facts(problems, outcome)
+
+    def _has_all(self, link: Link, made: Binary) -> bool:
+        with suppress(ElfError):
+            return not any(left_open(self._toolchain, link, made))
+        return False
+
+    def _needs(
+        self, step: LinkStep, link: Link, direct: list[ObjectUnit], members: list[ObjectUnit]
+    ) -> list[SymbolNeed]:
+        units = [*direct, *members, *self._prebuilt(link)]
+        wanted = {symbol for unit in units for symbol in unit.wants}
+        suppliers = [self._in_reach(link), *self._users_of(step, link)]
+        lacking = {name for name in wanted if not any(is_supplied(self._toolchain, one, name) for one in suppliers)}
+        lacking = {name for name in lacking if needs_by_family([name], "", None) and not self._may_define(name)}
+        wanting = [unit for unit in units if lacking.intersection(unit.wants)]
+        is_whole = any(operand.whole for operand in link.line.operands)
+        if wanting and not is_whole and all(unit.file for unit in (*direct, *members)):
+            taken = pulled_in(*([unit.file for unit in some if unit.file] for some in (direct, members)))
+            wanting = [unit for unit in wanting if not unit.file or unit.file in taken]
+        needs: dict[str | None, SymbolNeed] = {}
+        for unit in wanting:
+            symbols = [symbol for symbol in unit.wants if symbol in lacking]
+            line, is_compiled = unit.step and unit.step.line, bool(unit.file or not unit.step)
+            for need in needs_by_family(symbols, unit.name, line, is_compiled):
+                needs.setdefault(need.family, need)
+        return list(needs.values())
+
+    def _in_reach(self, link: Link) -> Link:
+        """The link without the tree's own libraries, whose objects speak for them."""
+        ours = [one for one in link.inputs if one.path in self._outputs or (not one.path and self._is_built_here(one))]
+        return link._replace(inputs=tuple(one for one in usable(self._toolchain, link).inputs if one not in ours))
+
+    def _users_of(self, step: LinkStep, link: Link) -> list[Link]:
+        """The tree's links that use this shared library, or that it uses: either may bring what it leaves open."""
+        name = posixpath.basename(step.output).partition(".so")[0]
+        pairs = list(zip(self._steps.links, self.links, strict=True))
+        used = [other for its, other in pairs if posixpath.basename(its.output).partition(".so")[0] in link.stems]
+        return [self._in_reach(other) for _, other in pairs if name in other.stems or other in used]
+
+    def _may_define(self, symbol: str) -> bool:
+        """Whether the tree itself has the function, or will have when its copy of the library is compiled."""
+        libraries = (LinkInput("", posixpath.basename(path).partition(".")[0]) for path in self._outputs)
+        if any(self._toolchain.defines(one, symbol) for one in libraries):
+            return True
+        return any(unit.file.defines(symbol.encode()) for unit in self._units.values() if unit.file)
+
+    def _is_built_here(self, library: LinkInput) -> bool:
+        return any(posixpath.basename(path).startswith(f"{library.stem}.") for path in self._outputs)
+
+    def _is_ours(self, library: LinkInput, step: LinkStep) -> bool:
+        """A missing library that the build will make, perhaps as an external project."""
+        places = step.line.library_folders if library.word.startswith("-l") else [library.word]
+        is_inside = any(not place.startswith("/") or place.startswith(self._steps.folder) for place in places)
+        return self._is_built_here(library) or (is_inside and library.family != "mkl")
+
+    def _members_of(self, archive: LinkInput, step: LinkStep) -> list[ObjectUnit]:
+        path = next((one.name for one in step.line.operands if one.word == archive.word), "")
+        if path in self._steps.archives:
+            return [self._unit_at(member) for member in self._steps.archives[path]]
+        if not archive.path or archive.is_system or archive.family not in (None, "onednn"):
+            return []
+        if archive.path not in self._members:
+            members = self._members[archive.path] = []
+            with suppress(ElfError, OSError):
+                found = self._toolchain.archive(archive.path)
+                members += (
+                    ObjectUnit(archive.path, None, one, _wants(one), {}) for one in (found.members() if found else ())
+                )
+        return self._members[archive.path]
+
+    def _prebuilt(self, link: Link) -> Iterator[ObjectUnit]:
+        """Shared libraries from elsewhere that leave math functions to whoever links them."""
+        for one in link.inputs:
+            is_foreign = one.stem and one.family in (None, "onednn") and not (one.is_system or self._is_built_here(one))
+            if is_foreign and one.path and (binary := self._toolchain.target.binaries.get(one.path)):
+                with suppress(ElfError):
+                    names = [name.decode() for name in binary.symbols.imports if MATH_NAME.fullmatch(name)]
+                    if all(LinkInput("", name.partition(".")[0]).is_system or "omp" in name for name in binary.needed):
+                        yield ObjectUnit(one.path, None, None, names, {})
+
+    def _unit_at(self, path: str) -> ObjectUnit:
+        if path not in self._units:
+            self._units[path] = self._unit(path, None)
+        return self._units[path]
+
+    def _unit(self, path: str, step: CompileStep | None) -> ObjectUnit:
+        name = step.source if step else path
+        file = self._toolchain.object(path)
+        wants = _wants(file) if file else []
+        if not step or (file and not self._is_stale(path, step, wants)):
+            return ObjectUnit(name, step, file, wants, {})
+        headers, calls = self._sources.scan(step.source, step.line, follow=self._is_suspect(step))
+        return ObjectUnit(name, step, None, calls, headers)
+
+    def _is_stale(self, path: str, step: CompileStep, wants: list[str]) -> bool:
+        """It was compiled with MKL's calls on, and will be compiled again with them off; or its source has changed."""
+        if not wants:
+            return False
+        may_be_mkl = any(not name.startswith(("omp_", "GOMP_", "__kmpc_", "dnnl_", "mkldnn_")) for name in wants)
+        is_off_now = may_be_mkl and SWITCH not in step.line.macros and not self._is_newer(path, [step.recipe])
+        is_switched = is_off_now and self._sources.heeds_switch(step.source, step.line)
+        return is_switched or not self._is_newer(path, [step.source])
+
+    def _is_suspect(self, step: CompileStep) -> bool:
+        """Only then is it worth reading the project's headers."""
+        if SWITCH in step.line.macros:
+            return True
+        if (folders := step.line.include_folders) not in self._suspects:
+            aimed = hint(self._fs, self._build(step.language, step.language), folders)
+            self._suspects[folders] = bool(aimed and not self._toolchain.header_folder(step.line, "mkl_cblas.h"))
+        return self._suspects[folders]
+
+    def _absent_headers(self, units: Sequence[ObjectUnit]) -> list[tuple[str, str | None, CommandLine]]:
+        """Only MKL's: a tree may fetch or generate those of the others as it builds."""
+        return [
+            (header, file, unit.step.line)
+            for unit in units
+            for header, file in unit.headers.items()
+            if unit.step and family_of_header(header) == "mkl" and not self._will_find(header, file, unit.step.line)
+        ]
+
+    def _will_find(self, header: str, file: str, line: CommandLine) -> bool:
+        inside = (folder for folder in line.include_folders if folder.startswith(f"{self._steps.folder}/"))
+        is_fetched = any("mklml" in folder[len(self._steps.folder) :] for folder in inside)
+        return is_fetched or line.has("-qmkl", "-mkl") or bool(self._toolchain.header_folder(line, header, file))
+
+    def _is_newer(self, path: str, others: Sequence[str]) -> bool:
+        try:
+            return self._fs.stat(path).st_mtime >= max((self._fs.stat(other).st_mtime for other in others), default=0)
+        except OSError:
+            return False
+
+
+def _wants(file: ObjectFile) -> list[str]:
+    return [name.decode() for name in file.undefined(MATH_NAME)]
+
+
+def _cycle_in_archives(link: Link) -> Iterator[SymbolNeed]:
+    """All is compiled and yet nothing was linked, with MKL's archives listed once each and in no group."""
+    archives = [one for one in link.of_family("mkl") if one.is_archive]
+    is_once = len({one.stem for one in archives}) == len(archives)
+    if len(archives) > 2 and is_once and not link.is_in_any_order and not any(one.grouped for one in archives):
+        yield SymbolNeed((), "mkl", archives[-1].path or "")

@@ -1,0 +1,116 @@
+"""The compile and link commands that CMake or Meson wrote into a build tree."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from mkldoctor.build.toolchain import Toolchain, absolute
+from mkldoctor.formats import ninja
+from mkldoctor.formats.flags import SOURCE, CommandLine, driver_of, lenient_words
+
+_COMPILE_FLAGS = ("DEFINES", "INCLUDES", "FLAGS", "ARGS")
+_LINK_FLAGS = ("LANGUAGE_COMPILE_FLAGS", "FLAGS", "LINK_FLAGS", "ARGS")
+_LINK_LIBRARIES = ("LINK_PATH", "LINK_LIBRARIES", "LINK_ARGS")
+_LANGUAGES = {"c": "C", "cpp": "CXX", "fortran": "Fortran"}
+
+
+class CompileStep(NamedTuple):
+    source: str
+    line: CommandLine
+    language: str  # as CMake spells it
+    recipe: str  # the file that says how
+
+
+class LinkStep(NamedTuple):
+    line: CommandLine
+    language: str
+    output: str
+
+
+class BuildSteps:
+    def __init__(self, toolchain: Toolchain, folder: str, cache: Mapping[str, str], read: Callable[[str], str]) -> None:
+        self.compiles: dict[str, CompileStep] = {}  # by object
+        self.archives: dict[str, list[str]] = {}  # the objects of each
+        self.links: list[LinkStep] = []
+        self._toolchain, self.folder, self._cache, self._read = toolchain, folder, cache, read
+        self._lines: dict[tuple[str, str, str], CommandLine] = {}
+
+    def read_ninja(self) -> None:
+        files = self._toolchain.target.fs.glob(self.folder, "build*.ninja")
+        for file in files:
+            text = self._read(file)
+            included = (absolute(self.folder, name) for name in ninja.included_files(text))
+            files += [path for path in included if path not in files]
+            for statement in ninja.statements(text):
+                self._add_statement(statement, file)
+
+    def read_makefiles(self) -> None:
+        for folder in self._read(f"{self.folder}/CMakeFiles/TargetDirectories.txt").splitlines():
+            cwd, recipe = posixpath.dirname(posixpath.dirname(folder)), f"{folder}/flags.make"
+            flags = dict(re.findall(r"^(\w+) = (.*)", self._read(recipe), re.M))
+            for output, source in re.findall(r"^(\S+\.o): (.*\S)", self._read(f"{folder}/build.make"), re.M):
+                if SOURCE.search(source):
+                    language = _language_of(source)
+                    words = " ".join(flags.get(f"{language}_{kind}", "") for kind in _COMPILE_FLAGS)
+                    self._add_compile(output, source.replace("\\ ", " "), language, words, recipe, cwd)
+            for command in self._read(f"{folder}/link.txt").splitlines():
+                self._add_link_command(lenient_words(command), cwd)
+
+    def read_compile_commands(self) -> None:
+        """Raises ValueError if the file is not a compilation database."""
+        recipe = f"{self.folder}/compile_commands.json"
+        try:
+            for entry in json.loads(self._read(recipe)):
+                words = entry.get("arguments") or lenient_words(entry["command"])
+                line = self._toolchain.parse(words, entry["directory"])
+                source = absolute(entry["directory"], entry["file"])
+                output = absolute(entry["directory"], line.output or f"{source}.o")
+                self.compiles[output] = CompileStep(source, line, _language_of(source), recipe)
+        except (AttributeError, IndexError, KeyError, TypeError, RecursionError) as error:
+            raise ValueError from error
+
+    def _add_statement(self, statement: ninja.Statement, recipe: str) -> None:
+        language = statement.rule.partition("_")[0]
+        language = _LANGUAGES.get(language, language)
+        if "_COMPILER" in statement.rule and statement.inputs:
+            flags = statement.joined(*_COMPILE_FLAGS)
+            self._add_compile(statement.output, statement.inputs[0], language, flags, recipe, self.folder)
+        elif "STATIC_" in statement.rule:
+            self._add_archive(statement.output, statement.inputs, self.folder)
+        elif "_LINKER" in statement.rule:
+            before, after = (lenient_words(statement.joined(*names)) for names in (_LINK_FLAGS, _LINK_LIBRARIES))
+            shared = ["-shared"] * bool(re.search("_(SHARED|MODULE)_LIBRARY", statement.rule))
+            words = [self._compiler(language), *shared, *before, *statement.inputs, "-o", statement.output, *after]
+            self._add_link(words, language, self.folder)
+
+    def _add_link_command(self, words: list[str], cwd: str) -> None:
+        if driver_of(words):
+            languages = (name for name in _LANGUAGES.values() if self._compiler(name) == words[0])
+            self._add_link(words, next(languages, "CXX"), cwd)
+        elif len(words) > 3 and words[2].endswith(".a"):
+            self._add_archive(words[2], words[3:], cwd)
+
+    def _add_compile(self, output: str, source: str, language: str, flags: str, recipe: str, cwd: str) -> None:
+        if (key := (language, flags, cwd)) not in self._lines:  # a target's thousand files share one line
+            self._lines[key] = self._toolchain.parse([self._compiler(language), *lenient_words(flags)], cwd)
+        step = CompileStep(absolute(self.folder, source), self._lines[key], language, recipe)
+        self.compiles[absolute(self.folder, output)] = step
+
+    def _add_archive(self, output: str, objects: list[str], cwd: str) -> None:
+        self.archives.setdefault(absolute(cwd, output), []).extend(absolute(cwd, path) for path in objects)
+
+    def _add_link(self, words: list[str], language: str, cwd: str) -> None:
+        line = self._toolchain.parse(words, cwd)
+        self.links.append(LinkStep(line, language, absolute(cwd, line.output or "a.out")))
+
+    def _compiler(self, language: str) -> str:
+        return self._cache.get(f"CMAKE_{language}_COMPILER") or "cc"
+
+
+def _language_of(source: str) -> str:
+    suffix = source.rpartition(".")[2]
+    return "C" if suffix == "c" else "CUDA" if suffix == "cu" else "Fortran" if suffix[:1] in "fF" else "CXX"

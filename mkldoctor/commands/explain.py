@@ -1,0 +1,72 @@
+"""`explain`: work out what the argument is, and put the right question."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, islice
+from typing import IO
+
+from mkldoctor.errors import InputError, reason_of
+from mkldoctor.explanations.names import explain_name, suggestions
+from mkldoctor.finding import Report
+
+_LONGEST_NAME = 2000
+_LIBRARY = re.compile(r".*\.(so(\.\d+)*|a)")
+_MEANT_AS_FILE = re.compile(r"\S*/\S*|\S+\.(log|txt|out|err|gz|bz2|xz)")
+
+
+def explain(what: str | os.PathLike[str]) -> Report:
+    """What is this symbol, library or rule, or the error in this text or file?
+
+    `details["answered"]` is False if nothing is recognised. Raises InputError for a file that cannot be read.
+    """
+    if not isinstance(what, str):
+        return _explain_file(os.fspath(what))
+    given = what.strip()
+    is_word = len(given) <= _LONGEST_NAME and len(given.split()) == 1
+    if not _LIBRARY.fullmatch(given[-_LONGEST_NAME:]) and os.path.exists(what) and not os.path.isdir(what):
+        return _explain_file(what)
+    if is_word and not given.endswith("/") and (report := explain_name(given)):
+        return report
+    if is_word and _MEANT_AS_FILE.fullmatch(given) and ":" not in given:
+        return _explain_file(given)
+    return _explain_blocks([what])
+
+
+def explain_stream(stream: IO[bytes], name: str) -> Report:
+    from mkldoctor.formats.log_text import NotTextError, decoded
+
+    try:
+        return _explain_blocks(decoded(stream))
+    except NotTextError as error:
+        raise InputError(name, str(error)) from None
+    except OSError as error:
+        raise InputError(name, reason_of(error)) from None
+
+
+def _explain_file(path: str) -> Report:
+    try:
+        with open(path, "rb") as stream:
+            return explain_stream(stream, path)
+    except OSError as error:
+        raise InputError(path, reason_of(error)) from None
+    except ValueError:
+        raise InputError(path, "not a possible file name") from None
+
+
+def _explain_blocks(blocks: Iterable[str]) -> Report:
+    from mkldoctor.explanations.log import explain_text
+
+    blocks = iter(blocks)
+    start = list(islice(blocks, 1))
+    report = explain_text(chain(start, blocks))
+    # A name may come through a pipe, in quotes, or with spaces in it, as a C++ signature does.
+    name = "".join(start).strip().strip("\ufeff`'\"\u2018\u2019\u201c\u201d")
+    if report.details["answered"] or not 0 < len(name) <= _LONGEST_NAME or "\n" in name:
+        return report
+    is_name = " " not in name.partition("(")[0]
+    found = explain_name(name) if is_name else None
+    return found or replace(report, details={"answered": False, "suggestions": suggestions(name) if is_name else []})

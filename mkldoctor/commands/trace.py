@@ -1,0 +1,120 @@
+"""`loaded()` and `trace()`: what this very process has, and what it uses."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping
+from contextlib import ExitStack
+
+from mkldoctor.commands.check import require_linux
+from mkldoctor.finding import Report, merged
+from mkldoctor.formats.verbose import VARIABLES_OF, VERBOSE_VARIABLES
+from mkldoctor.runtime.check_usage import is_met, judge_usage, why_not
+from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
+from mkldoctor.runtime.expectation import LIBRARIES, Expectation
+from mkldoctor.runtime.kernel_stats import KernelStats
+from mkldoctor.runtime.stdout_capture import StdoutCapture
+from mkldoctor.runtime.verbose_filter import VerboseFilter, is_verbose, made_verbose
+from mkldoctor.runtime.verbose_setters import setters
+from mkldoctor.sections import Component, Kernel
+
+# Files that started up during a trace and were heard. One that has no setter stays verbose for good.
+_started_verbose: set[str] = set()
+
+
+def loaded() -> list[Component]:
+    """The frameworks and the MKL, oneDNN, BLAS and OpenMP libraries in this process, linked-in copies included."""
+    require_linux()
+    return CurrentProcess().components
+
+
+def trace() -> Trace:
+    """Record the oneDNN and MKL calls of a `with` block, in every thread and in the processes that it starts."""
+    return Trace()
+
+
+class Trace:
+    """Ask it inside the block or after it. Standard output is held back until then."""
+
+    def __init__(self) -> None:
+        self._stats = KernelStats()
+        self._early: set[str] = set()
+        self._capture: StdoutCapture | None = None
+        self._at_the_end: CurrentProcess | None = None
+        self._undo = ExitStack()
+
+    def __enter__(self) -> Trace:
+        require_linux()
+        if self._capture or self._at_the_end:
+            raise RuntimeError("a trace can be entered only once")
+        before, mapped = dict(os.environ), mapped_here()
+        self._early = set(mapped) - _started_verbose
+        with ExitStack() as undo:
+            self._capture = StdoutCapture(VerboseFilter(self._stats, keep_records=is_verbose(before)))
+            undo.callback(self._capture.close)
+            undo.callback(_restore_verbosity, before)
+            os.environ.update({name: made_verbose(before)[name] for name in VERBOSE_VARIABLES})
+            for library in LIBRARIES:
+                for setter in setters(mapped, library).values():
+                    setter(1)
+            self._undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._undo:
+            self._at_the_end = self._observer()
+            self._capture = None
+        if any(usage.library == "onednn" for usage in self._stats.usage()):
+            mapped = set(mapped_here())
+            _started_verbose.update(mapped - self._early if setters(mapped, "onednn") else mapped)
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """What ran, slowest first. Warns if a library could not be heard, since the list then proves nothing."""
+        observer, usage = self._observer(), self._stats.usage()
+        for library in set(LIBRARIES) - {one.library for one in usage}:
+            if reason := observer.idle(Expectation(library), demanded=False, usage=None).capture_gap:
+                warnings.warn(f"could not see every kernel: {reason}", RuntimeWarning, stacklevel=2)
+        return sorted((kernel for one in usage for kernel in one.kernels), key=lambda kernel: -kernel.milliseconds)
+
+    def report(self) -> Report:
+        """What `mkldoctor run` would say."""
+        observer, usage = self._observer(), self._stats.usage()
+        return merged([Report(details={"usage": usage}), judge_usage(observer, usage, [])])
+
+    def expect(self, what: str) -> None:
+        """Raise an AssertionError that gives the reason, unless `onednn`, `mkl` or such as `onednn:eltwise` ran."""
+        __tracebackhide__ = True  # pytest then points at the caller
+        wanted, observer, usage = Expectation.parse(what), self._observer(), self._stats.usage()
+        if not is_met(wanted, observer, usage):
+            raise AssertionError(_worded(why_not(wanted, observer, usage, demanded=True)))
+
+    def _observer(self) -> CurrentProcess:
+        if self._at_the_end:
+            return self._at_the_end
+        if not self._capture:
+            raise RuntimeError("this trace has not started: use `with mkldoctor.trace() as t:`")
+        self._capture.drain()
+        return CurrentProcess(self._early, self._capture.was_displaced)
+
+
+def _restore_verbosity(before: Mapping[str, str]) -> None:
+    for name in VERBOSE_VARIABLES:
+        if name in before:
+            os.environ[name] = before[name]
+        else:
+            os.environ.pop(name, None)
+    for library in LIBRARIES:
+        values = [before[name] for name in VARIABLES_OF[library] if before.get(name, "0") not in ("", "0", "none")]
+        for setter in setters(mapped_here(), library).values():
+            setter(0 if not values else 2 if "2" in values else 1)
+
+
+def _worded(report: Report) -> str:
+    lines = [f"{gap.subject}: {gap.reason}" for gap in report.unknown]
+    for finding in report.findings:
+        lines += [f"{finding.summary} [{finding.rule}]", *(f"  {line}" for line in finding.evidence)]
+        for fix in finding.fixes[:1]:
+            lines += [f"  fix: {fix.summary}", *(f"    {command}" for command in fix.commands)]
+    return "\n".join(lines)

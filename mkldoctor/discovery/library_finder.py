@@ -1,0 +1,115 @@
+"""Look for libraries where the loader does not."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.target import Target
+from mkldoctor.target.environment import is_environment
+from mkldoctor.target.packages import is_library_name
+
+MAX_FOLDERS = 1500  # in one look through a tree
+_ROOT_VARIABLE = re.compile(
+    r"(MKL|DNNL|ONEDNN|MKLDNN|CMPLR|TBB)_?(ROOT|DIR|HOME)|EBROOT\w+|CONDA_PREFIX(_\d+)?|SPACK_ENV"
+)
+_LIST_VARIABLES = ("LIBRARY_PATH", "CMAKE_PREFIX_PATH", "CMAKE_LIBRARY_PATH")
+_UNDER_PREFIX = ("lib", "lib64", "lib/intel64", "linux/compiler/lib/intel64_lin", ".spack-env/view/lib")
+_UNDER_INTEL = ("", "oneapi/*/latest", "oneapi/*/2*", "*/latest", "mkl", "compilers_and_libraries*/linux/*")
+_UNDER_SPACK = ("opt/spack/*/*/intel-*/*/latest", "opt/spack/*/intel-*/*/latest", "opt/spack/*/*/onednn-*")
+_SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/usr/lib")
+_NEVER_LIBRARIES = {"__pycache__", "node_modules", "include", "share", "site-packages", "proc", "sys", "dev"}
+
+
+class LibraryFinder:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._trees: dict[str, list[str]] = {}
+
+    def copies(self, library_stem: str, near: Iterable[str] = (), folders: Iterable[str] = ()) -> list[str]:
+        """Every file with this stem, nearest first: in `folders`, around the files `near`, then further off."""
+        given, near = list(folders), list(near)
+        around = [folder for path in near for folder in self._around(path)]
+        beside = [folder for searched in given if "/mkl" in searched for folder in self._siblings(searched)]
+        found: dict[tuple[str, str], str] = {}
+        far = [folder for folder in self._far_folders if not (self._are_installed(near) and self._is_anothers(folder))]
+        for folder in dict.fromkeys([*given, *around, *self._prefix_folders, *beside, *far]):
+            for name in self._listing(folder).get(library_stem, ()):
+                found.setdefault((self._target.fs.realpath(folder), name), f"{folder}/{name}")
+        return list(found.values())
+
+    def installed(self, library_stem: str) -> list[str]:
+        """Like `copies`, but only where installers put libraries. This is quick."""
+        folders = [*self._prefix_folders, *self._system_folders]
+        real = {self._target.fs.realpath(folder): folder for folder in reversed(folders) if self._listing(folder)}
+        return [f"{at}/{name}" for at in reversed(real.values()) for name in self._listing(at).get(library_stem, ())]
+
+    def _are_installed(self, paths: list[str]) -> bool:
+        environment = self._target.environment
+        return bool(environment and any(path.startswith(f"{environment.prefix}/") for path in paths))
+
+    def _is_anothers(self, folder: str) -> bool:
+        """What one environment lacks is for its installer to bring, not to be borrowed from its neighbour."""
+        return is_environment(self._target.fs, posixpath.dirname(folder))
+
+    def _around(self, path: str) -> list[str]:
+        folder = posixpath.dirname(path)
+        environment = self._target.environment
+        for site in (*environment.site_folders, *environment.source_folders) if environment else ():
+            if path.startswith(f"{site}/") and folder != site:
+                package = f"{site}/{path[len(site) + 1 :].partition('/')[0]}"
+                return [folder, *self._tree(package), f"{package}.libs"]
+        return [folder, f"{folder}/lib", *(f"{posixpath.dirname(folder)}/{name}" for name in ("lib", "lib64"))]
+
+    def _siblings(self, folder: str) -> list[str]:
+        """lib/intel64 for lib/ia32, and the other way round."""
+        return self._target.fs.glob(posixpath.dirname(folder), "i*[0-9]*")
+
+    @cached_property
+    def _prefix_folders(self) -> list[str]:
+        variables, environment = self._target.variables, self._target.environment
+        prefixes = [environment.prefix] if environment else []
+        prefixes += [value for name, value in sorted(variables.items()) if _ROOT_VARIABLE.fullmatch(name) and value]
+        prefixes += [entry for name in _LIST_VARIABLES for entry in variables.get(name, "").split(":") if entry]
+        prefixes += self._vendor_prefixes()
+        prefixes.append(f"{variables.get('HOME', '/root')}/.local")
+        absolute = [self._target.absolute(prefix) for prefix in prefixes]
+        return [folder for prefix in absolute for folder in (*(f"{prefix}/{sub}" for sub in _UNDER_PREFIX), prefix)]
+
+    def _vendor_prefixes(self) -> Iterator[str]:
+        variables, fs = self._target.variables, self._target.fs
+        home = variables.get("HOME", "/root")
+        for root in filter(None, (variables.get("ONEAPI_ROOT"), "/opt/intel", f"{home}/intel")):
+            yield from (
+                prefix for pattern in _UNDER_INTEL for prefix in (fs.glob(root, pattern) if pattern else [root])
+            )
+        for root in filter(None, (variables.get("SPACK_ROOT"), "/opt/spack", f"{home}/spack")):
+            yield from (prefix for pattern in _UNDER_SPACK for prefix in fs.glob(root, pattern))
+
+    @cached_property
+    def _system_folders(self) -> list[str]:
+        return [*self._target.fs.glob("/usr/lib", "*-linux-gnu"), *_SYSTEM_FOLDERS]
+
+    @cached_property
+    def _far_folders(self) -> list[str]:
+        working = [] if self._target.cwd == "/" else self._tree(self._target.cwd)
+        return [*self._system_folders, *working, *self._tree("/opt", limit=MAX_FOLDERS // 5)]
+
+    def _tree(self, top: str, limit: int = MAX_FOLDERS) -> list[str]:
+        if top not in self._trees:
+            walk = self._target.fs.walk(top, lambda _, name: name not in _NEVER_LIBRARIES and name[0] != ".")
+            self._trees[top] = [at for at, entries in islice(walk, limit) if any(".so" in e.name for e in entries)]
+        return self._trees[top]
+
+    def _listing(self, folder: str) -> dict[str, list[str]]:
+        if folder not in self._listings:
+            by_stem = self._listings.setdefault(folder, {})
+            for name in self._target.fs.names(folder):
+                if ".so" in name and is_library_name(name):
+                    by_stem.setdefault(stem(name), []).append(name)
+        return self._listings[folder]

@@ -1,0 +1,69 @@
+"""Join the compile line, the link line and the error of a saved Make, Ninja, CMake or pip log."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mkldoctor.fact import Fact
+from mkldoctor.finding import Finding
+from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message, UndefinedReferences
+
+CUES = ("-duse_mkl", "build files have been written")  # lines that `feed` needs, however long before the error
+SETTLES = (UndefinedReferences, LinkLibrariesNotFound, HeaderNotFound)  # the messages that `findings` answers for
+
+_TREE = re.compile(r"Build files have been written to: (/.*)")
+_ERROR = re.compile(r"undefined (reference|symbol)|cannot find -l|fatal error: ")
+_KEPT_COMMANDS, _KEPT_SWITCHED, _LONGEST_LINE = 32, 4, 1 << 18
+
+
+class BuildLog:
+    def __init__(self) -> None:
+        self._commands: deque[str] = deque(maxlen=_KEPT_COMMANDS)
+        self._switched: deque[str] = deque(maxlen=_KEPT_SWITCHED)  # these may come an hour before the link
+        self._tree: str | None = None
+        self._has_failed = False
+
+    def feed(self, line: str) -> None:
+        """What follows the first error is left aside, since that is the one to explain."""
+        if self._has_failed:
+            return
+        if " -o " in line and len(line) < _LONGEST_LINE:
+            self._commands.append(line)
+            if "USE_MKL" in line and re.search(r"-D ?USE_MKL\b", line):
+                self._switched.append(line)
+        elif _ERROR.search(line):
+            self._has_failed = bool(self._commands)
+        elif written := _TREE.search(line):
+            self._tree = written[1]
+
+    def findings(self, facts: Sequence[Fact]) -> list[Finding]:
+        """The cause of the build errors among `facts`; none unless the log's commands or its build tree settle it."""
+        errors: list[Message] = [fact for fact in facts if isinstance(fact, SETTLES)]
+        if not errors or not (self._commands or self._tree):
+            return []
+        from mkldoctor.build.check import check_build_tree, is_build_tree, judged
+        from mkldoctor.build.logged_commands import facts_in_log
+        from mkldoctor.target import Target
+
+        target = Target.open()
+        findings = []
+        # A tree that is here, and still fails as the log says, tells more: which setting holds a flag.
+        if self._tree and is_build_tree(target, self._tree):
+            findings = [one for one in check_build_tree(target, self._tree).findings if _is_about(one, errors)]
+        findings = findings or judged(facts_in_log(target, [*self._switched, *self._commands], errors))
+        said = f"the message: {errors[0].line}"
+        return [replace(one, evidence=(*one.evidence, said)) for one in findings if one.severity == "error"]
+
+
+def _is_about(finding: Finding, errors: Sequence[Message]) -> bool:
+    said = " ".join([finding.summary, *finding.evidence])
+    return any(name in said for error in errors for name in _names(error))
+
+
+def _names(error: Message) -> Sequence[str]:
+    if isinstance(error, UndefinedReferences):
+        return (*error.symbols, *re.findall(r"mkl_\w+", error.referrer_name))
+    return error.names if isinstance(error, LinkLibrariesNotFound) else [getattr(error, "header", error.line)]

@@ -1,0 +1,48 @@
+"""Skim a long log for the places that are worth reading line by line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+MAX_HITS = 20  # of one cue in one block; a flood of errors has no more to say after its first few
+_LEAD = 8000  # characters before a hit: the traceback, or the command that failed
+_LETTERS_ONLY = bytes(byte if chr(byte).islower() else ord(" ") for byte in range(256))
+
+
+class LogSkimmer:
+    def __init__(self, cues: Iterable[str], every: Iterable[str] = ()) -> None:
+        """Keeps the lines that lead up to `cues`, and all lines with one of `every`. Both are in lower case."""
+        self._cues = {cue: re.findall(b"[a-z]+", cue) for cue in map(_narrow, cues)}
+        self._every = list(map(_narrow, every))
+        self._unread = ""
+
+    def kept(self, block: str) -> str:
+        block = self._unread + block
+        lowered = _narrow(block).lower()
+        # A log has few distinct words, and most cues can be ruled out from those alone.
+        words = b" ".join(set(lowered.translate(_LETTERS_ONLY).split()))
+        possible = [cue for cue, parts in self._cues.items() if all(part in words for part in parts)]
+        spans = [span for cue in possible for span in islice(_spans(lowered, cue, _LEAD), MAX_HITS)]
+        spans += (span for cue in self._every for span in _spans(lowered, cue, 0))
+        pieces, done = [], 0
+        for start, end in sorted(spans):
+            if end > done:
+                pieces.append(block[max(start, done) : end])
+                done = end
+        self._unread = block[max(done, len(block) - _LEAD) :]
+        return "\n".join(pieces)
+
+
+def _narrow(text: str) -> bytes:
+    """One byte for each character, which keeps the offsets."""
+    return text.encode("ascii", "replace")
+
+
+def _spans(text: bytes, cue: bytes, lead: int) -> Iterator[tuple[int, int]]:
+    """Whole lines, from `lead` characters before each line that holds the cue."""
+    end = 0
+    while (at := text.find(cue, end)) >= 0:
+        end = text.find(b"\n", at) % (len(text) + 1)  # the end of the text, if there is no newline
+        yield text.rfind(b"\n", 0, max(at - lead, 0)) + 1, end

@@ -1,1 +1,0 @@
-"""The world in, facts out. The only layer that starts processes."""

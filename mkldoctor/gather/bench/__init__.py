@@ -1,1 +1,0 @@
-"""Find what can multiply matrices, and time it in child processes."""

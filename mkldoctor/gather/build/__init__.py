@@ -1,1 +1,0 @@
-"""From shells, build trees, Makefiles, commands and logs to the facts of `facts.build`."""

@@ -1,1 +1,0 @@
-"""Work out what an install would bring, and lay it over the target."""

@@ -1,1 +1,0 @@
-"""Which processes a target would start, and how each fares in the loader model."""

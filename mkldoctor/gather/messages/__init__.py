@@ -1,1 +1,0 @@
-"""Find the errors in pasted text, and what the text around them says of the machine."""

@@ -1,1 +1,0 @@
-"""Watch code run, and see which kernels it reaches."""

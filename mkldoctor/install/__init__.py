@@ -1,0 +1,1 @@
+"""Would an install work? What it would bring, laid over the target."""

@@ -1,0 +1,76 @@
+"""What is installed and what is required. No version is chosen here: that is the installer's work."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import InvalidVersion
+
+from mkldoctor.install.destination import Destination
+from mkldoctor.target import Target
+from mkldoctor.target.packages import canonical
+
+
+class Distribution(Protocol):
+    """An installed package, a wheel or a parcel."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def version(self) -> str: ...
+    @property
+    def requirements(self) -> Sequence[str]: ...
+
+
+class NamedPackage(NamedTuple):
+    """A package of which only the name and version are known."""
+
+    name: str
+    version: str
+    requirements: Sequence[str] = ()
+
+
+def installed(target: Target) -> dict[str, Distribution]:
+    """What pip sees, which is not what only conda knows of."""
+    sites = target.environment.site_folders if target.environment else ()
+    eggs = (posixpath.basename(path) for site in sites for path in target.fs.glob(site, "*-*.egg-info"))
+    old_style = (
+        NamedPackage(canonical(egg.split("-")[0]), egg.removesuffix(".egg-info").split("-")[1]) for egg in eggs
+    )
+    packages: list[Distribution] = [*old_style, *reversed(target.packages.wheels)]
+    return {package.name: package for package in packages}
+
+
+def required_by(package: Distribution, destination: Destination, extras: Iterable[str] = ()) -> Iterator[Requirement]:
+    for line in package.requirements:
+        with suppress(InvalidRequirement):
+            if destination.applies(requirement := Requirement(line), extras):
+                yield requirement
+
+
+def unmet(
+    requirements: Iterable[Requirement], arriving: Iterable[Distribution], destination: Destination
+) -> list[Requirement]:
+    """Those, and those behind them, that neither an installed package nor an arriving one satisfies."""
+    present = installed(destination.target) | {package.name: package for package in arriving}
+    missing, followed = [], set()
+    queue = list(requirements)
+    for requirement in queue:
+        package = present.get(canonical(requirement.name))
+        if not package or not allows(requirement, package.version):
+            missing.append(requirement)
+        elif (key := (package.name, frozenset(requirement.extras))) not in followed:
+            followed.add(key)
+            queue += required_by(package, destination, requirement.extras)
+    return missing
+
+
+def allows(requirement: Requirement, version: str) -> bool:
+    try:
+        return not requirement.specifier or requirement.specifier.contains(version, prereleases=True)
+    except InvalidVersion:
+        return False

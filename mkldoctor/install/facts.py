@@ -1,0 +1,44 @@
+"""What an install would bring, and what is wrong with it before anything is loaded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mkldoctor.actions import Installer, Pin
+from mkldoctor.discovery.facts import Owner
+from mkldoctor.fact import Fact
+
+
+@dataclass(frozen=True)
+class IncompatibleWheel(Fact):
+    """A wheel that the installer would refuse."""
+
+    path: str
+    pin: Pin
+    differs_in: Literal["system", "processor", "libc", "glibc", "python"]
+    made_for: str
+    here: str
+    stated_by: str  # its tag or its Requires-Python
+    installer: Installer | None
+    fitting: str | None = None  # a wheel of the same package beside it that does fit
+
+    @property
+    def subject(self) -> str:
+        return self.path
+
+
+@dataclass(frozen=True)
+class OverwrittenFiles(Fact):
+    paths: tuple[str, ...]
+    newcomer: Pin
+    owner: Owner
+    is_math: bool  # one of them is linked to MKL, oneDNN, BLAS or OpenMP
+
+    @property
+    def subject(self) -> str:
+        return self.paths[0]
+
+    @property
+    def severity(self) -> Literal["error", "warning", "info"]:
+        return "warning" if self.is_math else "info"

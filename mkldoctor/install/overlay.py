@@ -1,0 +1,69 @@
+"""The target as it would be after an install."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from mkldoctor.formats.wheel import WheelMember
+from mkldoctor.fs import FileSystem, Overlay
+from mkldoctor.install.destination import Destination
+from mkldoctor.install.staged_package import StagedPackage
+from mkldoctor.target import Target
+from mkldoctor.target.packages import is_library_name
+
+
+def laid_over(destination: Destination, packages: Sequence[StagedPackage]) -> Target:
+    arriving = {path: content for package in packages for path, content in _placed(package, destination).items()}
+    kept_folders = {posixpath.dirname(path) for path in arriving}
+    removed = {
+        path: None for package in packages for path in _replaced(package, destination) if path not in kept_folders
+    }
+    written = {path: content for path, content in arriving.items() if not isinstance(content, WheelMember)}
+    packed = {path: content for path, content in arriving.items() if isinstance(content, WheelMember)}
+    target = destination.target.with_files({**removed, **written})
+    fs = _StillPacked(target.fs, packed)
+    return replace(target, fs=fs, binaries=target.binaries.changed(fs, {}))
+
+
+def libraries_of(package: StagedPackage, destination: Destination) -> list[str]:
+    return [path for path in _placed(package, destination) if is_library_name(path)]
+
+
+def _placed(package: StagedPackage, destination: Destination) -> dict[str, str | bytes | WheelMember]:
+    """Its files, by the paths that they would have."""
+    site = destination.site
+    return {
+        posixpath.normpath(f"{site}/{place}") if place.startswith("..") else f"{site}/{place}": content
+        for place, content in package.files.items()
+    }
+
+
+def _replaced(package: StagedPackage, destination: Destination) -> Iterator[str]:
+    """An installer removes the version that it replaces, unless that belongs to another prefix."""
+    for present in destination.target.packages.wheels:
+        if present.name == package.name and posixpath.dirname(present.folder) == destination.site:
+            yield from (present.folder, *present.files)
+
+
+class _StillPacked(Overlay):
+    """Files that are read from their wheel if anything asks for them. Few ever are."""
+
+    def __init__(self, base: FileSystem, members: Mapping[str, WheelMember]) -> None:
+        super().__init__(base, dict.fromkeys(members, b""))
+        self._members = {
+            f"{base.realpath(posixpath.dirname(path))}/{posixpath.basename(path)}": member
+            for path, member in members.items()
+        }
+
+    def stat(self, path: str) -> os.stat_result:
+        if not (member := self._members.get(self.realpath(path))):
+            return super().stat(path)
+        return os.stat_result((stat.S_IFREG | 0o644, id(member), 0, 1, 0, 0, member.entry.file_size, 0, 0, 0))
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        member = self._members.get(self.realpath(path))
+        return member.read(offset, size) if member else super().read(path, offset, size)

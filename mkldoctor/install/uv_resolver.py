@@ -1,0 +1,63 @@
+"""Have uv choose the wheels. It cannot just download them, so it unpacks them into a temporary prefix."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from mkldoctor.child import ChildResult
+from mkldoctor.fs import FileSystem
+from mkldoctor.install.resolver import ResolutionError, Resolver
+from mkldoctor.install.staged_package import StagedPackage
+from mkldoctor.target.packages import WheelPackage, canonical
+
+_NO_WHEEL = re.compile(
+    r"([\w.-]+)(?:[=<>!~][^\s]*)? ha(?:s|ve) no usable wheels|Wheels are required for `([\w.-]+)`"
+    r"|Distribution `([\w.-]+)[^`]*` can't be installed because it is marked as `--no-build`"
+)
+_KNOWN_GLIBCS = (17, 28, *range(31, 41))  # the minor versions that --python-platform has a name for
+
+
+class UvResolver(Resolver):
+    name = "uv"
+
+    def fetch(self) -> list[StagedPackage]:
+        prefix = self.scratch.subfolder("downloads/prefix")
+        site = prefix / sys.platlibdir / f"python{sys.version_info[0]}.{sys.version_info[1]}" / "site-packages"
+        self.copy_records(site)
+        while (result := self._install(prefix)).status != 0:
+            complaint = " ".join(re.sub(r"^warning:.*|[^\0-\x7f]", "", result.output, flags=re.M).split())
+            source = next((canonical("".join(names)) for names in _NO_WHEEL.findall(complaint)), None)
+            if source is None or source in self.sources:
+                if source or "Building source distributions" in complaint:
+                    raise ResolutionError(f"uv would have to build: {complaint}", needs_a_build=True)
+                raise self.failure(result, complaint.removeprefix("error: "))
+            self.sources.append(source)
+        return [_staged(mark.parent) for mark in sorted(prefix.glob("lib*/*/site-packages/*.dist-info/INSTALLER"))]
+
+    def _install(self, prefix: Path) -> ChildResult:
+        to = self.destination
+        command = [shutil.which("uv") or "uv", "pip", "install", "--quiet", "--color=never", "--no-build"]
+        command += [f"--prefix={prefix}", f"--python={sys.executable}", f"--python-version={to.full_version}"]
+        if self.sources:  # an override that never applies takes a package out of the resolution
+            command += ["--overrides", self.listing("sources", (f"{s}; os_name == 'none'" for s in self.sources))]
+        if to.target.is_image:
+            command.append(f"--python-platform={to.machine}-{_system(to.glibc)}")
+        if self.keep:
+            command.append(f"--cache-dir={self.keep}")
+        return self.run([*command, *self.requirement_options()], {"UV_COMPILE_BYTECODE": "0"})
+
+
+def _system(glibc: tuple[int, ...] | None) -> str:
+    if glibc is None:
+        return "unknown-linux-musl"
+    return f"manylinux_2_{max((minor for minor in _KNOWN_GLIBCS if minor <= glibc[1]), default=_KNOWN_GLIBCS[0])}"
+
+
+def _staged(record: Path) -> StagedPackage:
+    package = WheelPackage(FileSystem(), str(record))
+    files = {os.path.relpath(path, record.parent): path for path in package.files}
+    return StagedPackage(package.name, package.version, package.requirements, files)

@@ -1,0 +1,119 @@
+"""Find libraries that all load, but do not work together in one process."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
+from mkldoctor.load.simulate import Simulation
+from mkldoctor.loader import Loaded
+
+KMP_RUNTIMES = ("intel-openmp", "llvm-openmp")  # one code base, which refuses to start twice
+_LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
+_LP64_PACKAGES = ("numpy", "scipy")
+_OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
+_COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}
+Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran", "preloads"]
+
+
+class Clash(NamedTuple):
+    kind: Kind
+    culprits: list[Loaded]
+    runs: list[Simulation]
+
+
+def clashes(describer: Describer, runs: Sequence[Simulation]) -> Iterator[Clash]:
+    """One for each distinct set of culprits, however many processes have it."""
+    if ignoring := [run for run in runs if run.process.ignored_preloads]:
+        yield Clash("preloads", [], ignoring[:1])
+    found: dict[object, Clash] = {}
+    for run in runs:
+        math = [loaded for loaded in run.process.loaded.values() if is_math_library(loaded.path)]
+        for kind, find in _FINDERS.items() if math and not run.failures else ():
+            if culprits := find(describer, run, math):
+                key = kind, *(loaded.binary for loaded in culprits)
+                found.setdefault(key, Clash(kind, culprits, [])).runs.append(run)
+    yield from found.values()
+
+
+def _is(describer: Describer, loaded: Loaded, *products: str) -> bool:
+    product = describer.product(loaded.path)
+    return product is not None and product.key in products
+
+
+def _kmp_runtimes(describer: Describer, run: Simulation, math: list[Loaded], *, several_start: bool) -> list[Loaded]:
+    """A runtime starts only when it is called, and one that is global answers the calls meant for a later one."""
+    runtimes = [loaded for loaded in math if _is(describer, loaded, *KMP_RUNTIMES)]
+    if len(runtimes) < 2:
+        return []
+    called = {one for one in runtimes if one.opened_at_run_time and not _opened_by_mkl(one)}
+    for caller in (loaded for loaded in run.process.loaded.values() if loaded not in runtimes):
+        calls = sorted(filter(_OPENMP_CALL.match, caller.binary.symbols.imports))
+        called.update(filter(None, (run.process.provider(os.fsdecode(call), caller) for call in calls)))
+    return runtimes if (len(called.intersection(runtimes)) > 1) == several_start else []
+
+
+def _opened_by_mkl(loaded: Loaded) -> bool:
+    return bool(loaded.requester and library_stem(loaded.requester) == "libmkl_rt")
+
+
+def _gnu_under_intel_layer(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
+    for layer in (loaded for loaded in math if library_stem(loaded) == "libmkl_intel_thread"):
+        if (provider := run.process.provider("omp_get_thread_num", layer)) and _is(describer, provider, "gnu-openmp"):
+            return [provider, layer]
+    return []
+
+
+def _mixed_layers(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
+    stems = ((loaded, library_stem(loaded)) for loaded in math)
+    layers = [loaded for loaded, name in stems if name.startswith("libmkl_") and not MKL_KERNEL.fullmatch(name)]
+    versions = (describer.version(layer.path) for layer in layers)
+    return layers if len({tuple(version.split(".")[:2]) for version in versions if version}) > 1 else []
+
+
+def _lp64_callers(describer: Describer, run: Simulation, math: list[Loaded], *, certain: bool) -> list[Loaded]:
+    if not any(library_stem(loaded).endswith("_ilp64") and loaded.opened_at_run_time for loaded in math):
+        return []
+    is_forced_to_lp64 = any(map(is_mkl_service, run.process.loaded.values())) or (
+        describer.target.packages.named("mkl-service") and not run.root.named  # NumPy imports it where it is installed
+    )
+    by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
+    dispatchers = [loaded for loaded in math if library_stem(loaded) == "libmkl_rt" and not loaded.opened_at_run_time]
+    return (
+        []
+        if is_forced_to_lp64
+        else [one for one in dispatchers if (by_convention or stem(one.name) in _LP64_NAMES) == certain]
+    )
+
+
+def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
+    """Only a program's own calls: libraries often wrap these functions, and never make the call."""
+    program = run.process.program
+    is_gfortran = any(name.startswith("libgfortran") for name in program.binary.needed)
+    if not (is_gfortran and _COMPLEX_RESULTS & program.binary.symbols.imports):
+        return []
+    provider = run.process.provider(os.fsdecode(min(_COMPLEX_RESULTS & program.binary.symbols.imports)))
+    layers = [loaded for loaded in math if re.fullmatch(r"libmkl_intel_i?lp64", library_stem(loaded))]
+    return (
+        [program, *layers[:1]]
+        if layers and provider and (provider in layers or library_stem(provider) == "libmkl_rt")
+        else []
+    )
+
+
+_FINDERS: dict[Kind, Callable[[Describer, Simulation, list[Loaded]], list[Loaded]]] = {
+    "openmp": partial(_kmp_runtimes, several_start=True),
+    "idle openmp": partial(_kmp_runtimes, several_start=False),
+    "threading": _gnu_under_intel_layer,
+    "releases": _mixed_layers,
+    "integers": partial(_lp64_callers, certain=True),
+    "maybe integers": partial(_lp64_callers, certain=False),
+    "fortran": _gfortran_on_intel_layer,
+}

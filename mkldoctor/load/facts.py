@@ -1,0 +1,243 @@
+"""Why a process fails to load or loads a harmful mix: one fact for each cause."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
+from mkldoctor.elf import Architecture
+from mkldoctor.fact import Fact
+from mkldoctor.loader import Route
+from mkldoctor.text import listed
+
+
+class AffectedProcesses(NamedTuple):
+    labels: tuple[str, ...]  # `import mxnet`, `./solver`
+    is_math: bool = True
+    named: bool = False
+    optional: bool = False  # plug-ins that their packages do without, or libraries that the host supplies
+    command: str = ""  # starts the first of them, quoted for the shell
+
+
+@dataclass(frozen=True)
+class LoadFailure(Fact):
+    affected: AffectedProcesses
+    setup: Setup
+    needed_by: tuple[Library, ...]
+
+    @property
+    def severity(self) -> Literal["error", "warning", "info"]:
+        affected = self.affected
+        return "error" if not affected.optional and (affected.named or affected.is_math) else "info"
+
+    @property
+    def who(self) -> str:
+        return listed(self.affected.labels, limit=2)
+
+    @property
+    def headline(self) -> str:
+        """The start of a summary: `import mxnet will fail`."""
+        return f"{self.who} {'may' if self.affected.optional else 'will'} fail"
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        if not self.affected.is_math:
+            return ("This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",)
+        if self.affected.optional:
+            return ("It looks optional, or supplied at run time; `mkldoctor check --import` tells for sure.",)
+        return ()
+
+    @property
+    def requesters(self) -> str:
+        return listed([library.path for library in self.needed_by], limit=2)
+
+    @property
+    def requesters_need(self) -> str:
+        return f"{self.requesters} {'needs' if len(self.needed_by) == 1 else 'need'}"
+
+
+@dataclass(frozen=True)
+class MissingLibrary(LoadFailure):
+    names: tuple[str, ...]
+    symbols: tuple[str, ...] = ()  # what the requesters want from them, as far as the atlas knows
+    searched: tuple[str, ...] = ()
+    opened_by_mkl: bool = False
+    elsewhere: tuple[Library, ...] = ()  # one for each folder that has them all, nearest first
+    generations: tuple[Library, ...] = ()  # the same library under another soname
+    foreign: tuple[tuple[str, Architecture, Route], ...] = ()  # on the path, but for another machine
+    architecture: Architecture | None = None
+    dangling: tuple[tuple[str, str], ...] = ()  # link, and where it points
+    lost: tuple[str, Owner] | None = None  # where a package had put it
+    wants_glibc_on_musl: bool = False
+
+    @property
+    def subject(self) -> str:
+        return self.names[0]
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        links = (f"{link} is a dangling link to {end}" for link, end in self.dangling[:3])
+        return (*links, *super().footnotes)
+
+
+@dataclass(frozen=True)
+class WrongCopy(LoadFailure):
+    """A library was found, but lacks something."""
+
+    lacking: tuple[str, ...]
+    loaded: Library | None  # the one that should have had it
+    route: Route | None
+    better: tuple[Library, ...]  # other copies under the same name that lack nothing
+    already_loaded_by: str | None  # it won by being in the process first
+    holder: Library | None  # the file whose RPATH or RUNPATH found it
+
+    @property
+    def subject(self) -> str:
+        return self.lacking[0]
+
+    @property
+    def need(self) -> str:
+        """`libmxnet.so needs mkldnn_foo, mkldnn_bar and 23 more`."""
+        return f"{self.requesters_need} {listed(self.lacking)}"
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        rest = self.lacking[3:]
+        return (*([f"also unresolved: {listed(rest, limit=20)}"] if 0 < len(rest) < 40 else []), *super().footnotes)
+
+
+@dataclass(frozen=True)
+class MissingSymbolVersions(WrongCopy):
+    libc: str = ""
+
+
+@dataclass(frozen=True)
+class MissingSymbols(WrongCopy):
+    family: str | None = None  # mkl, onednn, blas or openmp
+    lazy: bool = False
+    linked: tuple[Library, ...] = ()  # the math libraries in the process
+    private: tuple[Library, ...] = ()  # in the process and able to serve, but out of the requester's scope
+    providers: tuple[Library, ...] = ()  # other libraries on the machine that have them all
+    layers: tuple[LoadedLibrary, ...] = ()  # MKL's files in the process
+    linkers: tuple[Library, ...] = ()  # the files that link MKL's layers one by one
+    wants_glibc_on_musl: bool = False
+
+    @property
+    def headline(self) -> str:
+        return super().headline + (" when the call is reached" if self.lazy else "")
+
+    @property
+    def in_mkl_layer(self) -> bool:
+        return self.family is not None and self.needed_by[0].name.startswith("libmkl_")
+
+
+@dataclass(frozen=True)
+class DamagedLibrary(LoadFailure):
+    library: Library
+    reason: str
+    route: Route
+    intact: tuple[Library, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return self.library.path
+
+
+@dataclass(frozen=True)
+class ExecutableStackRefused(LoadFailure):
+    libc: str
+
+    @property
+    def subject(self) -> str:
+        return self.needed_by[0].path
+
+
+@dataclass(frozen=True)
+class SeveralOpenMp(LoadFailure):
+    runtimes: tuple[LoadedLibrary, ...]  # Intel's or LLVM's, in load order
+    several_start: bool  # otherwise one of them answers every call
+
+
+@dataclass(frozen=True)
+class ThreadingClash(LoadFailure):
+    """MKL threads through Intel's OpenMP, and the process answers OpenMP calls with GNU's."""
+
+    gnu: LoadedLibrary
+    chosen_at_run_time: bool
+    stopped_by_mkl_service: bool
+
+
+@dataclass(frozen=True)
+class InterfaceClash(LoadFailure):
+    """libmkl_rt is told to take 64-bit integers by a process that passes 32-bit ones."""
+
+    certain: bool  # a binary does not say which it passes, but some go by a convention
+
+
+@dataclass(frozen=True)
+class FortranClash(LoadFailure):
+    """A gfortran program takes a complex result from the layer that returns it as Intel Fortran does."""
+
+    layer: Library
+    chosen_at_run_time: bool
+
+
+@dataclass(frozen=True)
+class MixedMkl(LoadFailure):
+    layers: tuple[LoadedLibrary, ...]
+
+
+@dataclass(frozen=True)
+class MissingKernels(LoadFailure):
+    missing: tuple[str, ...]
+    lost_by: Owner | None
+    complete: tuple[Library, ...]  # the same release elsewhere, with its kernels
+    sources: tuple[str, ...]  # every kernel of the first of those
+
+
+@dataclass(frozen=True)
+class IgnoredPreloads(LoadFailure):
+    entries: tuple[tuple[Route, str], ...]  # with the reason for each
+    versioned: tuple[str, ...]  # files that differ from an entry only by a version suffix
+
+
+@dataclass(frozen=True)
+class PackageOverlap(Fact):
+    """Two packages installed the same libraries."""
+
+    paths: tuple[str, ...]
+    owners: tuple[Owner, ...]
+    on_disk: Owner | None  # whose copy is there now
+    with_math: Owner | None  # the one that alone brings MKL or oneDNN
+
+    @property
+    def subject(self) -> str:
+        return self.paths[0]
+
+
+@dataclass(frozen=True)
+class MklVariables(Fact):
+    """The variables that steer MKL and OpenMP, and the libraries that would read them."""
+
+    max_causes = None
+
+    setup: Setup
+    mkl_versions: tuple[str, ...]
+    has_kmp_runtime: bool
+
+
+@dataclass(frozen=True)
+class StaleMapping(Fact):
+    pid: int
+    deleted: tuple[str, ...]
+    replaced: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FailedImport(Fact):
+    module: str
+    outcome: str  # completes "import x ..."
+    last_lines: tuple[str, ...]
+    command: str
+    timed_out: bool

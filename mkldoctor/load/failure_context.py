@@ -1,0 +1,74 @@
+"""Look around one cause, for what the rules need to judge it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypedDict
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.discovery.facts import Library, Setup
+from mkldoctor.discovery.library_finder import LibraryFinder
+from mkldoctor.elf import Binary, ElfError
+from mkldoctor.load.facts import AffectedProcesses
+from mkldoctor.load.grouping import Cause
+from mkldoctor.loader import Loaded
+
+MAX_COPIES = 3
+
+
+class FailureFields(TypedDict):
+    affected: AffectedProcesses
+    setup: Setup
+    needed_by: tuple[Library, ...]
+
+
+class FailureContext:
+    def __init__(self, cause: Cause, describer: Describer, finder: LibraryFinder) -> None:
+        self.cases = cause.cases
+        self.first = cause.cases[0]
+        self.process = self.first.run.process
+        self.describer = describer
+        self.target = describer.target
+        self._finder = finder
+        # Looking around takes time, which a failure that is only mentioned does not deserve.
+        self.looks_around = (cause.affected.is_math or cause.affected.named) and not cause.affected.optional
+        self.requesters = list({case.failure.requester.binary: case.failure.requester for case in self.cases}.values())
+        needed_by = tuple(dict.fromkeys(map(self.file_of, self.requesters)))
+        self.common = FailureFields(affected=cause.affected, setup=describer.setup, needed_by=needed_by)
+
+    def file_of(self, loaded: Loaded) -> Library:
+        """The stand-in for an unknown program is no file, so its library speaks for it."""
+        is_stand_in = loaded.requester is None and loaded.binary.image is None
+        return self.describer.library(self.first.run.root.file if is_stand_in else loaded.path)
+
+    def copies(
+        self,
+        name: str,
+        suffices: Callable[[Binary], bool] = lambda binary: True,
+        folders: Sequence[str] = (),
+        *,
+        any_suffix: bool = False,
+    ) -> list[Library]:
+        """Sound files of this name and of the process's architecture, nearest first."""
+        if not self.looks_around:
+            return []
+        near = [self.describer.tidy(path) for path in (self.requesters[0].path, self.first.run.root.file)]
+        found: dict[object, str] = {}
+        for path in self._finder.copies(stem(name), near, folders):
+            if any_suffix or path.endswith(f"/{posixpath.basename(name)}"):
+                with suppress(OSError, ElfError):
+                    binary = self.target.binaries.read(path)
+                    if binary.architecture == self.process.program.binary.architecture and suffices(binary):
+                        # A wheel holds no links, so libdnnl.so and libdnnl.so.3 are two files there.
+                        key = posixpath.dirname(self.describer.real(path)), binary.soname
+                        if key not in found or (any_suffix and posixpath.basename(path) == binary.soname):
+                            found[key] = path
+        return [self.describer.library(path) for path in list(found.values())[: 4 * MAX_COPIES]]
+
+    @property
+    def has_glibc_file_on_musl(self) -> bool:
+        is_musl = self.process.search.libc.is_musl or bool(self.target.fs.glob("/lib", "ld-musl-*"))
+        return is_musl and any("libc.so.6" in requester.binary.needed for requester in self.requesters)

@@ -1,0 +1,104 @@
+"""Facts about libraries that are not found or cannot be read."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Mapping
+
+from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
+from mkldoctor.atlas.releases import releases_with_file
+from mkldoctor.atlas.symbols import family_of
+from mkldoctor.discovery.facts import Library
+from mkldoctor.load.facts import DamagedLibrary, MissingKernels, MissingLibrary
+from mkldoctor.load.failure_context import MAX_COPIES, FailureContext
+from mkldoctor.load.mkl_dlopen import NoKernel, library_stem
+from mkldoctor.loader import NotFound, Route, Step, Unloadable
+
+_MAX_SYMBOLS = 2000
+
+
+def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrary:
+    describer, target = context.describer, context.target
+    failures = [case.failure for case in context.cases if isinstance(case.failure, NotFound)]
+    tried = {describer.tidy(path): route for one in failures for path, route in one.tried}
+    dangling = {
+        path: describer.real(path) for path in tried if target.fs.link_target(path) and not target.fs.exists(path)
+    }
+    names = tuple(dict.fromkeys(map(posixpath.basename, dangling.values() or (one.name for one in failures))))
+    lost = next(filter(None, map(target.packages.lost, names)), None)
+    folders = list(dict.fromkeys(map(posixpath.dirname, tried)))
+    copies = context.copies(names[0], folders=folders)
+    complete = [copy for copy in copies if all(target.fs.is_file(f"{copy.folder}/{name}") for name in names)]
+    present = ((path, target.binaries.get(path), route) for path, route in tried.items())
+    return MissingLibrary(
+        **context.common,
+        names=names,
+        symbols=_wanted_from(context, names[0]),
+        searched=_own_folders(context, tried),
+        opened_by_mkl=library_stem(failure.requester) == "libmkl_rt",
+        elsewhere=tuple(complete[:MAX_COPIES]),
+        generations=_generations(context, names[0], folders),
+        foreign=tuple((path, binary.architecture, route) for path, binary, route in present if binary),
+        architecture=context.process.program.binary.architecture,
+        dangling=tuple(dangling.items()),
+        lost=(lost[1], describer.owner(lost[0])) if lost else None,
+        wants_glibc_on_musl="ld-linux" in failure.name and context.has_glibc_file_on_musl,
+    )
+
+
+def damaged_library(context: FailureContext, failure: Unloadable) -> DamagedLibrary:
+    return DamagedLibrary(
+        **context.common,
+        library=context.describer.library(failure.path),
+        reason=failure.reason,
+        route=failure.route,
+        intact=tuple(context.copies(failure.name)[:MAX_COPIES]),
+    )
+
+
+def overwritten(context: FailureContext) -> DamagedLibrary | None:
+    """The math library that fails is not the one that its package installed, so what it lacks is beside the point."""
+    requester = context.first.failure.requester
+    library = context.file_of(requester)
+    if not (library.altered and is_math_library(library.path)):
+        return None
+    reason = "not the file that was installed, and does not load"
+    return DamagedLibrary(**context.common, library=library, reason=reason, route=requester.route)
+
+
+def missing_kernels(context: FailureContext, failure: NoKernel) -> MissingKernels:
+    core, target = context.describer.library(failure.requester.path), context.target
+    lost = next(filter(None, map(target.packages.lost, failure.names)), None)
+    gone = [posixpath.basename(path) for path in (lost[0].libraries if lost else ()) if not target.fs.exists(path)]
+    complete = tuple(copy for copy in context.copies(failure.names[-1]) if _same_release(copy, core))
+    beside = target.fs.glob(complete[0].folder, f"libmkl_*.so{core.name.partition('.so')[2]}") if complete else []
+    return MissingKernels(
+        **context.common,
+        missing=tuple(dict.fromkeys([*failure.names, *(name for name in gone if MKL_KERNEL.fullmatch(stem(name)))])),
+        lost_by=context.describer.owner(lost[0]) if lost else None,
+        complete=complete,
+        sources=tuple(path for path in beside if MKL_KERNEL.fullmatch(stem(path))),
+    )
+
+
+def _same_release(one: Library, other: Library) -> bool:
+    return (one.version or "").split(".")[:2] == (other.version or "").split(".")[:2]
+
+
+def _own_folders(context: FailureContext, tried: Mapping[str, Route]) -> tuple[str, ...]:
+    own = (posixpath.dirname(path) for path, route in tried.items() if route.step not in (Step.CACHE, Step.DEFAULT))
+    return tuple(filter(context.target.fs.is_dir, dict.fromkeys(own)))
+
+
+def _generations(context: FailureContext, name: str, folders: list[str]) -> tuple[Library, ...]:
+    others = context.copies(name, lambda binary: binary.soname != name, folders, any_suffix=True)
+    return tuple(other for other in others if other.name.partition(".so")[0] == name.partition(".so")[0])[:MAX_COPIES]
+
+
+def _wanted_from(context: FailureContext, name: str) -> tuple[str, ...]:
+    if not (context.looks_around and (releases := releases_with_file(name))):
+        return ()
+    imports = {os.fsdecode(symbol) for requester in context.requesters for symbol in requester.binary.symbols.imports}
+    likely = sorted(symbol for symbol in imports if not symbol.startswith(("_Z", "Py", "_Py")))[:_MAX_SYMBOLS]
+    return tuple(symbol for symbol in likely if family_of(symbol) and any(one.exports(symbol) for one in releases))

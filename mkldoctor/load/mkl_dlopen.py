@@ -1,0 +1,153 @@
+"""What MKL opens at its first call: the layers behind libmkl_rt, an OpenMP runtime, and CPU kernels.
+
+The order and the places were traced from real releases, 2019 to 2026.
+"""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mkldoctor.atlas import frameworks
+from mkldoctor.atlas.products import THREADING_LAYERS, stem
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.loader import Loaded, NotFound, Process, Route, Unresolved
+from mkldoctor.text import version_key
+
+_DISPATCHERS_OWN = re.compile(rb"_layer|^_", re.I)
+_VECTOR_MATH = re.compile(rb"vm?[sdcz][A-Z]|vsl[A-Z]")
+_CHOOSES_LAYER = {b"MKL_Set_Threading_Layer", b"mkl_set_threading_layer", b"mkl_set_threading_layer_"}
+
+
+class NoKernel(NamedTuple):
+    requester: Loaded  # the core
+    names: tuple[str, ...]
+
+
+def library_stem(loaded: Loaded) -> str:
+    return stem(loaded.binary.soname or loaded.path)
+
+
+def is_mkl_service(loaded: Loaded) -> bool:
+    return posixpath.basename(loaded.path).startswith(frameworks.MKL_SERVICE_INIT)
+
+
+class MklRuntime:
+    def __init__(self, process: Process, describer: Describer, variables: Mapping[str, str]) -> None:
+        self._process = process
+        self._describer = describer
+        self._variables = variables
+        self._started: set[Loaded] = set()
+        self.failures: list[NotFound | NoKernel | Unresolved] = []
+
+    def first_call(self) -> None:
+        for wanted, start in (("libmkl_rt", self._open_layers), ("libmkl_core", self._open_kernels)):
+            for loaded in self._loaded(wanted):
+                if loaded not in self._started:
+                    self._started.add(loaded)
+                    start(loaded)
+
+    def _loaded(self, wanted: str) -> list[Loaded]:
+        members = self._process.loaded.values()
+        return [
+            loaded
+            for loaded in members
+            if wanted in (loaded.binary.soname or loaded.path) and library_stem(loaded) == wanted
+        ]
+
+    def _open_layers(self, dispatcher: Loaded) -> None:
+        suffix = _suffix(dispatcher)
+        layer = self._threading_layer(dispatcher)
+        if not self._require(f"libmkl_core{suffix}", dispatcher):
+            return
+        runtime = self._open_runtime(layer, dispatcher)
+        threading = self._require(THREADING_LAYERS[layer] + suffix, dispatcher)
+        interface = self._require(self._interface_layer() + suffix, dispatcher)
+        if interface and interface.origin != dispatcher.origin:
+            self._check_forwarding(dispatcher)
+        unresolved = [failure.requester for failure in self._process.failures if isinstance(failure, Unresolved)]
+        # MKL itself carries on without one. The TBB layer declares its own, so the loader has spoken for it.
+        if isinstance(runtime, NotFound) and threading in unresolved and layer != "TBB":
+            self.failures.append(runtime)
+
+    def _check_forwarding(self, dispatcher: Loaded) -> None:
+        """libmkl_rt only passes each call on, and layers from elsewhere may be too old to have it."""
+        members = self._process.loaded.values()
+        layers = [one for one in members if one is not dispatcher and library_stem(one).startswith("libmkl_")]
+        callers = (one for one in members if dispatcher in one.dependencies.values())
+        left = dispatcher.binary.symbols.exported({name for one in callers for name in one.binary.symbols.imports})
+        for layer in layers:
+            left = left - layer.binary.symbols.exported(left)
+        if lacking := sorted(os.fsdecode(name) for name in left if not _DISPATCHERS_OWN.search(name)):
+            self.failures.append(Unresolved(dispatcher, tuple(lacking), lazy=True))
+
+    def _threading_layer(self, dispatcher: Loaded) -> str:
+        asked = self._variables.get("MKL_THREADING_LAYER", "").upper()
+        members = self._process.loaded.values()
+        if asked in THREADING_LAYERS and asked != "INTEL":
+            return asked
+        if any(map(is_mkl_service, members)) and "MKL_SERVICE_FORCE_INTEL" not in self._variables:
+            provider = self._process.provider("omp_get_num_threads")
+            if provider and "libiomp5" not in provider.path:
+                return "INTEL" if asked == "INTEL" else "GNU"  # where it was told INTEL, mkl-service stops
+        elif not asked and any(_CHOOSES_LAYER & member.binary.symbols.imports for member in members):
+            return "SEQUENTIAL"  # the program picks its own, so take the one that cannot be at fault
+        if self._process.named("libgomp.so.1"):
+            version = self._describer.version(dispatcher.path)
+            return "GNU" if not version or version_key(version) >= frameworks.MKL_SEES_LIBGOMP_FROM else "INTEL"
+        return "INTEL"
+
+    def _interface_layer(self) -> str:
+        asked = self._variables.get("MKL_INTERFACE_LAYER", "").upper().split(",")
+        if self._process.program.binary.architecture.bits == 32:
+            return "libmkl_gf" if "GNU" in asked else "libmkl_intel"
+        return f"libmkl_{'gf' if 'GNU' in asked else 'intel'}_{'ilp64' if 'ILP64' in asked else 'lp64'}"
+
+    def _open_runtime(self, layer: str, dispatcher: Loaded) -> Loaded | NotFound | None:
+        if not (name := frameworks.RUNTIME_OF_LAYER.get(layer)):
+            return None
+        if loaded := self._process.named(name) if layer == "GNU" else None:
+            return self._process.dlopen(loaded.path, dispatcher, is_global=True, lazy=True)
+        return self._open(name, dispatcher, f"{dispatcher.origin}/{frameworks.MKL_COMPILER_FOLDER}")
+
+    def _open_kernels(self, core: Loaded) -> None:
+        cpu = self._process.target.cpu
+        tuned = [kernel for flag, kernel in frameworks.MKL_KERNELS_BY_CPU_FLAG.items() if flag in cpu.flags]
+        if self._process.program.binary.architecture.bits == 32:
+            return
+        kernels = (*(tuned[:1] if cpu.is_intel else ()), "def")
+        names = [f"libmkl_{kernel}{_suffix(core)}" for kernel in kernels]
+        vector_names = [f"libmkl_vml_{kernel}{_suffix(core)}" for kernel in kernels]
+        for choices in (names, vector_names) if self._calls_vector_math() else (names,):
+            if all(isinstance(self._open(name, core), NotFound) for name in choices):
+                self.failures.append(NoKernel(core, tuple(choices)))
+
+    def _calls_vector_math(self) -> bool:
+        members = self._process.loaded.values()
+        callers = (one for one in members if any(name.startswith("libmkl_") for name in one.binary.needed))
+        return any(_VECTOR_MATH.match(name) for caller in callers for name in caller.binary.symbols.imports)
+
+    def _require(self, name: str, caller: Loaded) -> Loaded | None:
+        opened = self._open(name, caller)
+        if isinstance(opened, NotFound):
+            self.failures.append(opened)
+            return None
+        return opened
+
+    def _open(self, name: str, caller: Loaded, *more_folders: str) -> Loaded | NotFound | None:
+        """None if a file was there but could not be loaded, which the process has noted."""
+        folders = (caller.origin, self._process.program.origin, *more_folders)
+        tried: list[tuple[str, Route]] = []
+        for spelling in (*(f"{folder}/{name}" for folder in folders), name):
+            found = self._process.locate(spelling, caller)
+            if not isinstance(found, NotFound):
+                return self._process.dlopen(spelling, caller, is_global=True, lazy=True)
+            tried += found.tried
+        return NotFound(caller, name, tuple(tried))
+
+
+def _suffix(loaded: Loaded) -> str:
+    return ".so" + (loaded.binary.soname or "").partition(".so")[2]

@@ -1,0 +1,65 @@
+"""What a package's Python code says about how it loads its libraries. Read only after a failure."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+
+from mkldoctor.fs import FileSystem
+
+MAX_FILES, MAX_PARSED = 3000, 10
+
+
+class PackageSource:
+    def __init__(self, fs: FileSystem, folder: str) -> None:
+        walk = fs.walk(folder, lambda _, name: name not in ("__pycache__", "tests", "test", "testing", "include"))
+        paths = (f"{at}/{entry.name}" for at, entries in walk for entry in entries if entry.name.endswith(".py"))
+        self._texts = [fs.text(path) for path in islice(paths, MAX_FILES)]
+
+    def opens_libraries(self) -> bool:
+        return any("CDLL(" in text or "LoadLibrary(" in text for text in self._texts)
+
+    def mentions(self, word: str) -> bool:
+        return any(word in text for text in self._texts)
+
+    def imports(self, package: str) -> bool:
+        statement = re.compile(rf"^\s*(import|from) {re.escape(package)}\b", re.M)
+        return any(package in text and statement.search(text) for text in self._texts)
+
+    def requires(self, extension: str) -> bool | None:
+        """Whether some import of this module is sure to run and to raise. None if nothing imports it."""
+        module = posixpath.basename(extension).partition(".")[0]
+        statement = re.compile(rf"^([ \t]*)(?:import|from) [^\n(#]*?(?:\([^)]*?)?\b{re.escape(module)}\b", re.M)
+        importers = [(text, indents) for text in self._texts if module in text and (indents := statement.findall(text))]
+        if any("" in indents for _, indents in importers):
+            return True
+        return any(_surely_imports(text, module) for text, _ in importers[:MAX_PARSED]) if importers else None
+
+
+def _surely_imports(text: str, module: str) -> bool:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return any(_imports_of(module, ast.parse(text), sure=True))
+    except (SyntaxError, ValueError, RecursionError):  # Python 2, and the import is indented
+        return False
+
+
+def _imports_of(module: str, node: ast.AST, sure: bool) -> Iterator[bool]:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
+        if any(name.rpartition(".")[2] == module for name in names):
+            yield sure
+    guarded = node.body if isinstance(node, ast.Try) and any(map(_swallows, node.handlers)) else []
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            deferred = isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef)
+            yield from _imports_of(module, child, sure and not deferred and child not in guarded)
+
+
+def _swallows(handler: ast.ExceptHandler) -> bool:
+    return not any(isinstance(node, ast.Raise) for node in ast.walk(handler))

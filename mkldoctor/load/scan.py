@@ -1,0 +1,131 @@
+"""One pass over a target: plan the processes, run them in the model, and state the facts."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
+from typing import NamedTuple
+
+from mkldoctor.atlas.products import is_math_library
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.elf import Binary, ElfError, NotElfError
+from mkldoctor.fact import Fact
+from mkldoctor.load.clashes import Clash, clashes
+from mkldoctor.load.package_overlaps import overlaps
+from mkldoctor.load.roots import Opening, Planner, Root
+from mkldoctor.load.simulate import Simulation, Simulator
+from mkldoctor.loader import Failure, NotFound
+from mkldoctor.target import Target
+
+
+class ScanRequest(NamedTuple):
+    """What to inspect. It outlives a change of the target, so that a fix can be tried."""
+
+    scanned: Sequence[str] = ()  # files that nobody named
+    named: Sequence[str] = ()
+    roots: Sequence[Root] = ()  # processes that were watched for real
+    with_frameworks: bool = False
+    beside: Sequence[str] = ()  # files that are not asked about, but that the others may count on
+
+
+class Scan:
+    def __init__(self, target: Target, request: ScanRequest, excused: Set[tuple[str, ...]] | None = None) -> None:
+        self.target = target
+        self.describer = Describer(target)
+        self.planner = Planner(target)
+        self._request = request
+        self._simulator = Simulator(self.describer)
+        self.unknown = self._simulator.unknown
+        self._files = [path for path in request.scanned if target.fs.exists(path) or target.fs.link_target(path)]
+        runs = self._with_package_preloads(self._run_all())
+        # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
+        self._excused = {_signature(one) for run in runs for one in run.disproved} if excused is None else excused
+        self.runs = [
+            run._replace(failures=[f for f in run.failures if _signature(f) not in self._excused]) for run in runs
+        ]
+
+    def again(self, target: Target) -> Scan:
+        return Scan(target, self._request, self._excused)
+
+    def facts(self) -> Iterator[Fact]:
+        found = list(clashes(self.describer, self.runs))
+        if found or any(run.failures for run in self.runs):
+            yield from self._failure_facts(found)
+        yield from overlaps(self.describer, self._files or self.loaded_paths)
+
+    @cached_property
+    def loaded_paths(self) -> list[str]:
+        found = {loaded.binary: loaded.path for run in self.runs for loaded in run.process.loaded.values()}
+        return [self.describer.tidy(path) for binary, path in found.items() if binary.image]
+
+    def _failure_facts(self, found: list[Clash]) -> Iterator[Fact]:
+        # Imported here, so that a healthy machine does not wait for them.
+        from mkldoctor.discovery.library_finder import LibraryFinder
+        from mkldoctor.load.failure_context import FailureContext
+        from mkldoctor.load.failure_facts import fact_of, fact_of_clash
+        from mkldoctor.load.grouping import group
+
+        finder = LibraryFinder(self.target)
+        for cause in group(self.runs, self._is_optional, self.describer.real):
+            yield fact_of(FailureContext(cause, self.describer, finder))
+        yield from (fact_of_clash(self.describer, clash) for clash in found)
+
+    def _is_optional(self, run: Simulation) -> bool:
+        if run.root.kind == "plug-in":  # the program that loads it may well know its neighbours
+            names = {posixpath.basename(path) for path in self._files}
+            return all(isinstance(failure, NotFound) and failure.name in names for failure in run.failures)
+        return self._preloads.is_optional(run)
+
+    def _run_all(self) -> list[Simulation]:
+        frameworks = self.planner.framework_roots() if self._request.with_frameworks else ()
+        watched = map(self.planner.with_first_use, self._request.roots)
+        runs = self._simulator.run_all([*watched, *frameworks, *self.planner.scanned(self._files)])
+        loaded = {binary for run in runs for binary in run.process.loaded}
+        uses_mkl = any((binary.soname or "").startswith("libmkl_") for binary in loaded)
+        for path in self._files:
+            if root := self._leftover(path, loaded, uses_mkl):
+                runs += (found := self._simulator.run_all([root]))
+                loaded.update(binary for run in found for binary in run.process.loaded)
+        return runs + [run for path in self._request.named for run in self._named(path)]
+
+    def _leftover(self, path: str, loaded: Set[Binary], uses_mkl: bool) -> Root | None:
+        try:
+            binary = self.target.binaries.read(path)
+        except NotElfError as error:  # a linker script is no damage, but nothing else installs an empty library
+            is_damaged = is_math_library(path) and ("empty" in str(error) or not path.endswith(".so"))
+            return self._on_its_own(path) if is_damaged else None
+        except ElfError:
+            return self._on_its_own(path) if is_math_library(path) else self.planner.leftover(path)
+        except OSError:
+            return self.planner.leftover(path) if is_math_library(path) else None
+        if binary in loaded or binary.is_program or (uses_mkl and (binary.soname or "").startswith("libmkl_")):
+            return None
+        return self.planner.leftover(path)
+
+    def _on_its_own(self, path: str) -> Root:
+        return Root(f"anything that uses {posixpath.basename(path)}", path, None, (Opening(path, lazy=True),))
+
+    def _named(self, path: str) -> list[Simulation]:
+        binary = self.target.binaries.get(path)
+        package = self.planner.package_of(path)
+        if binary and package and not binary.is_program and not self.planner.is_extension(path):
+            neighbours = [other for other in self._request.beside if other.startswith(package.removesuffix(".libs"))]
+            roots = [root for root in self.planner.framework_roots() if root.package == package]
+            for run in self._simulator.run_all([*roots, *self.planner.scanned(neighbours)]):
+                if binary in run.process.loaded:
+                    return [run._replace(root=run.root._replace(named=True))]
+        return self._simulator.run_all([self.planner.named(path, binary)])
+
+    def _with_package_preloads(self, runs: list[Simulation]) -> list[Simulation]:
+        if not any(run.failures for run in runs):
+            return runs
+        from mkldoctor.load.package_preloads import PackagePreloads
+
+        self._preloads = PackagePreloads(self.target, self.planner, runs, [*self._files, *self._request.beside])
+        return [self._preloads.rerun(run, self._simulator) if run.failures else run for run in runs]
+
+
+def _signature(failure: Failure | object) -> tuple[str, ...]:
+    requester = getattr(failure, "requester", None)
+    return type(failure).__name__, requester.path if requester else "", getattr(failure, "name", "")

@@ -1,0 +1,127 @@
+"""Run each root through the loader model."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from mkldoctor.atlas.products import stem
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.elf import Binary, ElfError, Symbols
+from mkldoctor.errors import reason_of
+from mkldoctor.finding import Unknown
+from mkldoctor.load.mkl_dlopen import MklRuntime, NoKernel, is_mkl_service, library_stem
+from mkldoctor.load.roots import Opening, Root
+from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, NotFound, Process, Unloadable, Unresolved
+
+_INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
+_INTERFACE_LAYER = re.compile(r"libmkl_(intel|gf)(_i?lp64)?[-.]")
+_MKL_CANNOT_DO_WITHOUT = re.compile(r"mkl_|omp_|kmp|tbb", re.I)
+
+
+class Simulation(NamedTuple):
+    root: Root
+    process: Process
+    failures: list[Failure | NoKernel]
+    disproved: list[Failure]  # in openings that were seen to work
+
+
+class Simulator:
+    def __init__(self, describer: Describer) -> None:
+        self._describer = describer
+        self._target = describer.target
+        self._loader = Loader(self._target)
+        self._started: dict[tuple[object, ...], Process] = {}
+        self.unknown: list[Unknown] = []
+
+    def run_all(self, roots: Iterable[Root]) -> list[Simulation]:
+        runs = []
+        for root in roots:
+            try:
+                runs.append(self.run(root))
+            except (OSError, ElfError) as error:
+                reason = reason_of(error) if isinstance(error, OSError) else str(error)
+                self.unknown.append(Unknown(root.program or root.file, reason, root.named))
+        return runs
+
+    def run(self, root: Root) -> Simulation:
+        process = self._start(root)
+        mkl = MklRuntime(process, self._describer, {**self._target.variables, **root.variables})
+        disproved: list[Failure] = []
+        for opening in root.openings:
+            before = process.failures if opening.proven else []
+            caller = _ctypes(process) if opening.through_ctypes else None
+            opened = process.dlopen(opening.path, caller, is_global=opening.is_global, lazy=opening.lazy)
+            if opening.proven:
+                disproved += [
+                    failure for failure in process.failures if failure not in before and not _is_lazy(failure)
+                ]
+            if opened and is_mkl_service(opened):  # it calls into MKL while it is imported
+                mkl.first_call()
+        mkl.first_call()
+        failures = [*process.failures, *mkl.failures]
+        # Without an interface layer, nothing can call into MKL at all.
+        if not any(_INTERFACE_LAYER.search(loaded.path) for loaded in process.loaded.values()):
+            failures = [one for one in failures if not (_is_lazy(one) and _is_mkl(one.requester))]
+        if root.kind == "layer":  # whoever links a layer brings the others, and an OpenMP runtime
+            failures = [one for one in failures if not isinstance(one, Unresolved)]
+        return Simulation(root, process, _causes(failures), disproved)
+
+    def _start(self, root: Root) -> Process:
+        host = None if root.program else self._host(root.file)
+        key = (root.program, host and host.interpreter)
+        if key not in self._started:
+            self._started[key] = self._loader.start(root.program or "/a program", host)
+        return self._started[key].fork()
+
+    def _host(self, library: str) -> Binary:
+        """A bare C program, to stand for whichever one will load the library."""
+        binary = self._target.binaries.get(library)
+        if not self._interpreters:
+            raise ElfError("there is no dynamic loader here to load it")
+        fitting = (pair for pair in self._interpreters if binary and pair[1].architecture == binary.architecture)
+        path, interpreter = next(fitting, self._interpreters[0])
+        return Binary(Symbols(), interpreter.architecture, needed=("libc.so.6",), interpreter=path, is_program=True)
+
+    @cached_property
+    def _interpreters(self) -> list[tuple[str, Binary]]:
+        paths = [path for pattern in _INTERPRETERS for path in self._target.fs.glob("/", pattern[1:])]
+        return [(path, binary) for path in paths if (binary := self._target.binaries.get(path))]
+
+
+def with_first(root: Root, openings: Iterable[Opening]) -> Root:
+    return root._replace(openings=tuple(dict.fromkeys((*openings, *root.openings))))
+
+
+def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
+    """Drop the symbols that a missing version explains, and the rare calls to libm and libatomic in MKL."""
+    outdated = {failure.requester for failure in failures if isinstance(failure, MissingVersions)}
+    kept: list[Failure | NoKernel] = []
+    damaged = {failure.name for failure in failures if isinstance(failure, Unloadable)}
+    for failure in failures:
+        if isinstance(failure, NotFound) and failure.name in damaged:  # it counted on that copy being loaded
+            continue
+        if not isinstance(failure, Unresolved):
+            kept.append(failure)
+        elif failure.requester not in outdated:
+            is_mkl = failure.lazy and _is_mkl(failure.requester) and library_stem(failure.requester) != "libmkl_rt"
+            if symbols := tuple(name for name in failure.symbols if not is_mkl or _MKL_CANNOT_DO_WITHOUT.search(name)):
+                kept.append(failure._replace(symbols=symbols))
+    return kept
+
+
+def _is_mkl(loaded: Loaded) -> bool:
+    return library_stem(loaded).startswith("libmkl_")
+
+
+def _is_lazy(failure: Failure | NoKernel) -> bool:
+    return isinstance(failure, Unresolved) and failure.lazy
+
+
+def _ctypes(process: Process) -> Loaded | None:
+    return next(
+        (one for one in process.loaded.values() if stem(posixpath.basename(one.path)).startswith("_ctypes")), None
+    )

@@ -1,0 +1,59 @@
+"""How a tool words one kind of error, and how a line in those words becomes a fact.
+
+Patterns start at fixed words and bound their repeats, so that no line can make them slow. What stands before those
+words is taken with `file_before`, which does not backtrack.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mkldoctor.logs.message import Message
+
+FILE = r"""[^\s:;,'"`*()<>\[\]]{1,1000}"""
+_LONGEST_PATH = 1000
+
+
+@dataclass
+class ReaderState:
+    """What the lines before this one left open."""
+
+    referrer: str | None = None  # GNU ld names it on a line of its own
+    symbol: str | None = None  # lld and mold name the referrer afterwards
+    cmake: str | None = None  # the last heading: Error or Warning
+    listing: str | None = None  # what the lines under a heading list: packages or variables
+
+
+MatchReader = Callable[[re.Match[str], ReaderState], Message | None]
+
+
+class MessagePattern(NamedTuple):
+    cues: tuple[str, ...]  # in lower case; a line with none of them is not tried
+    pattern: str
+    read: MatchReader
+
+
+class PatternTable(list[MessagePattern]):
+    def reads(self, cues: str, pattern: str) -> Callable[[MatchReader], MatchReader]:
+        """`cues` are separated by `|`. A function may read several wordings."""
+
+        def register(read: MatchReader) -> MatchReader:
+            self.append(MessagePattern(tuple(cues.split("|")), pattern, read))
+            return read
+
+        return register
+
+
+def file_before(match: re.Match[str], *, program: bool = False) -> str | None:
+    """The file in `...: FILE: <match>`. A word such as `ImportError` is none, unless a program's name is expected."""
+    before = match.string[max(match.start() - _LONGEST_PATH, 0) : match.start()].rstrip()
+    if not before.endswith(":"):
+        return None
+    field = re.split(r""": |['"`*(\[]""", before[:-1])[-1].strip()
+    has_spaces_of_its_own = field.startswith("/") and " /" not in field
+    word = field if has_spaces_of_its_own else field.rpartition(" ")[2]
+    word = word.rpartition(":")[2]
+    return word if word and (program or "/" in word or re.search(r"\.(so|o|a|node)\b", word)) else None

@@ -1,0 +1,70 @@
+"""Take a log line by line, and keep a bounded record of its errors."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, deque
+from dataclasses import replace
+from itertools import islice
+
+from mkldoctor.logs import clues
+from mkldoctor.logs.folding import folded, kind_of
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages import installer, loader, runtime, toolchain
+from mkldoctor.logs.patterns import MessagePattern, ReaderState
+
+MAX_OF_A_KIND = 100
+_NEARBY = 40  # telling lines before an error that count as its own
+_MAX_IN_A_LINE = 20
+_LONGEST_QUOTE = 300
+
+# The linker's words come first, because lld's `undefined symbol` is not the loader's.
+_PATTERNS = [*toolchain.patterns, *loader.patterns, *runtime.patterns, *installer.patterns]
+CUES = list(dict.fromkeys(cue for pattern in _PATTERNS for cue in pattern.cues))
+_TRACE = ("onednn_verbose,", "dnnl_verbose,", "mkldnn_verbose,", "MKL_VERBOSE ")
+
+
+class LogReader:
+    def __init__(self) -> None:
+        self._state = ReaderState()
+        self._found: dict[Message, tuple[str, ...]] = {}  # with the lines that led up to each
+        self._kinds: Counter[object] = Counter()
+        self._opening: list[str] = []
+        self._recent: deque[str] = deque(maxlen=_NEARBY)
+
+    def feed(self, line: str) -> None:
+        if line.startswith(_TRACE) and " architecture " not in line:  # they come by the million, and hold no error
+            return
+        lowered = line.lower()
+        if not line.startswith(">>>"):
+            self._state.symbol = None
+        if cues := {cue for cue in CUES if cue in lowered}:
+            for pattern in _PATTERNS:
+                if not cues.isdisjoint(pattern.cues):
+                    self._read(pattern, line)
+        if clues.is_telling(lowered):
+            (self._opening if len(self._opening) < _NEARBY else self._recent).append(line)
+
+    def messages(self) -> list[Message]:
+        """One for each error, with its consequences folded in, and the clues nearest to it."""
+        everywhere = [*self._opening, *self._recent, *(message.line for message in self._found)]
+        leading_up = {message.line: lines for message, lines in self._found.items()}
+        return [
+            replace(one, clues=clues.clues_in([*everywhere, *leading_up[one.line]]))
+            for one in folded(list(self._found))
+        ]
+
+    def _read(self, pattern: MessagePattern, line: str) -> None:
+        for match in islice(re.finditer(pattern.pattern, line), _MAX_IN_A_LINE):
+            message = pattern.read(match, self._state)
+            if message and message not in self._found and self._kinds[kind_of(message)] < MAX_OF_A_KIND:
+                self._kinds[kind_of(message)] += 1
+                around = line[max(match.start() - 1000, 0) : match.end() + 1000]
+                leading_up = (*self._opening, *self._recent, around)[-_NEARBY:]
+                self._found[replace(message, line=_quoted(line, match))] = leading_up
+
+
+def _quoted(line: str, match: re.Match[str]) -> str:
+    start = max(match.start() - _LONGEST_QUOTE, 0)
+    end = match.start() + _LONGEST_QUOTE
+    return "..." * (start > 0) + line[start:end] + "..." * (end < len(line))

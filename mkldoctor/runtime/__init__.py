@@ -1,0 +1,1 @@
+"""Was oneDNN or MKL used? Watch code run, and see which kernels it reaches."""

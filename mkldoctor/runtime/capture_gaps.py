@@ -1,0 +1,48 @@
+"""Why a library may have computed without our hearing of it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+
+from mkldoctor.discovery.describe import Describer
+from mkldoctor.elf.embedded import constants_hold
+from mkldoctor.formats.verbose import VARIABLES_OF, LibraryKey
+from mkldoctor.runtime.process_tree import ProcessSnapshot
+from mkldoctor.runtime.script_settings import Script
+from mkldoctor.sections import Component
+
+
+def capture_gap(
+    describer: Describer,
+    library: LibraryKey,
+    copies: Sequence[Component],
+    snapshots: Sequence[ProcessSnapshot],
+    scripts: Sequence[Script],
+) -> str | None:
+    paths = {describer.real(copy.path) for copy in copies}
+    hosts = [one for one in snapshots if paths.intersection(one.mapped)]
+    for host in hosts:
+        name = posixpath.basename(host.program)
+        if host.diverted_to:
+            return _diverted(name, host.diverted_to)
+        if lost := [switch for switch in VARIABLES_OF[library] if host.variables.get(switch) not in ("1", "2")]:
+            return f"the command removes or overrides {lost[0]} before it starts {name}"
+        if library == "mkl" and (file := host.variables.get("MKL_VERBOSE_OUTPUT_FILE")):
+            return _diverted(name, file)
+    if paths and not hosts and any(script.may_redirect for script in scripts):
+        return "the command redirects output, and verbose lines go to standard output"
+    if library == "onednn" and (mute := next((path for path in paths if _is_mute(describer, path)), None)):
+        return f"{mute} was built without verbose mode"
+    return None
+
+
+def _diverted(program: str, output: str) -> str:
+    advice = "stop capturing it (pytest: -s), or save it for `mkldoctor explain`"
+    return f"{program} writes its verbose lines to {'a pipe' if output.startswith('pipe:') else output}; {advice}"
+
+
+def _is_mute(describer: Describer, path: str) -> bool:
+    binary = describer.target.binaries.get(path)
+    is_whole = binary and binary.image and binary.image.section(b".rodata")
+    return bool(binary and is_whole and describer.product(path) and not constants_hold(binary, b"_verbose,"))

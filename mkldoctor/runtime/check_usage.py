@@ -1,0 +1,52 @@
+"""Was oneDNN or MKL really used, and how well? `run`, `trace()` and `--smoke` all ask it here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mkldoctor.engine import diagnose
+from mkldoctor.finding import Report, Unknown, merged
+from mkldoctor.runtime.expectation import LIBRARIES, Expectation
+from mkldoctor.runtime.facts import LibraryActivity
+from mkldoctor.runtime.observer import RunObserver
+from mkldoctor.sections import Usage
+
+
+def judge_usage(observer: RunObserver, usage: Sequence[Usage], expected: Sequence[Expectation]) -> Report:
+    unmet = [wanted for wanted in expected if not is_met(wanted, observer, usage)]
+    # Where a library did nothing at all, one cause stands for all of its kernels.
+    causes = {(one.library, one.kernel if _did_work(one, observer, usage) else None): one for one in reversed(unmet)}
+    reports = [why_not(wanted, observer, usage, demanded=True) for wanted in reversed(causes.values())]
+    if not expected:
+        reports += _unasked(observer, usage)
+    return merged([*reports, how_well(observer, usage)])
+
+
+def how_well(observer: RunObserver, usage: Sequence[Usage]) -> Report:
+    return Report(tuple(diagnose([LibraryActivity(one, observer.context) for one in usage if one.calls], "runtime")))
+
+
+def is_met(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage]) -> bool:
+    kernels = [kernel for one in usage for kernel in one.kernels]
+    if not wanted.kernel and observer.context.switched_off:
+        kernels = [kernel for kernel in kernels if not kernel.is_incidental]
+    return wanted.is_met_by(kernels)
+
+
+def why_not(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage], *, demanded: bool) -> Report:
+    fact = observer.idle(wanted, demanded, next((one for one in usage if one.library == wanted.library), None))
+    if findings := diagnose([fact], "runtime"):
+        return Report(tuple(findings))
+    return Report(unknown=(Unknown(f"could not see whether {wanted.title} ran", fact.capture_gap or "", demanded),))
+
+
+def _did_work(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage]) -> bool:
+    return is_met(Expectation(wanted.library), observer, usage)
+
+
+def _unasked(observer: RunObserver, usage: Sequence[Usage]) -> list[Report]:
+    """Say why a table is empty, and why oneDNN is missing from it where it is switched off."""
+    idle = [wanted for wanted in map(Expectation, LIBRARIES) if not is_met(wanted, observer, usage)]
+    if len(idle) < len(LIBRARIES):
+        idle = [wanted for wanted in idle if wanted.library == "onednn" and observer.context.switched_off]
+    return [why_not(wanted, observer, usage, demanded=False) for wanted in idle]

@@ -1,0 +1,117 @@
+"""What was seen while code ran."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mkldoctor.atlas.isa import AVX512, SSE2, Isa, isa_of_banner, isa_of_cpu
+from mkldoctor.atlas.switches import ISA_CAPS, FrameworkSwitch
+from mkldoctor.discovery.facts import Library, Owner
+from mkldoctor.fact import Fact
+from mkldoctor.runtime.expectation import Expectation
+from mkldoctor.runtime.run_context import RunContext, RunSetting
+from mkldoctor.sections import Component, Usage
+
+
+class IsaCap(NamedTuple):
+    used: Isa
+    best: Isa
+    settings: list[RunSetting]  # none if the program or the library's build is behind it
+
+
+@dataclass(frozen=True)
+class LibraryActivity(Fact):
+    """What a library did."""
+
+    max_causes = None
+
+    usage: Usage
+    context: RunContext
+
+    @property
+    def subject(self) -> str:
+        return self.usage.library
+
+    @property
+    def severity(self) -> Literal["warning"]:
+        return "warning"
+
+    @property
+    def cap(self) -> IsaCap | None:
+        """What keeps the library below the CPU's instruction set, if anything does."""
+        named = self.context.among(*ISA_CAPS[self.usage.library])
+        settings = [one for one in named if not one.value.upper().startswith(("ALL", "DEFAULT", "AUTO", "OFF"))]
+        is_compatible = any("COMPATIBLE" in one.value.upper() for one in settings)  # MKL's banner does not say
+        used, best = SSE2 if is_compatible else isa_of_banner(self.usage.isa or ""), isa_of_cpu(self.context.cpu.flags)
+        if not (used and best):
+            return None
+        # An old release is merely ignorant of what came after AVX-512, whatever the variable allows.
+        is_asked_for = any(re.search(used.in_variable, one.value.upper()) for one in settings)
+        return IsaCap(used, best, settings) if used < (best if is_asked_for else min(best, AVX512)) else None
+
+
+class OtherBlas(NamedTuple):
+    library: Library
+    callers: tuple[Library, ...]  # the files that are linked to it
+    chosen_by: Owner | None  # the conda package whose build says which BLAS the environment has
+
+
+@dataclass(frozen=True)
+class UnmetExpectation(Fact):
+    """No call met an expectation."""
+
+    wanted: Expectation
+    demanded: bool  # the user asked for it; otherwise it only explains an empty table
+    context: RunContext
+    usage: Usage | None  # what the library did instead
+    components: tuple[Component, ...]  # all that was loaded
+    copies: tuple[Component, ...]  # those of them that are the wanted library
+    capture_gap: str | None = None  # why calls may have gone unseen
+    other_blas: tuple[OtherBlas, ...] = ()
+    spare_mkl: Library | None = None  # an installed libmkl_rt
+
+    @property
+    def subject(self) -> str:
+        return f"{self.wanted.library}:{self.wanted.kernel or ''}"
+
+    @property
+    def severity(self) -> Literal["error", "info"]:
+        return "error" if self.demanded else "info"
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self.copies or self.usage)
+
+    @property
+    def where_loaded(self) -> list[str]:
+        """Evidence that the library is there."""
+        verbs = {"shared": "is there, as", "linked in": "is linked into"}
+        return [" ".join(filter(None, (one.name, one.version, verbs[one.kind], one.path))) for one in self.copies]
+
+
+@dataclass(frozen=True)
+class OptedIn(Fact):
+    """The smoke test set a switch that the user's own programs would find off."""
+
+    switch: FrameworkSwitch
+    context: RunContext
+
+
+@dataclass(frozen=True)
+class FailedCommand(Fact):
+    what: str  # the command, or words for it
+    outcome: str  # completes the sentence
+    last_lines: tuple[str, ...]
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class WrongResult(Fact):
+    module: str
+    quantity: str
+    got: float
+    expected: float
+    context: RunContext
+    used_onednn: bool

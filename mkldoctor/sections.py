@@ -1,0 +1,169 @@
+"""What a command reports beside its findings. These values are in the Python API, so their fields keep their names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from mkldoctor.atlas.products import PRODUCTS
+from mkldoctor.formats.verbose import LibraryKey
+
+
+class Component(NamedTuple):
+    name: str
+    version: str | None
+    kind: Literal["framework", "shared", "linked in"]
+    path: str
+    package: str | None
+
+
+class Node(NamedTuple):
+    """One file in the tree of what loads what."""
+
+    name: str
+    path: str | None  # None if it was not found
+    found_through: str
+    loads: tuple[Node, ...] = ()
+
+
+class PlannedPackage(NamedTuple):
+    name: str
+    version: str
+    replaces: str | None  # the version that is installed now
+
+
+class Page(NamedTuple):
+    rule: str
+    text: str
+
+
+class Record(NamedTuple):
+    kind: Literal["symbol", "library"]
+    name: str
+    description: str
+    found_in: tuple[str, ...]
+    not_in: tuple[str, ...]
+    successors: tuple[str, ...]
+    on_this_machine: tuple[str, ...]
+    why: tuple[str, ...]
+    what_to_do: tuple[str, ...]
+
+
+_REFERENCE = re.compile(r"(?:^|[:+])ref(?:[:_+]|$)")
+
+
+# These are called `ref` even on their fast path, because they hand the work to other kernels.
+_DELEGATING = ("rnn", "concat", "sum", "reorder")
+
+
+class Kernel(NamedTuple):
+    """All calls of one oneDNN primitive in one implementation, or of one MKL function."""
+
+    library: LibraryKey
+    name: str
+    implementation: str
+    calls: int
+    milliseconds: float
+
+    @property
+    def is_reference(self) -> bool:
+        return bool(_REFERENCE.search(self.implementation)) and self.name not in _DELEGATING
+
+    @property
+    def is_incidental(self) -> bool:
+        """A framework reaches these even with its oneDNN operators switched off."""
+        return self.name in ("gemm_api", "reorder")
+
+
+class Usage(NamedTuple):
+    """What one library did. Whatever its output did not say is None."""
+
+    library: LibraryKey
+    version: str | None
+    isa: str | None
+    threading: str | None
+    threads: int | None
+    calls: int
+    untimed_calls: int  # their lines were torn
+    milliseconds: float
+    reorder_share: float  # of the time, from 0 to 1
+    reference_share: float
+    kernels: tuple[Kernel, ...]  # slowest first
+
+    @property
+    def title(self) -> str:
+        return PRODUCTS[self.library].titled(self.version)
+
+
+@dataclass(frozen=True)
+class SmokeTest:
+    """How one framework fared."""
+
+    framework: str
+    outcome: Literal["right", "wrong", "failed"]
+    usage: tuple[Usage, ...]
+
+
+OWN_CODE = "its own code"  # the back end of a call that logged nothing and entered no BLAS
+
+
+class Problem(NamedTuple):
+    shape: tuple[int, int, int]
+    batched: bool = False
+
+    @property
+    def sizes(self) -> tuple[int, int, int, int]:
+        """batch, m, k and n. The batched product multiplies matrices of (rows, columns) by the transposes of others."""
+        first, second, third = self.shape
+        return (first, second, third, second) if self.batched else (1, first, second, third)
+
+    @property
+    def flops(self) -> int:
+        batch, m, k, n = self.sizes
+        return 2 * batch * m * k * n
+
+    @property
+    def memory(self) -> int:
+        """The bytes of both operands and the product."""
+        batch, m, k, n = self.sizes
+        return 4 * batch * (m * k + n * k + m * n)
+
+    def __str__(self) -> str:
+        return f"{self.shape} as {'(batch, rows, columns)' if self.batched else '(m, k, n)'}"
+
+
+class Contestant(NamedTuple):
+    name: str  # unique in a report, but for `variables`
+    kind: Literal["library", "framework"]
+    path: str
+    variables: Mapping[str, str]  # those of --compare, for the second of a pair
+    threads: int | None = None
+    calling_seconds: float | None = None  # the part of every time that is the call from Python
+    outcome: str | None = None  # why it dropped out
+
+
+class Timing(NamedTuple):
+    contestant: str
+    call: str  # sgemm, or the framework's name for the operation
+    compared: bool  # it ran with the variables of --compare
+    back_end: str | None
+    seconds: float  # the median of `samples`
+    spread: float  # half their interquartile range, as a share of the median
+    samples: tuple[float, ...]
+    disturbed: bool = False  # other programs kept it waiting for a CPU, so it may be faster than it looks
+    ratio: float | None = None  # of a compared time to the plain one
+    ratio_is_noise: bool | None = None
+    leads: bool = False  # it is the fastest, or within the noise of it
+
+    @property
+    def label(self) -> str:
+        return f"{self.contestant} {self.call}{' (compared)' if self.compared else ''}"
+
+
+class Race(NamedTuple):
+    shape: tuple[int, int, int]
+    batched: bool
+    timings: tuple[Timing, ...]  # fastest first
+    winner: str | None

@@ -1,0 +1,1 @@
+"""Why a back end dropped out of a benchmark."""

@@ -1,0 +1,1 @@
+"""Evidence that several rules give in the same words."""

@@ -1,0 +1,50 @@
+"""Evidence that several build rules give in the same words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mkldoctor.build.facts import MissingBuildFiles
+from mkldoctor.build.model import BuildSetting, Link, Sdk
+from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.text import listed
+
+NO_UNDEFINED = "Do not tell the linker to allow undefined symbols: the failure only moves to run time."
+NO_LOADER_PATH = "LD_LIBRARY_PATH cannot help: the linker does not search it for -l."
+NO_OTHER_HEADERS = "Do not borrow headers from another release: they must match the libraries."
+
+
+def places(settings: Sequence[BuildSetting]) -> str:
+    return listed([str(setting) for setting in settings])
+
+
+def math_libraries(link: Link) -> str:
+    names = list(dict.fromkeys(str(one) for one in link.inputs if one.family))
+    return f"the link line of {link.name} has {listed(names, limit=6) if names else 'no math library'}"
+
+
+def failure(fact: MissingBuildFiles) -> str:
+    if fact.build.is_only_a_shell:
+        return f"a build would not find {fact.what}"
+    return f"the {'compiler' if fact.header else 'linker'} cannot find {fact.what}"
+
+
+def wanted_by(fact: MissingBuildFiles) -> str | None:
+    return fact.source and f"{fact.source} {'includes' if fact.header else 'depends on'} {fact.what}"
+
+
+def holding(fact: MissingBuildFiles) -> list[Sdk]:
+    """The kits that have what is absent: of the release that is linked, where one is."""
+    if not fact.header:
+        return [sdk for sdk in fact.sdks if all(sdk.file(one.stem, static=one.is_archive) for one in fact.libraries)]
+    year = fact.linked.version.partition(".")[0] if fact.linked and fact.linked.version else ""
+    sdks = [sdk for sdk in fact.sdks if sdk.include and (sdk.version or year).startswith(year)]
+    return sorted(sdks, key=lambda sdk: not sdk.lib)
+
+
+def undefined(fact: UndefinedReferences) -> str:
+    return f"{fact.referrer or 'the code'} needs {listed(fact.symbols)}"
+
+
+def is_inside_mkl(fact: UndefinedReferences) -> bool:
+    return fact.referrer_name.startswith("libmkl_")

@@ -1,0 +1,29 @@
+"""Evidence that several rules give in the same words."""
+
+from __future__ import annotations
+
+from mkldoctor.atlas.symbol_history import presence
+from mkldoctor.load.facts import MissingLibrary, MissingSymbols, WrongCopy
+from mkldoctor.text import listed
+
+
+def wants(fact: MissingLibrary) -> str:
+    subject = f"{fact.requesters} opens" if fact.opened_by_mkl else fact.requesters_need
+    return f"{subject} {listed(fact.names, limit=5)}"
+
+
+def looked_in(fact: MissingLibrary) -> str:
+    return f"the loader looked in {listed([*fact.searched[:4], 'the system folders'], limit=5)}"
+
+
+def winner(fact: WrongCopy) -> str | None:
+    if not fact.loaded:
+        return None
+    first = f", for {fact.already_loaded_by}" if fact.already_loaded_by else ""
+    return f"✗ {fact.loaded} is loaded, through {fact.route}{first}"
+
+
+def history(fact: MissingSymbols) -> str | None:
+    product = fact.loaded.product if fact.loaded else None
+    found = presence(fact.lacking[0], product.key) if product else None
+    return f"{fact.lacking[0]} is in {found}" if found else None

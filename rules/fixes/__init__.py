@@ -1,0 +1,1 @@
+"""Fixes that several rules share, for live and pasted errors alike."""

@@ -1,0 +1,140 @@
+"""Turn a change of a build's flags into a corrected line, cache entries or a Makefile's lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from mkldoctor.actions import Action
+from mkldoctor.actions.builds import EditMakefile, Reconfigure, Relink
+from mkldoctor.build.model import Build, BuildSetting, LinkInput
+from mkldoctor.finding import Fix, fix
+from mkldoctor.formats.flags import driver_of, is_bare_linker
+from mkldoctor.text import command_line
+
+_HOLDS_MANY_WORDS = re.compile(r"(?i)FLAGS|LIBS|LIBRARIES|ARGS")
+_EMPTY_PAIRS = {("-Wl,--start-group", "-Wl,--end-group"), ("-Wl,-Bstatic", "-Wl,-Bdynamic")}
+_PROGRAMS = {"cmake": ("cmake",), "meson": ("meson", "configure")}
+
+
+@dataclass(frozen=True)
+class BuildEdit:
+    swaps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a word, and those that must take its place
+    drops: tuple[str, ...] = ()  # words that are better gone, but do no harm where they cannot be reached
+    moves: Mapping[str, str] = field(default_factory=dict)  # a folder, and the one to use instead
+    values: Mapping[BuildSetting, str | None] = field(default_factory=dict)
+    compile_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()  # these go last
+    before: tuple[Action, ...] = ()
+
+    def __add__(self, other: BuildEdit) -> BuildEdit:
+        return BuildEdit(
+            {**self.swaps, **other.swaps},
+            self.drops + other.drops,
+            {**self.moves, **other.moves},
+            {**self.values, **other.values},
+            self.compile_flags + other.compile_flags,
+            self.link_flags + other.link_flags,
+            self.before + other.before,
+        )
+
+
+def adding(*link_flags: str) -> BuildEdit:
+    return BuildEdit(link_flags=link_flags)
+
+
+def put_last(inputs: Iterable[LinkInput], before: Iterable[str] = (), after: Iterable[str] = ()) -> BuildEdit:
+    inputs = list(inputs)
+    # By its path, an archive stays an archive outside the -Bstatic that it stood in.
+    spelled = (one.path if one.is_archive and one.path and "-l" in one.word[:6] else one.word for one in inputs)
+    return BuildEdit(drops=tuple(one.word for one in inputs), link_flags=(*before, *dict.fromkeys(spelled), *after))
+
+
+def change(build: Build, summary: str, edit: BuildEdit | None) -> Fix | None:
+    """None if the edit needs a word changed that no setting holds, such as one in a CMakeLists.txt."""
+    if edit is None:
+        return None
+    values = _new_values(build, edit)
+    if values is None:
+        return None
+    relink = [Relink(_corrected(build.command, edit))] if build.command else []
+    actions = (*edit.before, *_assignments(build, values), *relink)
+    return fix(summary, *actions) if actions else None
+
+
+def _corrected(command: tuple[str, ...], edit: BuildEdit) -> tuple[str, ...]:
+    kept = (word for word in command[1:] if word not in edit.drops)
+    words = [_moved(new, edit.moves) for word in kept for new in edit.swaps.get(word, (word,))]
+    start = 0 if driver_of(command[:1]) or not driver_of(command) else 1  # behind a launcher
+    words[start:start] = [flag for flag in edit.compile_flags if flag not in words]
+    words += (flag for flag in edit.link_flags if flag not in words or not flag.startswith(("-L", "-Wl,-rpath")))
+    words = _tidy(words)
+    if is_bare_linker(driver_of(command) or ""):
+        words = [part for word in words for part in (word.split(",")[1:] if word.startswith("-Wl,") else (word,))]
+    return (command[0], *words)
+
+
+def _tidy(words: Iterable[str]) -> list[str]:
+    """Without the flags that moving libraries has left with nothing to act on."""
+    kept: list[str] = []
+    for word in words:
+        if (*kept[-1:], word) in _EMPTY_PAIRS:
+            kept.pop()
+        elif not (word == "-Wl,--no-as-needed" and kept[-1:] == [word]):
+            kept.append(word)
+    return kept
+
+
+def _new_values(build: Build, edit: BuildEdit) -> dict[BuildSetting, str | None] | None:
+    values = {setting: _moved(setting.value, edit.moves) for setting in build.settings}
+    for word, words in edit.swaps.items():
+        holders = [one for one in build.settings if _pattern(word).search(one.value) and _can_take(one, words)]
+        in_force = [one for one in holders if one.tool != "shell" or build.is_only_a_shell]
+        if not (in_force or build.command or (holders and build.link_flags and build.link_flags.tool == "make")):
+            return None
+        # A macro left in the shell would come back with the next build.
+        for setting in holders if word.startswith("-D") else in_force:
+            values[setting] = _swapped(values[setting], word, words)
+    for place, flags in ((build.compile_flags, edit.compile_flags), (build.link_flags, edit.link_flags)):
+        if flags and place:
+            values[place] = f"{values.get(place, place.value)} {command_line(flags)}".strip()
+        elif flags and not build.command:
+            return None
+    return {one: value for one, value in {**values, **edit.values}.items() if value != one.value}
+
+
+def _can_take(setting: BuildSetting, words: tuple[str, ...]) -> bool:
+    return len(words) == 1 or setting.tool == "make" or bool(_HOLDS_MANY_WORDS.search(setting.name))
+
+
+def _pattern(word: str) -> re.Pattern[str]:
+    spelled = re.sub(r"^\\-([DIL])", r"-\1\\s*", re.escape(word))
+    return re.compile(rf"""(['"]){spelled}\1(?!\S)|(?<![^\s='"]){spelled}(?![^\s'"])""")
+
+
+def _swapped(value: str, word: str, words: tuple[str, ...]) -> str:
+    if value == word and len(words) == 1:
+        return words[0]
+    return re.sub(" {2,}", " ", _pattern(word).sub(lambda _: command_line(words), value)).strip()
+
+
+def _moved(text: str, moves: Mapping[str, str]) -> str:
+    if not moves:
+        return text
+    folders = "|".join(map(re.escape, sorted(moves, key=len, reverse=True)))
+    whole = rf"""(?:(?<![\w./-])|(?<=-[IL])|(?<=-isystem))({folders})(?=/?($|[\s:;,'"])|/lib\w+\.)"""
+    return re.sub(whole, lambda found: moves[found[1]], text)
+
+
+def _assignments(build: Build, values: Mapping[BuildSetting, str | None]) -> Iterator[Action]:
+    options: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for setting, value in sorted(values.items(), key=lambda item: item[0].lines or (0, 0), reverse=True):
+        if setting.tool == "shell":
+            yield build.setup.export(setting.name, value or None)
+        elif setting.tool == "make":  # from the bottom up, so that the line numbers hold
+            yield EditMakefile(setting.path, setting.lines, f"{setting.head} {value or ''}".strip())
+        else:
+            options.setdefault((setting.tool, setting.path), []).append((setting.name, value or ""))
+    for (tool, folder), pairs in options.items():
+        yield Reconfigure(_PROGRAMS[tool], folder, tuple(pairs))

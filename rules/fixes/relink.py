@@ -1,0 +1,51 @@
+"""Fixes that change which libraries a file is linked to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mkldoctor.actions import Action, EditElf
+from mkldoctor.atlas.products import THREADING_LAYERS, stem
+from mkldoctor.discovery.facts import Library, Setup
+from mkldoctor.finding import Fix, fix
+from mkldoctor.rules.fixes.search_path import patch, searching_first
+from mkldoctor.text import listed
+
+_CLUSTER_PARTS = ("libmkl_scalapack", "libmkl_blacs", "libmkl_cdft", "libmkl_sycl")
+
+
+def link_to(
+    setup: Setup,
+    files: Sequence[Library],
+    provider: Library,
+    instead_of: Sequence[str] = (),
+    before: Sequence[Action] = (),
+) -> Fix | None:
+    """Make the files load `provider`, in place of the libraries `instead_of`."""
+    edits = []
+    for file in files:
+        old = [name for name in file.needed if name in instead_of and name != provider.name]
+        edit = searching_first(file, provider.folder) if provider.folder else EditElf(file.real_path or file.path)
+        if old:
+            edits.append(replace(edit, replace=((old[0], provider.name),), remove=tuple(old[1:])))
+        else:
+            edits.append(replace(edit, add=() if provider.name in file.needed else (provider.name,)))
+    return patch(setup, f"link {listed([file.name for file in files], limit=2)} to {provider.name}", edits, before)
+
+
+def default_threading(setup: Setup, file: Library) -> Fix | None:
+    """For a threading layer that fails, and that only the variable asked for."""
+    value = setup.variables.get("MKL_THREADING_LAYER", "")
+    if value.upper() == "INTEL" or THREADING_LAYERS.get(value.upper()) != stem(file.path):
+        return None
+    return fix(f"drop MKL_THREADING_LAYER={value}, which chose that layer", setup.export("MKL_THREADING_LAYER", None))
+
+
+def to_single_library(setup: Setup, linkers: Sequence[Library], layer: Library) -> Fix | None:
+    """Swap MKL's layers for libmkl_rt, which loads them itself and in the right way."""
+    layers = [name for file in linkers for name in file.needed if name.startswith("libmkl_")]
+    if any(stem(name).endswith("ilp64") for name in layers):  # libmkl_rt would take 32-bit integers
+        return None
+    dispatcher = Library(f"{layer.folder}/libmkl_rt.so{layer.name.partition('.so')[2]}")
+    return link_to(setup, linkers, dispatcher, [name for name in layers if not name.startswith(_CLUSTER_PARTS)])

@@ -1,0 +1,145 @@
+"""Edits that bring a release's headers and libraries into a build, installing it if need be."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.atlas.products import stem
+from mkldoctor.build.facts import MklFolderHint, UndefinedSymbols
+from mkldoctor.build.model import Build, Link, LinkInput, Sdk
+from mkldoctor.discovery.facts import Setup
+from mkldoctor.rules.fixes import installs
+from mkldoctor.rules.fixes.build_edits import BuildEdit, adding
+from mkldoctor.text import command_line, version_key
+
+STATIC_EXTRAS = ("-lpthread", "-lm", "-ldl")
+_LIBRARY_FOLDER = r"/lib(64|/intel64\w*)?"
+_STATIC_MKL = ("libmkl_intel_lp64", "libmkl_sequential", "libmkl_core")
+
+
+def run_path(link: Link, folder: str) -> tuple[str, ...]:
+    """So that the result also loads, with no LD_LIBRARY_PATH."""
+    is_known = folder.startswith(("/usr/lib", "/lib")) or folder in link.line.run_folders
+    return () if is_known else (f"-Wl,-rpath,{folder}",)
+
+
+def linking(link: Link, path: str) -> BuildEdit:
+    """By its path, which needs no unversioned name and changes no other library's search."""
+    return adding(path, *(() if path.endswith(".a") else run_path(link, posixpath.dirname(path))))
+
+
+def linking_sdk(build: Build, link: Link, sdk: Sdk) -> BuildEdit | None:
+    if main := sdk.file(sdk.main):
+        return linking(link, main) + (threading_for(build, link) if sdk.main == "libmkl_rt" else BuildEdit())
+    archives = [path for name in _STATIC_MKL if (path := sdk.file(name, static=True))]
+    is_whole = len(archives) == len(_STATIC_MKL)
+    return adding("-Wl,--start-group", *archives, "-Wl,--end-group", *STATIC_EXTRAS) if is_whole else None
+
+
+def threading_for(build: Build, link: Link) -> BuildEdit:
+    """Beside GCC's OpenMP, libmkl_rt must be told not to add Intel's."""
+    is_needed = link.uses_gnu_openmp and "MKL_THREADING_LAYER" not in build.setup.variables
+    return BuildEdit(before=(build.setup.export("MKL_THREADING_LAYER", "GNU"),) * is_needed)
+
+
+def linking_mkl(fact: UndefinedSymbols) -> tuple[str, BuildEdit | None]:
+    """The words and the edit that give a link an MKL: the one whose headers it uses, if that is here."""
+    sdk, install = next(iter(fact.sdks), None), BuildEdit()
+    if not sdk or (fact.lacks_headers and not sdk.include):
+        version = (sdk or fact.headers or Sdk("")).version
+        sdk, install = offer(fact.build.setup, version, fact.symbols)
+    if not sdk:
+        return "link MKL", adding("-lmkl_rt")
+    edit = linking_sdk(fact.build, fact.link, sdk)
+    if edit and fact.lacks_headers:
+        edit += pointing(fact.link, sdk, fact.hint)
+    others = BuildEdit(drops=tuple(one.word for one in fact.link.of_family("blas")))
+    return f"{'install and ' * bool(install.before)}link {sdk.title}", edit and install + edit + others
+
+
+def offer(
+    setup: Setup, version: str | None, symbols: Iterable[str] = (), package: str = "mkl-devel"
+) -> tuple[Sdk | None, BuildEdit]:
+    """The MKL that installing a package would give: at the release that is installed, or else at `version`."""
+    owner = setup.installed.get("mkl")
+    installer = owner.installer if owner else setup.installer
+    if not (installer and setup.prefix):
+        return None, BuildEdit()
+    known = [one for one in installs.sufficient("mkl", symbols=symbols) if installer.registry in one.pins]
+    wanted = version_key((owner and owner.pin.version) or version or "")[:2]
+    same = [one for one in known if version_key(one.version)[:2] == wanted]
+    same_year = [one for one in known if version_key(one.version)[:1] == wanted[:1]]
+    if not (release := next(iter(same or same_year or known), None)):
+        return None, BuildEdit()
+    pin = Pin(package, owner.pin.version if owner and same_year else release.pins[installer.registry][1])
+    sdk = Sdk("libmkl_rt", pin.version, f"{setup.prefix}/include", f"{setup.prefix}/lib", tuple(release.files))
+    return sdk, BuildEdit(before=(Install(installer, (pin,)),))
+
+
+def pointing(link: Link, sdk: Sdk, hint: MklFolderHint | None) -> BuildEdit:
+    """Have the build look in the kit, in place of the folder that it was pointed to."""
+    if not hint:
+        return BuildEdit(compile_flags=(f"-I{sdk.include}",) if sdk.include else ())
+    old_root = re.sub(r"/include(/mkl)?$", "", hint.root)
+    named = (posixpath.dirname(one.word) for one in link.of_family("mkl"))
+    folders = (*link.line.include_folders, *link.line.library_folders, *link.line.run_folders, *named)
+    under = [old for old in folders if re.fullmatch(rf"{re.escape(old_root)}(/mkl)?(/include|{_LIBRARY_FOLDER})", old)]
+    news = {old: sdk.lib if re.search(f"{_LIBRARY_FOLDER}$", old) else sdk.include for old in (hint.folder, *under)}
+    moves = {old: new for old, new in news.items() if new}
+    if hint.root == hint.folder:
+        return BuildEdit(moves=moves)
+    root = _new_root(sdk, hint)
+    values = {one: root for one in hint.given_by if one.value.rstrip("/") == hint.root}
+    return BuildEdit(moves=moves | ({hint.root: root} if hint.root else {}), values=values)
+
+
+def _new_root(sdk: Sdk, hint: MklFolderHint) -> str:
+    """USE_INTEL_PATH names the folder above MKL's own."""
+    return sdk.root.removesuffix("/mkl") if hint.folder.startswith(f"{hint.root}/mkl/") else sdk.root
+
+
+def beyond_root(link: Link, sdk: Sdk, hint: MklFolderHint | None, lacks_headers: bool) -> BuildEdit:
+    """The flags that a kit still needs where it is laid out differently from the root that it replaces."""
+    folders = (hint.folder, *link.line.include_folders, *link.line.library_folders) if hint else ()
+    reached = {folder.replace(hint.root, _new_root(sdk, hint), 1) for folder in folders} if hint else set()
+    edit = pointing(link, sdk, None) if lacks_headers and sdk.include not in reached else BuildEdit()
+    is_sought = any(not one.path and (one.word[0] == "-" or one.is_archive) for one in link.of_family("mkl"))
+    if sdk.lib and is_sought and sdk.lib not in reached:
+        edit += adding(f"-L{sdk.lib}", *run_path(link, sdk.lib))
+    return edit
+
+
+def by_file_name(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
+    """`-l:libmkl_rt.so.2` for each `-lmkl_rt` that the kit has no plain name for."""
+    return BuildEdit(
+        swaps={
+            one.word: (f"-l:{posixpath.basename(path)}" if "-l" in one.word[:6] else path,)
+            for one, path in _versioned(sdk, libraries)
+        }
+    )
+
+
+def plain_names(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
+    """The links that a development package would have made."""
+    links = (
+        ["ln", "-sf", posixpath.basename(path), f"{sdk.lib}/{one.stem}.so"] for one, path in _versioned(sdk, libraries)
+    )
+    return BuildEdit(before=tuple(Run(command_line(words)) for words in links))
+
+
+def sibling(library: LinkInput, other_stem: str) -> str:
+    """Another library of the same release, spelled as this one is."""
+    head, _, tail = library.word.rpartition(library.stem[3:])
+    return head + other_stem[3:] + tail
+
+
+def _versioned(sdk: Sdk, libraries: Iterable[LinkInput]) -> list[tuple[LinkInput, str]]:
+    paths = {one: sdk.file(one.stem) for one in libraries}
+    return [
+        (one, path)
+        for one, path in paths.items()
+        if path and not path.endswith((".so", ".a")) and not one.word.endswith(path[path.rfind(stem(path)) :])
+    ]

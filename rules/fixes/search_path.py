@@ -1,0 +1,79 @@
+"""Fixes that change where the loader looks."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from mkldoctor.actions import Action, EditElf, Install, Pin, SetVariable
+from mkldoctor.discovery.facts import Library, Setup
+from mkldoctor.finding import Fix, fix
+from mkldoctor.text import listed
+
+_SYSTEM_FOLDER = re.compile(r"(/usr)?/lib(64)?(/[\w-]+-linux-gnu)?")
+
+
+def library_path(setup: Setup) -> list[str]:
+    value = setup.variables.get("LD_LIBRARY_PATH", "")
+    return re.split("[:;]", value) if value else []
+
+
+def put_first(setup: Setup, folder: str) -> SetVariable:
+    others = [entry for entry in library_path(setup) if entry.rstrip("/") != folder]
+    return setup.export("LD_LIBRARY_PATH", ":".join([folder, *others]))
+
+
+def take_out(setup: Setup, variable: str, entries: Iterable[str]) -> SetVariable:
+    separators = r"[:\s]" if variable == "LD_PRELOAD" else "[:;]"
+    unwanted = {"", *entries}
+    kept = [entry for entry in re.split(separators, setup.variables.get(variable, "")) if entry not in unwanted]
+    return setup.export(variable, ":".join(kept) or None)
+
+
+def patch(setup: Setup, summary: str, edits: Sequence[EditElf], before: Sequence[Action] = ()) -> Fix | None:
+    """Edit ELF files, getting patchelf first if it is not here."""
+    edits = [edit for edit in edits if edit != EditElf(edit.path)]
+    if not edits:
+        return None
+    if setup.has_patchelf:
+        return fix(summary, *before, *edits)
+    installer = setup.installer or setup.system
+    if installer is None:
+        return fix(f"{summary} (needs patchelf, which PyPI and most distributions have)", *before, *edits)
+    tool = (
+        f"{setup.prefix}/bin/patchelf" if setup.prefix not in (None, "/usr") and not installer.is_system else "patchelf"
+    )
+    return fix(
+        summary, *before, Install(installer, (Pin("patchelf"),)), *(replace(one, patchelf=tool) for one in edits)
+    )
+
+
+def searching_first(file: Library, folder: str, *, as_rpath: bool = False) -> EditElf:
+    entries = file.search_path.split(":")
+    if posixpath.normpath(re.sub(r"\$\{?ORIGIN\}?", lambda _: file.folder, entries[0])) == folder and not as_rpath:
+        return EditElf(file.real_path or file.path)
+    others = [entry for entry in entries if entry and entry != folder]
+    return EditElf(file.real_path or file.path, ":".join([folder, *others]), as_rpath or file.has_rpath)
+
+
+def reach(
+    setup: Setup, files: Sequence[Library], folder: str, before: Sequence[Action] = (), why: str = ""
+) -> list[Fix | None]:
+    """Both ways to make the loader look in a folder, the safer first."""
+    names = listed([file.name for file in files], limit=2)
+    by_variable = fix(f"{why}put {folder} on the library path", *before, put_first(setup, folder))
+    edits = [searching_first(file, folder, as_rpath=not file.search_path) for file in files]
+    by_patch = patch(setup, f"{why}record {folder} in {names}", edits, before)
+    if re.search(r"[:;]|\$\{?(ORIGIN|LIB|PLATFORM)", folder):  # the loader would split or expand it
+        return []
+    return [by_patch, by_variable] if is_crowded(setup, folder) else [by_variable, by_patch]
+
+
+def is_crowded(setup: Setup, folder: str) -> bool:
+    """On the library path, such a folder would replace the libraries of every other program."""
+    is_conda = bool(setup.conda and folder == f"{setup.prefix}/lib") or bool(
+        re.search(r"(conda|forge|mamba)[^/]*(/envs/[^/]+)?/lib$", folder)
+    )
+    return is_conda or bool(_SYSTEM_FOLDER.fullmatch(folder))

@@ -1,0 +1,73 @@
+"""A binary uses an instruction that this CPU lacks, or that a virtual machine hides.
+
+The process dies with `Illegal instruction`, or a framework says that it was compiled for AVX. MKL and oneDNN choose
+their code for the CPU at run time and are seldom at fault; the code around them is compiled for a fixed baseline.
+
+Use a build with a lower baseline, pass the host's CPU through to the virtual machine, or rebuild without
+`-march=native`.
+"""
+
+from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.engine import Rule
+from mkldoctor.finding import Finding, fix
+from mkldoctor.logs.run_messages import IllegalInstruction
+from mkldoctor.rules.fixes import from_log
+
+rule = Rule(__name__)
+_FLAGS = "grep -m1 flags /proc/cpuinfo | grep -oE 'sse4_2|avx\\w*|fma'"
+
+
+@rule.on(IllegalInstruction)
+def baseline_too_high(fact: IllegalInstruction) -> Finding:
+    who = "MKL" if fact.by_mkl else next(iter(fact.clues.packages), "a prebuilt binary")
+    conda = fact.setup.conda if fact.by_mkl else None
+    return rule.finding(
+        fact,
+        f"{who} needs {fact.needs or 'an instruction set such as AVX or AVX2'}, which this CPU lacks",
+        evidence=[
+            from_log.tell(_FLAGS, "lists what the CPU has"),
+            None if fact.by_mkl else "`gdb -ex run -ex bt --args` in front of the command names the library.",
+        ],
+        fixes=[
+            conda
+            and fix("use OpenBLAS, which runs on older CPUs", Install(conda, (Pin("libblas", "*", "*openblas"),))),
+            fix("use an older release or a build with a lower baseline, or build from source on this machine"),
+        ],
+        cautions=[
+            "MKL_DEBUG_CPU_TYPE cannot add instructions to a CPU; where it is set, it can cause this very error."
+        ],
+        likelihood=60,
+    )
+
+
+@rule.on(IllegalInstruction)
+def hidden_by_hypervisor(fact: IllegalInstruction) -> Finding:
+    return rule.finding(
+        fact,
+        f"a virtual machine or an emulator hides {fact.needs or 'AVX'} from the guest",
+        evidence=[from_log.tell("lscpu | grep -E 'Model name|Hypervisor'", "shows QEMU, kvm64 or a generic model")],
+        fixes=[
+            fix(
+                "pass the host's CPU through: `-cpu host` in QEMU, type `host` in Proxmox, `host-passthrough` in "
+                "libvirt"
+            ),
+            fix("on an Arm host, use an arm64 image in place of an emulated x86-64 one"),
+        ],
+        likelihood=70 if fact.clues.search("(?i)qemu|kvm|virtualbox|proxmox|rosetta") else 45,
+    )
+
+
+@rule.on(IllegalInstruction)
+def built_elsewhere(fact: IllegalInstruction) -> Finding | None:
+    if fact.by_mkl:
+        return None
+    flags = "-march=x86-64 -mtune=generic"
+    return rule.finding(
+        fact,
+        "it was compiled with -march=native on another machine, whose CPU is newer",
+        evidence=["to tell: it runs where it was built, as on a login node or an image builder, and fails elsewhere"],
+        fixes=[
+            fix("rebuild for the oldest CPU that it must run on", Run(f"export CFLAGS='{flags}' CXXFLAGS='{flags}'"))
+        ],
+        likelihood=35,
+    )

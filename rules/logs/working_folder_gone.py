@@ -1,0 +1,28 @@
+"""The process's working folder was deleted, which stops a statically linked MKL from finding its own file.
+
+MKL then says `Cannot load .../libtorch_cpu.so` or `Cannot load <mkl-loader>`, although the file is there and loaded.
+
+Change to a folder that exists, and start the program again.
+"""
+
+from mkldoctor.actions import Run
+from mkldoctor.engine import Rule
+from mkldoctor.finding import Finding, fix
+from mkldoctor.logs.load_messages import MklCannotLoad
+from mkldoctor.rules.fixes import from_log
+
+rule = Rule(__name__)
+
+
+@rule.on(MklCannotLoad)
+def cannot_load_itself(fact: MklCannotLoad) -> Finding | None:
+    if fact.wants_kernel or fact.wants_layer:
+        return None
+    return rule.finding(
+        fact,
+        f"the current working directory was probably deleted, so the MKL inside {fact.names[0]} cannot locate itself",
+        evidence=[from_log.tell("/bin/pwd", "fails in that shell, as getcwd does")],
+        fixes=[fix("enter the folder anew, or another, and start again", Run('cd "$PWD" || cd'))],
+        cautions=["Reinstalling changes nothing: the file is there."],
+        likelihood=70,
+    )

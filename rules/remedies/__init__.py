@@ -1,1 +1,0 @@
-"""Fixes and cautions that several rules share."""

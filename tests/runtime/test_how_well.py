@@ -1,0 +1,108 @@
+import pytest
+
+from mkldoctor.engine import diagnose
+from mkldoctor.fs import FileSystem
+from mkldoctor.runtime.cpu_quota import cpu_limit
+from mkldoctor.runtime.expectation import Expectation
+from mkldoctor.runtime.facts import LibraryActivity
+from mkldoctor.runtime.run_context import CpuLimit, RunContext, RunSetting
+from mkldoctor.sections import Kernel, Usage
+from mkldoctor.target.cpu import Cpu
+from tests.runtime.mini_onednn import framework, program
+
+HASWELL = {"sse2", "sse4_1", "avx", "avx2"}
+SAPPHIRE_RAPIDS = HASWELL | {"avx512bw", "avx512_vnni", "avx512_bf16", "amx_tile"}
+
+
+def findings(library="onednn", isa=None, threads=None, flags=(), cpus=None, **variables):
+    usage = Usage(library, None, isa, None, threads, 1, 0, 1.0, 0, 0, ())
+    settings = {name: RunSetting(name, value) for name, value in variables.items()}
+    context = RunContext(settings=settings, cpu=Cpu(flags=frozenset(flags)), limit=cpus and CpuLimit(cpus, "a quota"))
+    return [(one.rule, one.fixes[0].commands) for one in diagnose([LibraryActivity(usage, context)], "runtime")]
+
+
+@pytest.mark.parametrize(
+    ("library", "isa", "name", "value"),
+    [
+        ("onednn", "Intel AVX2", "DNNL_MAX_CPU_ISA", "avx2"),
+        ("onednn", "Intel AVX-512 with Intel DL Boost", "ONEDNN_MAX_CPU_ISA", "AVX512_CORE_VNNI"),
+        ("mkl", "Intel(R) SSE4.2 enabled processors", "MKL_ENABLE_INSTRUCTIONS", "SSE4_2"),
+        ("mkl", "Intel(R) Architecture processors", "MKL_CBWR", "COMPATIBLE"),
+    ],
+)
+def test_a_cap_below_the_cpu(library, isa, name, value):
+    assert findings(library, isa, flags=SAPPHIRE_RAPIDS, **{name: value}) == [("isa-capped", [f"unset {name}"])]
+
+
+def test_a_cap_that_no_variable_explains():
+    assert findings(isa="Intel SSE4.1", flags=HASWELL) == [("isa-capped", [])]
+
+
+@pytest.mark.parametrize(
+    ("library", "isa", "flags", "variables"),
+    [
+        ("onednn", "Intel AVX2", HASWELL, {"ONEDNN_MAX_CPU_ISA": "AVX2"}),
+        ("onednn", "Intel AVX-512 with Intel DL Boost", SAPPHIRE_RAPIDS, {}),
+        ("onednn", "Intel AVX-512 with Intel DL Boost", SAPPHIRE_RAPIDS, {"ONEDNN_MAX_CPU_ISA": "SSE41"}),
+        ("onednn", "AArch64 SVE (256 bits)", {"asimd"}, {}),
+        ("mkl", "Intel(R) Architecture processors", HASWELL, {"MKL_ENABLE_INSTRUCTIONS": "SSE4_2", "MKL_CBWR": "AUTO"}),
+    ],
+)
+def test_no_cap_where_the_variable_costs_nothing(library, isa, flags, variables):
+    assert findings(library, isa, flags=flags, **variables) == []
+
+
+def test_threads_against_the_limit():
+    assert findings(threads=64, cpus=4) == [("too-many-threads", ["export OMP_NUM_THREADS=4"])]
+    assert findings("mkl", threads=8, cpus=4, MKL_NUM_THREADS="8") == [
+        ("too-many-threads", ["export MKL_NUM_THREADS=4"])
+    ]
+    assert findings(threads=4, cpus=4, OMP_NUM_THREADS="64") == []
+
+
+def test_an_old_release_is_judged_by_the_variable(sandbox):
+    program(sandbox, "eltwise")
+    sandbox.variables["OMP_NUM_THREADS"] = "9999"
+    commands = sandbox.finding("too-many-threads", "run", "./app")["fixes"][0]["commands"]
+    assert "No problems found" in sandbox.shell(*commands, "python -m mkldoctor run ./app").stdout
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cpus"),
+    [
+        ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/cpu.max": "max 100000"}, 2),
+        ("0::/host/path", {"cpu.max": "400000 100000"}, 4),
+        ("3:cpu,cpuacct:/x", {"cpu,cpuacct/cpu.cfs_quota_us": "50000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 1),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+        ("nonsense", {"cpu.max": "9 0"}, 16),
+    ],
+)
+def test_quotas(sandbox, groups, files, cpus):
+    sandbox.write("proc/self/cgroup", groups)
+    for path, text in files.items():
+        sandbox.write(f"sys/fs/cgroup/{path}", text)
+    assert cpu_limit(FileSystem(str(sandbox.folder)), 16).cpus == cpus
+
+
+def test_mxnets_debug_mode_matters_only_to_mxnet(sandbox):
+    framework(sandbox, "mxnet", "1.9.1")
+    program(sandbox, "eltwise")
+    sandbox.variables["MXNET_MKLDNN_DEBUG"] = "1"
+    finding = sandbox.finding("mxnet-debug", "run", "python", "-c", "import mxnet; mxnet.compute()")
+    assert finding["fixes"][0]["commands"] == ["unset MXNET_MKLDNN_DEBUG"]
+    assert sandbox.problems("run", "./app") == []
+
+
+@pytest.mark.parametrize(
+    ("what", "is_met"),
+    [
+        ("mkl", True),
+        ("MKL:SGEMM", True),
+        ("mkl:gemm", True),
+        ("mkl:cblas_sgemm", True),
+        ("mkl:dgemm", False),
+        ("onednn", False),
+    ],
+)
+def test_expectations(what, is_met):
+    assert Expectation.parse(what).is_met_by([Kernel("mkl", "sgemm_batch", "", 1, 1.0)]) == is_met
