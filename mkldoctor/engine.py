@@ -1,37 +1,42 @@
-"""Find the rules, and let them judge facts."""
+"""Find the rules in `rules/`, and have them judge facts."""
 
 from __future__ import annotations
 
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import ModuleType
+from typing import Any, TypeVar
 
-from mkldoctor.finding import Finding, Fix, Severity
+from mkldoctor.fact import Fact
+from mkldoctor.finding import Confidence, Evidence, Finding, Fix, Likelihood, Severity
 
-if TYPE_CHECKING:
-    from mkldoctor.fact import Fact
+F = TypeVar("F", bound=Fact)
+Judge = Callable[[F], Finding | None]
 
-F = TypeVar("F", bound="Fact")
-FOLDERS = ("load", "build", "install", "runtime", "bench", "logs")
-
-_judges: list[tuple[type, Rule, Callable[[Any], Finding | None]]] = []
+TOPICS = ("load", "build", "install", "runtime", "bench", "logs")
+_RULES = "mkldoctor.rules"
 
 
 class Rule:
     """`rule = Rule(__name__)` in `rules/load/damaged_library.py` makes the rule `damaged-library`."""
 
     def __init__(self, module: str) -> None:
-        self.name = module.rpartition(".")[2].replace("_", "-")
+        *_, self.topic, file = module.split(".")
+        self.name = file.replace("_", "-")
         self.page = (sys.modules[module].__doc__ or "").strip()
+        self.judges: list[tuple[type[Fact], Judge[Any]]] = []
 
-    def on(self, kind: type[F]) -> Callable[[Callable[[F], Finding | None]], Callable[[F], Finding | None]]:
+    def on(self, kind: type[F]) -> Callable[[Judge[F]], Judge[F]]:
         """Have the function judge every fact of this kind."""
+        if self.topic not in kind.topics():
+            raise TypeError(f"{self.name} would never see a {kind.__name__}: move it to rules/{kind.topics()[0]}")
 
-        def register(judge: Callable[[F], Finding | None]) -> Callable[[F], Finding | None]:
-            _judges.append((kind, self, judge))
+        def register(judge: Judge[F]) -> Judge[F]:
+            self.judges.append((kind, judge))
             return judge
 
         return register
@@ -44,60 +49,83 @@ class Rule:
         evidence: Iterable[str | None] = (),
         fixes: Iterable[Fix | None] = (),
         cautions: Iterable[str] = (),
-        likelihood: int = 50,
+        likelihood: Likelihood = Likelihood.MEDIUM,
         severity: Severity | None = None,
+        confidence: Confidence | None = None,
         subject: str | None = None,
+        variant: str = "",
     ) -> Finding:
-        """Empty evidence and fixes are left out, so that a rule can list the ones that may not apply."""
+        """Empty evidence and fixes are left out, so that a rule can list the ones that may not apply.
+
+        `variant` tells apart the causes of a rule that gives several for one fact.
+        """
+        lines = dict.fromkeys(filter(None, (*evidence, *fact.footnotes)))
         return Finding(
             rule=self.name,
             severity=severity or fact.severity,
             summary=summary,
-            evidence=tuple(dict.fromkeys(filter(None, (*evidence, *fact.footnotes)))),
+            evidence=tuple(line if isinstance(line, Evidence) else Evidence(line) for line in lines),
             fixes=tuple(sorted(_distinct(fixes), key=lambda fix: fix.last_resort)),
             cautions=tuple(cautions),
             likelihood=likelihood,
-            subject=subject or fact.subject,
+            subject=":".join(filter(None, (fact.subject if subject is None else subject, variant))),
+            confidence=confidence or fact.confidence,
+            locations=fact.locations,
+            names=fact.names_involved,
         )
 
 
-def diagnose(facts: Iterable[Fact], *folders: str) -> list[Finding]:
-    """The likeliest causes of each fact. Only the rules of `folders` are imported, which keeps start-up short."""
-    findings: list[Finding] = []
-    for fact in facts:
-        for folder in folders:
-            _import_all(folder)
-        judges = sorted((entry for entry in _judges if isinstance(fact, entry[0])), key=lambda entry: entry[1].name)
-        causes = filter(None, (judge(fact) for _, _, judge in judges))
-        findings += sorted(causes, key=lambda finding: -finding.likelihood)[: fact.max_causes]
-    return findings
+def diagnose(fact: Fact) -> list[Finding]:
+    """The causes of a fact, likeliest first. Where they are alternatives, they form a group."""
+    findings = [finding for judge in _judges(type(fact)) if (finding := judge(fact))]
+    causes = sorted(findings, key=lambda finding: -finding.likelihood)[: fact.max_causes]
+    if fact.max_causes is None or len(causes) < 2:
+        return causes
+    first, *others = (replace(cause, group=causes[0].key) for cause in causes)
+    return [first, *(replace(other, confidence="possible") for other in others)]
 
 
-def rule_names(*folders: str) -> list[str]:
-    return sorted(name for folder in folders or FOLDERS for name in _modules(folder))
+def rules_judging(kind: type[Fact]) -> list[Rule]:
+    """In their order of precedence. Only the rules of the fact's topics are imported, which keeps start-up short."""
+    order = import_module(f"{_RULES}.precedence").PRECEDENCE.get(kind.__name__, ())
+    rules = [module.rule for topic in kind.topics() for module in rule_modules(topic)]
+    judging = [rule for rule in rules if any(issubclass(kind, judged) for judged, _ in rule.judges)]
+    return sorted(judging, key=lambda rule: order.index(rule.name) if rule.name in order else len(order))
+
+
+def rule_modules(topic: str) -> list[ModuleType]:
+    return [import_module(module) for module in _modules(topic).values()]
+
+
+def rule_names(*topics: str) -> list[str]:
+    return sorted(name for topic in topics or TOPICS for name in _modules(topic))
 
 
 def rule_named(name: str) -> Rule | None:
-    module = next((_modules(folder)[name] for folder in FOLDERS if name in _modules(folder)), None)
+    module = next((_modules(topic)[name] for topic in TOPICS if name in _modules(topic)), None)
     rule: Rule | None = import_module(module).rule if module else None
     return rule
+
+
+_JUDGES: dict[type[Fact], list[Judge[Any]]] = {}
+
+
+def _judges(kind: type[Fact]) -> list[Judge[Any]]:
+    if kind not in _JUDGES:
+        entries = (entry for rule in rules_judging(kind) for entry in rule.judges)
+        _JUDGES[kind] = [judge for judged, judge in entries if issubclass(kind, judged)]
+    return _JUDGES[kind]
 
 
 def _distinct(fixes: Iterable[Fix | None]) -> Iterable[Fix]:
     by_effect: dict[object, Fix] = {}
     for fix in filter(None, fixes):
-        by_effect.setdefault(tuple(fix.commands) or fix.summary, fix)
+        by_effect.setdefault(fix.actions or fix, fix)
     return by_effect.values()
 
 
 @cache
-def _modules(folder: str) -> dict[str, str]:
-    package = import_module(f"mkldoctor.rules.{folder}")
-    names = (module.name for module in pkgutil.iter_modules(package.__path__))
+def _modules(topic: str) -> dict[str, str]:
+    package = import_module(f"{_RULES}.{topic}")
+    names = sorted(module.name for module in pkgutil.iter_modules(package.__path__))
     return {name.replace("_", "-"): f"{package.__name__}.{name}" for name in names}
-
-
-@cache
-def _import_all(folder: str) -> None:
-    for module in _modules(folder).values():
-        import_module(module)

@@ -1,5 +1,7 @@
 """The one error that users see."""
 
+import sys
+
 
 class InputError(Exception):
     """Something that the user named is missing, unreadable or unsupported."""
@@ -14,3 +16,8 @@ def reason_of(error: OSError) -> str:
     """The system's words for an error, without its number or path."""
     words = error.strerror or str(error)
     return words[:1].lower() + words[1:]
+
+
+def require_linux() -> None:
+    if not sys.platform.startswith("linux"):
+        raise InputError(sys.platform, "only Linux binaries are supported; `mkldoctor explain` works here too")

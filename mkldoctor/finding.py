@@ -1,16 +1,82 @@
-"""What mkldoctor answers: findings with their fixes, in a report."""
+"""What mkldoctor answers: findings with their evidence and fixes, in a report.
+
+Summaries and evidence are written for people. Only `report` reads them; other code decides from the typed fields.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from mkldoctor.errors import InputError
+from mkldoctor.sections import Details, merged_details
 
 if TYPE_CHECKING:
     from mkldoctor.actions import Action
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+Confidence = Literal["certain", "likely", "possible"]
+EvidenceKind = Literal["note", "wrong", "right", "check", "quote"]
+
+_LEAD_INS = {"note": "", "wrong": "✗ ", "right": "✓ ", "check": "check: ", "quote": "the message: "}
+
+
+class Likelihood(IntEnum):
+    """Orders the causes that explain one fact. Within a level, `rules/precedence.py` decides."""
+
+    LOW = 1
+    MEDIUM = 2
+    HIGH = 3
+
+
+class Location(NamedTuple):
+    path: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class Evidence(str):
+    """One line of proof. It is a string, as the Python API promises, that also knows its kind."""
+
+    kind: EvidenceKind
+    text: str  # without the mark or the words that stand for its kind
+
+    def __new__(cls, text: str, kind: EvidenceKind = "note") -> Evidence:
+        evidence = super().__new__(cls, _LEAD_INS[kind] + text)
+        evidence.kind, evidence.text = kind, text
+        return evidence
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.text, self.kind
+
+    @classmethod
+    def wrong(cls, text: str) -> Evidence:
+        """About the file that is at fault."""
+        return cls(text, "wrong")
+
+    @classmethod
+    def right(cls, text: str) -> Evidence:
+        """About a file that would serve."""
+        return cls(text, "right")
+
+    @classmethod
+    def check(cls, text: str) -> Evidence:
+        """What the user would see if this cause, and not another, is the true one."""
+        return cls(text, "check")
+
+    @classmethod
+    def check_by(cls, command: str, result: str) -> Evidence:
+        return cls.check(f"`{command}` {result}")
+
+    @classmethod
+    def quote(cls, line: str) -> Evidence:
+        """The line of a log that a finding is about."""
+        return cls(line, "quote")
 
 
 class Fix(NamedTuple):
@@ -27,6 +93,17 @@ class Fix(NamedTuple):
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for action in self.actions for note in action.notes()))
 
+    def extended(self, words: str, *actions: Action) -> Fix:
+        """The same fix with more words at the end of its summary, and more steps."""
+        return self._replace(summary=self.summary + words, actions=(*self.actions, *actions))
+
+    def introduced(self, words: str) -> Fix:
+        return self._replace(summary=words + self.summary)
+
+    def then(self, other: Fix, joint: str = " and ") -> Fix:
+        """Both fixes, one after the other."""
+        return self.extended(joint + other.summary, *other.actions)
+
 
 def fix(summary: str, *actions: Action, last_resort: bool = False) -> Fix:
     return Fix(summary, actions, last_resort=last_resort)
@@ -37,11 +114,29 @@ class Finding:
     rule: str
     severity: Severity
     summary: str
-    evidence: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
     fixes: tuple[Fix, ...] = ()
     cautions: tuple[str, ...] = ()  # popular advice that does harm here, and why
-    likelihood: int = 50  # 0 to 100: orders the causes of one failure
-    subject: str = ""  # tells it from the rule's other findings, and stays the same while a fix is tried
+    likelihood: Likelihood = Likelihood.MEDIUM
+    subject: str = ""  # what it is about, with nothing of this run or this machine in it
+    confidence: Confidence = "certain"
+    group: str | None = None  # shared by the alternative causes of one failure
+    locations: tuple[Location, ...] = ()  # the files involved, starting with one that fails
+    names: tuple[str, ...] = field(default=(), repr=False)  # of the symbols, versions and libraries involved
+
+    @property
+    def key(self) -> str:
+        """The same for the same cause, on any run and any machine."""
+        return f"{self.rule}:{self.subject}" if self.subject else self.rule
+
+    def with_evidence(self, *evidence: Evidence, first: bool = False) -> Finding:
+        lines = (*evidence, *self.evidence) if first else (*self.evidence, *evidence)
+        return replace(self, evidence=tuple(dict.fromkeys(lines)))
+
+    def absorbing(self, other: Finding) -> Finding:
+        """This finding, with the proof of another that turned out to have the same cause."""
+        locations = tuple(dict.fromkeys(self.locations + other.locations))
+        return replace(self.with_evidence(*other.evidence), locations=locations, names=self.names + other.names)
 
 
 class Unknown(NamedTuple):
@@ -54,11 +149,9 @@ class Unknown(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """`details` holds a command's own JSON keys. `report/sections/KEY.py` words each for a terminal."""
-
     findings: tuple[Finding, ...] = ()
     unknown: tuple[Unknown, ...] = ()
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
 
     @property
     def status(self) -> Literal["healthy", "warning", "error", "unknown"]:
@@ -76,19 +169,34 @@ class Report:
         return replace(self, findings=tuple(finding for finding in self.findings if finding.rule not in ignored))
 
 
+def unanswered(error: InputError) -> Report:
+    return Report(unknown=(Unknown(error.subject, error.reason, named=True),))
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """The first finding of each cause in each place."""
+    firsts: dict[object, Finding] = {}
+    for finding in findings:
+        firsts.setdefault((finding.key, finding.locations), finding)
+    return list(firsts.values())
+
+
+def leading(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each failure: of a group of alternative causes, only the first."""
+    firsts: dict[object, Finding] = {}
+    for number, finding in enumerate(findings):
+        firsts.setdefault(finding.group or number, finding)
+    return list(firsts.values())
+
+
 def merged(reports: Iterable[Report]) -> Report:
     """One report, worst findings first, in which nothing is said twice."""
-    findings: dict[tuple[str, str], Finding] = {}
+    findings: list[Finding] = []
     unknown: list[Unknown] = []
-    details: dict[str, Any] = {}
+    details = Details()
     for report in reports:
-        for finding in report.findings:
-            findings.setdefault((finding.rule, finding.summary), finding)
+        findings += report.findings
         unknown += report.unknown
-        for key, value in report.details.items():
-            earlier = details.get(key)
-            details[key] = (
-                earlier + [new for new in value if new not in earlier] if isinstance(earlier, list) else value
-            )
-    ordered = sorted(findings.values(), key=lambda finding: SEVERITIES.index(finding.severity))
+        details = merged_details(details, report.details)
+    ordered = sorted(distinct(findings), key=lambda finding: SEVERITIES.index(finding.severity))
     return Report(tuple(ordered), tuple(dict.fromkeys(unknown)), details)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict, cast
 
 from mkldoctor.atlas.products import PRODUCTS
-from mkldoctor.formats.verbose import LibraryKey
+
+if TYPE_CHECKING:
+    from mkldoctor.formats.verbose import LibraryKey
+    from mkldoctor.target.environment import Environment
 
 
 class Component(NamedTuple):
+    """A framework or math library that is there, whether or not anything is wrong with it."""
+
     name: str
     version: str | None
     kind: Literal["framework", "shared", "linked in"]
@@ -29,17 +33,23 @@ class Node(NamedTuple):
 
 
 class PlannedPackage(NamedTuple):
+    """A package that an install would add or replace."""
+
     name: str
     version: str
     replaces: str | None  # the version that is installed now
 
 
 class Page(NamedTuple):
+    """A rule's documentation."""
+
     rule: str
     text: str
 
 
 class Record(NamedTuple):
+    """What is known about a symbol or a library."""
+
     kind: Literal["symbol", "library"]
     name: str
     description: str
@@ -97,8 +107,7 @@ class Usage(NamedTuple):
         return PRODUCTS[self.library].titled(self.version)
 
 
-@dataclass(frozen=True)
-class SmokeTest:
+class SmokeTest(NamedTuple):
     """How one framework fared."""
 
     framework: str
@@ -110,6 +119,8 @@ OWN_CODE = "its own code"  # the back end of a call that logged nothing and ente
 
 
 class Problem(NamedTuple):
+    """The shape of a matrix product that is timed."""
+
     shape: tuple[int, int, int]
     batched: bool = False
 
@@ -135,6 +146,8 @@ class Problem(NamedTuple):
 
 
 class Contestant(NamedTuple):
+    """A library or framework in a benchmark."""
+
     name: str  # unique in a report, but for `variables`
     kind: Literal["library", "framework"]
     path: str
@@ -145,6 +158,8 @@ class Contestant(NamedTuple):
 
 
 class Timing(NamedTuple):
+    """The time of one contestant's call at one shape."""
+
     contestant: str
     call: str  # sgemm, or the framework's name for the operation
     compared: bool  # it ran with the variables of --compare
@@ -163,7 +178,37 @@ class Timing(NamedTuple):
 
 
 class Race(NamedTuple):
+    """The timings of all contestants at one shape."""
+
     shape: tuple[int, int, int]
     batched: bool
     timings: tuple[Timing, ...]  # fastest first
     winner: str | None
+
+
+class Details(TypedDict, total=False):
+    """The sections of a report, under their JSON keys."""
+
+    environment: Environment
+    install: list[PlannedPackage]
+    libraries: list[Component]
+    tree: list[Node]
+    smoke: list[SmokeTest]
+    usage: list[Usage]
+    contestants: list[Contestant]
+    races: list[Race]
+    answered: bool  # only `explain` has it
+    page: Page
+    record: Record
+    suggestions: list[str]
+
+
+def merged_details(earlier: Details, later: Details) -> Details:
+    """Lists are joined. Of any other section, the later one stays."""
+    sections = dict(earlier)
+    for key, section in later.items():
+        old = sections.get(key)
+        if isinstance(old, list) and isinstance(section, list):
+            section = old + [item for item in section if item not in old]
+        sections[key] = section
+    return cast(Details, sections)

@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
+StrPath = str | os.PathLike[str]
+
 _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_@%+=:,./-]+")
 
 
@@ -48,3 +50,7 @@ def listed(items: Sequence[str], limit: int = 3, conjunction: str = "and") -> st
 def version_key(version: str) -> tuple[int, ...]:
     """Order versions of any installer or library by their numbers."""
     return tuple(map(int, re.findall(r"[0-9]{1,18}", version)))
+
+
+def path_text(path: StrPath | None) -> str | None:
+    return None if path is None else os.fspath(path)

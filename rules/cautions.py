@@ -8,3 +8,6 @@ NO_FORCE_INTEL = "MKL_SERVICE_FORCE_INTEL, which the message suggests, silences 
 NO_GLOBAL_PRELOAD = "An exported LD_PRELOAD loads MKL into every program that the shell starts."
 NO_OTHER_BLAS = "OpenBLAS and `nomkl` cannot help: only MKL has this function."
 NO_NEW_GLIBC = "Do not replace the system's glibc: nearly every program on the machine depends on it."
+NO_UNDEFINED = "Do not tell the linker to allow undefined symbols: the failure only moves to run time."
+NO_LOADER_PATH = "LD_LIBRARY_PATH cannot help: the linker does not search it for -l."
+NO_OTHER_HEADERS = "Do not borrow headers from another release: they must match the libraries."

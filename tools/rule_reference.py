@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from pathlib import Path
 
-from mkldoctor.engine import FOLDERS, rule_named, rule_names
+from mkldoctor.engine import TOPICS, rule_named, rule_names
 
 PAGE = Path(__file__).parents[1] / "docs" / "rules.md"
 _OPENING = """\
@@ -18,9 +18,9 @@ the rules' docstrings by `python -m tools.rule_reference`.
 
 def reference() -> str:
     parts = [_OPENING]
-    for folder in FOLDERS:
-        rules = list(filter(None, map(rule_named, rule_names(folder))))
-        parts.append(f"## {(import_module(f'mkldoctor.rules.{folder}').__doc__ or '').rstrip('.')}\n")
+    for topic in TOPICS:
+        rules = list(filter(None, map(rule_named, rule_names(topic))))
+        parts.append(f"## {(import_module(f'mkldoctor.rules.{topic}').__doc__ or '').rstrip('.')}\n")
         parts += [f"### {rule.name}\n\n{rule.page}\n" for rule in rules]
     return "\n".join(parts)
 

@@ -1,4 +1,4 @@
-"""Who takes part in a benchmark, what is timed, and how it came out."""
+"""What a benchmark measures, and how a back end drops out of it."""
 
 from __future__ import annotations
 
@@ -25,6 +25,10 @@ class BackendFailure(Fact):
     def subject(self) -> str:
         return self.who
 
+    @property
+    def description(self) -> str:
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class BackendCrash(BackendFailure):
@@ -34,7 +38,15 @@ class BackendCrash(BackendFailure):
     last_lines: tuple[str, ...] = ()
     timed_out: bool = False
 
+    @property
+    def description(self) -> str:
+        return f"{self.who} {self.outcome} {f'in {self.task}' if self.task else 'before its first product'}"
+
 
 @dataclass(frozen=True)
 class WrongProduct(BackendFailure):
     mistake: str
+
+    @property
+    def description(self) -> str:
+        return f"{self.who} computes a wrong product in {self.task}"

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from mkldoctor.engine import diagnose
 from mkldoctor.errors import InputError
-from mkldoctor.finding import Finding, Report, merged
+from mkldoctor.fact import Collected
+from mkldoctor.finding import Report, merged
+from mkldoctor.pipeline import judge
 from mkldoctor.target import Target
-
-if TYPE_CHECKING:
-    from mkldoctor.fact import Fact
 
 _TREE_MARKS = ("CMakeCache.txt", "build.ninja")
 _TREE_FILES = (*_TREE_MARKS, "compile_commands.json")
@@ -36,13 +32,13 @@ def check_build_tree(target: Target, folder: str) -> Report:
     from mkldoctor.build.tree import BuildTree
 
     tree = BuildTree(target, folder)
-    report = Report(tuple(judged(tree.facts())), tuple(tree.unknown))
+    report = judge(Collected(list(tree.facts()), tree.unknown))
     if report.count("error") or not (built := tree.fresh_outputs()):
         return report
-    from mkldoctor.load.check import examine
+    from mkldoctor.load.check import check_loading
     from mkldoctor.load.scan import ScanRequest
 
-    return merged([report, examine(target, ScanRequest(built))])
+    return merged([report, check_loading(target, ScanRequest(built))])
 
 
 def check_build_file(target: Target, path: str) -> Report:
@@ -54,7 +50,7 @@ def check_build_file(target: Target, path: str) -> Report:
     from mkldoctor.build.makefile import MakeBuild
 
     build = MakeBuild(target, path)
-    return Report(tuple(judged(build.facts())), tuple(build.unknown))
+    return judge(Collected(list(build.facts()), build.unknown))
 
 
 def check_shell(target: Target) -> Report:
@@ -64,14 +60,4 @@ def check_shell(target: Target) -> Report:
     from mkldoctor.build.shell_variables import ShellVariables
 
     shell = ShellVariables(target)
-    return Report(tuple(judged(shell.facts())), tuple(shell.unknown))
-
-
-def judged(facts: Iterable[Fact]) -> list[Finding]:
-    """One finding for a cause, however many of a build's links it breaks."""
-    from mkldoctor.verify.cumulative import cumulative
-
-    findings: dict[tuple[str, str], Finding] = {}
-    for finding in diagnose(facts, "build"):
-        findings.setdefault((finding.rule, finding.subject), finding)
-    return cumulative(findings.values())
+    return judge(Collected(list(shell.facts()), shell.unknown))

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mkldoctor.atlas.products import stem
 from mkldoctor.build.model import LAYERS, Build, BuildSetting, Link, LinkInput, Sdk
 from mkldoctor.fact import Fact
+from mkldoctor.finding import Confidence, Location
 from mkldoctor.text import listed
 
 
@@ -19,6 +21,15 @@ class BuildFact(Fact):
     @property
     def severity(self) -> Literal["error", "warning"]:
         return "warning" if self.build.is_only_a_shell else "error"
+
+    @property
+    def confidence(self) -> Confidence:
+        return "likely" if self.build.is_only_a_shell else "certain"
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        place = self.build.link_flags
+        return (place.location,) if place and place.location else ()
 
 
 class MklFolderHint(NamedTuple):
@@ -69,6 +80,14 @@ class UndefinedSymbols(BuildFact):
     def is_inside_mkl(self) -> bool:
         return posixpath.basename(self.referrer).startswith("libmkl_")
 
+    @property
+    def confidence(self) -> Confidence:
+        return super().confidence if self.is_compiled else "likely"
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return (*self.symbols, stem(self.referrer))
+
 
 class IntegerWidth(NamedTuple):
     """The size of the integers that code passes to MKL."""
@@ -103,6 +122,10 @@ class MathLink(BuildFact):
         layers = [one for kind in LAYERS if (one := self.link.layer(kind)) and one not in self.dropped]
         return any(not (self.succeeded and one.is_archive and not self.link.is_shared) for one in layers)
 
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return tuple(library.stem for library in self.link.inputs if library.family)
+
 
 @dataclass(frozen=True)
 class MissingBuildFiles(BuildFact):
@@ -126,6 +149,10 @@ class MissingBuildFiles(BuildFact):
     def what(self) -> str:
         return self.header or listed([str(library) for library in self.libraries])
 
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return (self.header,) if self.header else tuple(library.stem for library in self.libraries)
+
 
 @dataclass(frozen=True)
 class MklNotConfigured(BuildFact):
@@ -135,6 +162,10 @@ class MklNotConfigured(BuildFact):
     entries: Mapping[BuildSetting, str]  # each that is NOTFOUND, and what it should name: a stem, `include` or `config`
     sdks: tuple[Sdk, ...] = ()
     link: Link | None = None  # one that the NOTFOUND went into, if CMake did not stop
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return tuple(entry.value for entry in self.entries)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from mkldoctor.build.settings import SWITCH, shell_settings
 from mkldoctor.build.tool_errors import problems_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.formats.flags import CommandLine, driver_of, lenient_words
-from mkldoctor.logs.message import HeaderNotFound, Message, UndefinedReferences
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.compiler import HeaderNotFound
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.target import Target
 
 _PROGRESS = re.compile(r"^(\[[\d/ %]+\]|libtool: \w+:|\+|\$) *")

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Setup
+from mkldoctor.finding import Location
 from mkldoctor.formats.flags import CommandLine
 
 LAYERS = {
@@ -40,8 +41,15 @@ class BuildSetting(NamedTuple):
     head: str = ""  # of the assignment there: `export NAME +=`
 
     def __str__(self) -> str:
-        places = {"shell": "the shell", "cmake": f"{self.path}/CMakeCache.txt"}
-        return f"{self.name} in {places.get(self.tool, self.path)}"
+        return f"{self.name} in {self.location.path if self.location else 'the shell'}"
+
+    @property
+    def location(self) -> Location | None:
+        if self.tool == "shell":
+            return None
+        if self.tool == "cmake":
+            return Location(f"{self.path}/CMakeCache.txt")
+        return Location(self.path, self.lines[0] if self.lines else None)
 
 
 class Sdk(NamedTuple):

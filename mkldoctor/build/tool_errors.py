@@ -9,8 +9,9 @@ from mkldoctor.build.link_facts import LinkProblems, SymbolNeed
 from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import CommandLine
-from mkldoctor.logs.load_messages import LibraryNotOpened
-from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, UndeclaredNames, UndefinedReferences
+from mkldoctor.logs.messages.compiler import HeaderNotFound, UndeclaredNames
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound, UndefinedReferences
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 
 
 def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) -> LinkProblems:
@@ -19,8 +20,7 @@ def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) 
         if isinstance(message, HeaderNotFound):
             problems.headers.append((message.header, message.source, compiled_by))
         elif isinstance(message, LinkLibrariesNotFound) and message.is_math:
-            stems = {found for name in message.names for found in (stem(name), f"lib{name}")}
-            problems.libraries += [one for one in link.inputs if one.stem in stems]
+            problems.libraries += [one for one in link.inputs if one.stem in message.stems]
         elif isinstance(message, LibraryNotOpened) and message.linker:
             problems.libraries += [LinkInput(name, stem(name)) for name in message.names if is_math_library(name)]
             problems.wanted_by = message.file

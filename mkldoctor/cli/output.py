@@ -14,7 +14,7 @@ import click
 from mkldoctor.cli.options import rules_starting
 from mkldoctor.cli.policy import read_policy
 from mkldoctor.errors import InputError, reason_of
-from mkldoctor.finding import Report, Unknown
+from mkldoctor.finding import Report, unanswered
 from mkldoctor.report import FORMATS, Style, render
 
 HEALTHY, ERROR, UNKNOWN, INTERRUPTED = 0, 1, 3, 130
@@ -34,7 +34,7 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
         try:
             report = answer(**arguments)
         except InputError as error:
-            report = Report(unknown=(Unknown(error.subject, error.reason, named=True),))
+            report = unanswered(error)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
         if "answered" not in report.details:  # whoever asks about an error wants its cause, ignored or not

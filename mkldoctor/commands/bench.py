@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from mkldoctor.bench import backends
 from mkldoctor.bench.facts import BackendCrash, BackendFailure
 from mkldoctor.bench.rounds import Progress, run_races
 from mkldoctor.bench.trial import Trial, for_timing
-from mkldoctor.commands.check import require_linux, unanswered
 from mkldoctor.discovery.describe import Describer
-from mkldoctor.engine import diagnose
-from mkldoctor.errors import InputError
-from mkldoctor.finding import Finding, Report, Unknown, merged
-from mkldoctor.load.check import examine, examine_import
+from mkldoctor.errors import InputError, require_linux
+from mkldoctor.finding import Evidence, Finding, Report, Unknown, merged, unanswered
+from mkldoctor.load.check import check_loading
+from mkldoctor.load.check_import import check_import
 from mkldoctor.load.scan import ScanRequest
-from mkldoctor.sections import Problem
+from mkldoctor.pipeline import judge_facts
+from mkldoctor.sections import Details, Problem
 from mkldoctor.target import Target
 
 SHAPES = ((4, 512, 512), (5, 512, 512), (5, 512, 1536), (5, 512, 2048), (5, 2048, 512))
@@ -44,7 +43,7 @@ def bench(
     trials = [Trial(backend, target, variables, timeout) for backend in chosen for variables in variants]
     problems, skipped = _problems(shapes or SHAPES, trials)
     races = run_races(describer, trials, problems, progress)
-    details = {"contestants": [trial.contestant for trial in trials], "races": races}
+    details = Details(contestants=[trial.contestant for trial in trials], races=races)
     failures: dict[str, Report] = {}  # one that fails with and without the compared variables is reported once
     for trial in trials:
         if trial.failure and trial.backend.path not in failures:
@@ -96,10 +95,8 @@ def _explained(trial: Trial, failure: BackendFailure, seconds: float) -> Report:
             why = failure.last_lines[-1].rstrip(".") if failure.last_lines else f"it {failure.outcome}"
             reason = f"not timed: {why}. Try: {failure.check_command}"
             return Report(unknown=(Unknown(failure.who, reason),))
-    symptoms = tuple(diagnose([failure], "bench"))
-    seen = [symptom.summary for symptom in symptoms]
-    causes = tuple(replace(cause, evidence=(*cause.evidence, *seen)) for cause in _load_errors(trial, failure, seconds))
-    return Report(causes or symptoms)
+    causes = [cause.with_evidence(Evidence(failure.description)) for cause in _load_errors(trial, failure, seconds)]
+    return Report(tuple(causes)) if causes else judge_facts([failure])
 
 
 def _load_errors(trial: Trial, failure: BackendFailure, seconds: float) -> list[Finding]:
@@ -107,7 +104,7 @@ def _load_errors(trial: Trial, failure: BackendFailure, seconds: float) -> list[
     if isinstance(failure, BackendCrash) and failure.timed_out:
         return []
     if trial.backend.kind == "framework":
-        report = examine_import(trial.target, trial.backend.arguments, seconds)
+        report = check_import(trial.target, trial.backend.arguments, seconds)
     else:
-        report = examine(trial.target, ScanRequest(named=[trial.backend.path]))
+        report = check_loading(trial.target, ScanRequest(named=[trial.backend.path]))
     return [finding for finding in report.findings if finding.severity == "error"]

@@ -1,26 +1,25 @@
-"""`check`: work out what each argument is, and put the right question."""
+"""`check`: tell what each argument is, and run the check that suits it."""
 
 from __future__ import annotations
 
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from mkldoctor.discovery.files import environment_files, folder_files
 from mkldoctor.elf import ElfError, NotElfError
-from mkldoctor.errors import InputError, reason_of
-from mkldoctor.finding import Report, Unknown, merged
-from mkldoctor.load.check import examine, examine_import, examine_process
+from mkldoctor.errors import InputError, reason_of, require_linux
+from mkldoctor.finding import Report, merged, unanswered
+from mkldoctor.load.check import check_binaries, check_environment, check_loading, check_process
 from mkldoctor.load.scan import ScanRequest
 from mkldoctor.target import Target
 from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
+from mkldoctor.text import StrPath, path_text
 
 SECONDS_FOR_A_CHILD = 120.0
-StrPath = str | os.PathLike[str]
 
 
 def check(
@@ -45,59 +44,29 @@ def check(
         target = Target.open(python=path_text(python), root=path_text(root), variables=env)
     except InputError as error:
         return unanswered(error)
-    questions: list[Callable[[], Report]] = []
+    checks: list[Callable[[], Report]] = []
     if paths:
         if not python:
-            target = _home_of(target, paths) or target.despite_a_broken_environment()
-        questions.append(partial(_check_paths, target, [os.fspath(path) for path in paths], tree))
+            target = target.in_environment_of([os.fspath(path) for path in paths])
+        checks.append(partial(_check_paths, target, [os.fspath(path) for path in paths], tree))
     if imports:
         modules = imports.split(",") if isinstance(imports, str) else imports
-        questions.append(partial(examine_import, target, modules, timeout, tree=tree))
+        checks.append(partial(_check_import, target, modules, timeout, tree))
     if pid is not None:
-        questions.append(partial(examine_process, pid))
+        checks.append(partial(check_process, pid))
     if smoke:
-        questions.append(partial(_check_smoke, target, timeout))
-    if not questions:
-        questions += [partial(check_environment, target, tree), partial(_check_shell, target)]
-    reports = [_answered(request) for request in questions]
+        checks.append(partial(_check_smoke, target, timeout))
+    if not checks:
+        checks += [partial(check_environment, target, tree=tree), partial(_check_shell, target)]
+    reports = [_answered(run_check) for run_check in checks]
     return merged([_header(target), *reports] if pid is None else reports)
 
 
-def check_environment(target: Target, tree: bool = False) -> Report:
-    if not target.environment:
-        return Report(unknown=(Unknown("Python", "there is none on PATH, so no environment was checked"),))
-    listing = environment_files(target)
-    report = examine(target, ScanRequest(listing.files, with_frameworks=True), tree=tree)
-    return replace(report, unknown=(*listing.unknown, *report.unknown))
-
-
-def require_linux() -> None:
-    if not sys.platform.startswith("linux"):
-        raise InputError(sys.platform, "only Linux binaries are supported; `mkldoctor explain` works here too")
-
-
-def unanswered(error: InputError) -> Report:
-    return Report(unknown=(Unknown(error.subject, error.reason, named=True),))
-
-
-def path_text(path: StrPath | None) -> str | None:
-    return None if path is None else os.fspath(path)
-
-
-def _answered(request: Callable[[], Report]) -> Report:
+def _answered(run_check: Callable[[], Report]) -> Report:
     try:
-        return request()
+        return run_check()
     except InputError as error:
         return unanswered(error)
-
-
-def _home_of(target: Target, paths: Sequence[StrPath]) -> Target | None:
-    """The environment that holds all these paths, which need not be the active one."""
-    folder = os.path.commonpath([target.absolute(os.fspath(path)) for path in paths])
-    while folder.strip("/") and not is_environment(target.fs, folder):
-        folder = os.path.dirname(folder)
-    home = replace(target, python=folder).despite_a_broken_environment() if folder.strip("/") else None
-    return home if home and home.environment else None
 
 
 def _header(target: Target) -> Report:
@@ -111,9 +80,7 @@ def _check_paths(target: Target, paths: Sequence[str], tree: bool) -> Report:
     binaries: list[str] = []
     reports = [_answered(partial(_check_path, target, path, binaries, tree)) for path in paths]
     if binaries:
-        sites = target.environment.site_folders if target.environment else ()
-        beside = environment_files(target).files if any(path.startswith(sites) for path in binaries) else []
-        reports.append(examine(target, ScanRequest(named=binaries, beside=beside), tree=tree))
+        reports.append(check_binaries(target, binaries, tree=tree))
     return merged(reports)
 
 
@@ -143,7 +110,7 @@ def _check_path(target: Target, given: str, binaries: list[str], tree: bool) -> 
 def _check_folder(target: Target, folder: str, tree: bool) -> Iterator[Report]:
     if is_environment(target.fs, folder):
         inside = replace(target, python=folder)
-        yield from (check_environment(inside, tree), _header(inside))
+        yield from (check_environment(inside, tree=tree), _header(inside))
         return
     from mkldoctor.build.check import check_build_tree, is_build_tree
 
@@ -153,7 +120,7 @@ def _check_folder(target: Target, folder: str, tree: bool) -> Iterator[Report]:
     listing = folder_files(target, folder)
     beside = environment_files(target).files if "-packages" in folder else []
     yield Report(unknown=tuple(listing.unknown))
-    yield examine(target, ScanRequest(listing.files, beside=beside), tree=tree)
+    yield check_loading(target, ScanRequest(listing.files, beside=beside), tree=tree)
 
 
 def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
@@ -161,7 +128,7 @@ def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
 
     path = target.absolute(given)
     if path.endswith(".whl"):
-        from mkldoctor.commands.preinstall import check_wheel
+        from mkldoctor.install.check import check_wheel
 
         return check_wheel(target, path)
     if is_build_file(target, path):
@@ -173,6 +140,12 @@ def _check_shell(target: Target) -> Report:
     from mkldoctor.build.check import check_shell
 
     return check_shell(target)
+
+
+def _check_import(target: Target, modules: Sequence[str], seconds: float, tree: bool) -> Report:
+    from mkldoctor.load.check_import import check_import
+
+    return check_import(target, modules, seconds, tree=tree)
 
 
 def _check_smoke(target: Target, seconds: float) -> Report:

@@ -1,4 +1,4 @@
-"""`explain`: work out what the argument is, and put the right question."""
+"""`explain`: tell whether the argument is a name, a text or a file, and explain it."""
 
 from __future__ import annotations
 
@@ -58,11 +58,9 @@ def _explain_file(path: str) -> Report:
 
 
 def _explain_blocks(blocks: Iterable[str]) -> Report:
-    from mkldoctor.explanations.log import explain_text
-
     blocks = iter(blocks)
     start = list(islice(blocks, 1))
-    report = explain_text(chain(start, blocks))
+    report = _explain_text(chain(start, blocks))
     # A name may come through a pipe, in quotes, or with spaces in it, as a C++ signature does.
     name = "".join(start).strip().strip("\ufeff`'\"\u2018\u2019\u201c\u201d")
     if report.details["answered"] or not 0 < len(name) <= _LONGEST_NAME or "\n" in name:
@@ -70,3 +68,17 @@ def _explain_blocks(blocks: Iterable[str]) -> Report:
     is_name = " " not in name.partition("(")[0]
     found = explain_name(name) if is_name else None
     return found or replace(report, details={"answered": False, "suggestions": suggestions(name) if is_name else []})
+
+
+def _explain_text(blocks: Iterable[str]) -> Report:
+    from mkldoctor.explanations.log import explain_log
+    from mkldoctor.runtime.kernel_stats import KernelStats
+
+    stats = KernelStats()
+    report = explain_log(blocks, stats.feed)
+    if not (usage := stats.usage()):
+        return replace(report, details={"answered": bool(report.findings)})
+    from mkldoctor.runtime.verbose_log import judge_verbose_log
+
+    activity = judge_verbose_log(usage)
+    return Report((*report.findings, *activity.findings), report.unknown, {"answered": True, "usage": usage})

@@ -1,16 +1,16 @@
-"""Why does this compiler or linker line fail, and what is the right one?"""
+"""`link`: why does this compiler or linker line fail, and what is the right one?"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from mkldoctor.build.check import judged
 from mkldoctor.build.link_attempt import LinkAttempt, attempt
-from mkldoctor.engine import diagnose
+from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Report, merged
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.logs.messages.linker import UndefinedReferences
+from mkldoctor.pipeline import Diagnose, judge
 from mkldoctor.target import Target
-from mkldoctor.verify.relink import relinked
+from mkldoctor.verify.linker import try_with_linker
 
 SECONDS_FOR_A_COMPILER = 600.0
 
@@ -20,20 +20,25 @@ def link(command: Sequence[str], *, on_output: Callable[[str], object] = lambda 
     target = Target.open()
     first = attempt(target, command, SECONDS_FOR_A_COMPILER)
     on_output(first.output)
-    tried: dict[object, list[Finding]] = {}
 
-    def judge(changed: Target, words: tuple[str, ...]) -> list[Finding]:
-        if (key := (words, frozenset(changed.variables.items()))) not in tried:
-            tried[key] = _findings(attempt(changed, words, SECONDS_FOR_A_COMPILER))
-        return tried[key]
+    def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
+        results: dict[object, list[Finding]] = {}
 
-    return merged([Report(tuple(relinked(_findings(first), target, judge)))])
+        def recheck(changed: Target, argv: tuple[str, ...]) -> list[Finding]:
+            if (key := (argv, frozenset(changed.variables.items()))) not in results:
+                results[key] = diagnose(_collected(attempt(changed, argv, SECONDS_FOR_A_COMPILER)))
+            return results[key]
+
+        return try_with_linker(findings, target, recheck)
+
+    return merged([judge(_collected(first), try_fixes)])
 
 
-def _findings(made: LinkAttempt) -> list[Finding]:
-    findings = judged(made.facts)
-    if not made.failure or any(finding.severity == "error" for finding in findings):
-        return findings
-    # The line itself is ruled out, so only the rules that go by a message's words can still know more.
-    causes = diagnose([one for one in made.messages if not isinstance(one, UndefinedReferences)], "load", "build")
-    return [*(causes[:1] or judged([made.failure])), *findings]
+def _collected(made: LinkAttempt) -> Collected:
+    if not made.failure:
+        return Collected(made.facts)
+    # The facts of the line speak for its undefined references, and `link-failed` for another project's errors.
+    messages = [
+        message for message in made.messages if message.is_math and not isinstance(message, UndefinedReferences)
+    ]
+    return Collected(made.facts, symptoms=[*messages, made.failure])

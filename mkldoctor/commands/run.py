@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mkldoctor.commands.check import require_linux
+from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, Unknown, merged
 from mkldoctor.runtime.check_failure import judge_failure
 from mkldoctor.runtime.check_usage import how_well, judge_usage

@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 
-from mkldoctor.commands.check import require_linux
+from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, merged
 from mkldoctor.formats.verbose import VARIABLES_OF, VERBOSE_VARIABLES
+from mkldoctor.report.assertion import assertion_message
 from mkldoctor.runtime.check_usage import is_met, judge_usage, why_not
 from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
@@ -88,7 +89,7 @@ class Trace:
         __tracebackhide__ = True  # pytest then points at the caller
         wanted, observer, usage = Expectation.parse(what), self._observer(), self._stats.usage()
         if not is_met(wanted, observer, usage):
-            raise AssertionError(_worded(why_not(wanted, observer, usage, demanded=True)))
+            raise AssertionError(assertion_message(why_not(wanted, observer, usage, demanded=True)))
 
     def _observer(self) -> CurrentProcess:
         if self._at_the_end:
@@ -109,12 +110,3 @@ def _restore_verbosity(before: Mapping[str, str]) -> None:
         values = [before[name] for name in VARIABLES_OF[library] if before.get(name, "0") not in ("", "0", "none")]
         for setter in setters(mapped_here(), library).values():
             setter(0 if not values else 2 if "2" in values else 1)
-
-
-def _worded(report: Report) -> str:
-    lines = [f"{gap.subject}: {gap.reason}" for gap in report.unknown]
-    for finding in report.findings:
-        lines += [f"{finding.summary} [{finding.rule}]", *(f"  {line}" for line in finding.evidence)]
-        for fix in finding.fixes[:1]:
-            lines += [f"  fix: {fix.summary}", *(f"    {command}" for command in fix.commands)]
-    return "\n".join(lines)

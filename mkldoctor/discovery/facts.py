@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mkldoctor.actions import Installer, Pin, SetVariable
 from mkldoctor.atlas.products import Product
-from mkldoctor.loader import Route, Step
+from mkldoctor.loader.outcomes import Route, Step
 
 
 class Owner(NamedTuple):
@@ -47,6 +47,11 @@ class Library(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path} ({self.title})" if self.product else self.path
+
+    @property
+    def label(self) -> str:
+        """Its name on any machine."""
+        return f"{self.owner.pin.name}/{self.name}" if self.owner else self.name
 
 
 class LoadedLibrary(NamedTuple):

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Finding
-from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message, UndefinedReferences
+from mkldoctor.finding import Evidence, Finding
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.compiler import HeaderNotFound
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound, UndefinedReferences
+from mkldoctor.pipeline import judge_facts
 
 CUES = ("-duse_mkl", "build files have been written")  # lines that `feed` needs, however long before the error
 SETTLES = (UndefinedReferences, LinkLibrariesNotFound, HeaderNotFound)  # the messages that `findings` answers for
@@ -44,7 +46,7 @@ class BuildLog:
         errors: list[Message] = [fact for fact in facts if isinstance(fact, SETTLES)]
         if not errors or not (self._commands or self._tree):
             return []
-        from mkldoctor.build.check import check_build_tree, is_build_tree, judged
+        from mkldoctor.build.check import check_build_tree, is_build_tree
         from mkldoctor.build.logged_commands import facts_in_log
         from mkldoctor.target import Target
 
@@ -53,17 +55,13 @@ class BuildLog:
         # A tree that is here, and still fails as the log says, tells more: which setting holds a flag.
         if self._tree and is_build_tree(target, self._tree):
             findings = [one for one in check_build_tree(target, self._tree).findings if _is_about(one, errors)]
-        findings = findings or judged(facts_in_log(target, [*self._switched, *self._commands], errors))
-        said = f"the message: {errors[0].line}"
-        return [replace(one, evidence=(*one.evidence, said)) for one in findings if one.severity == "error"]
+        findings = findings or list(
+            judge_facts(facts_in_log(target, [*self._switched, *self._commands], errors)).findings
+        )
+        return [
+            finding.with_evidence(Evidence.quote(errors[0].line)) for finding in findings if finding.severity == "error"
+        ]
 
 
 def _is_about(finding: Finding, errors: Sequence[Message]) -> bool:
-    said = " ".join([finding.summary, *finding.evidence])
-    return any(name in said for error in errors for name in _names(error))
-
-
-def _names(error: Message) -> Sequence[str]:
-    if isinstance(error, UndefinedReferences):
-        return (*error.symbols, *re.findall(r"mkl_\w+", error.referrer_name))
-    return error.names if isinstance(error, LinkLibrariesNotFound) else [getattr(error, "header", error.line)]
+    return any(name in finding.names for error in errors for name in error.names_involved)

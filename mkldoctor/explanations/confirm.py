@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import replace
 
 from mkldoctor.elf.image import MAGIC
-from mkldoctor.finding import Finding
-from mkldoctor.logs.load_messages import LoadMessage, NotALibrary, SymbolNotFound
+from mkldoctor.errors import InputError, require_linux
+from mkldoctor.finding import Evidence, Finding, Report
 from mkldoctor.logs.message import Message
-from mkldoctor.logs.run_messages import ArgumentsRefused, SecondOpenMp, ThreadingLayerRefused
+from mkldoctor.logs.messages.blas_arguments import ArgumentsRefused
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
+from mkldoctor.logs.messages.openmp import SecondOpenMp, ThreadingLayerRefused
+from mkldoctor.logs.messages.unusable_library import NotALibrary
 
 _SHOWN_BY_CHECK = (LoadMessage, SecondOpenMp, ThreadingLayerRefused, ArgumentsRefused)
 
@@ -28,18 +31,30 @@ class Confirmation:
         for place in dict.fromkeys([(file, python), (None, python)]):
             live = [one for one in self._check(*place) if _is_same_failure(one, message, candidates)]
             if live:
-                return [_with_evidence(live[0], "Confirmed from the files on this machine.")]
-        if file and file == getattr(message, "file", None):
+                return [live[0].with_evidence(Evidence("Confirmed from the files on this machine."))]
+        if file and isinstance(message, LoadMessage) and file == message.file:
             note = f"{file} is on this machine and does not fail so in this shell: compare the variables where it does."
-            return [_with_evidence(candidates[0], note), *candidates[1:]]
+            return [candidates[0].with_evidence(Evidence(note)), *candidates[1:]]
         return candidates
 
     def _check(self, file: str | None, python: str | None) -> list[Finding]:
         if (file or python) and (file, python) not in self._checked:
-            from mkldoctor.commands.check import check
-
-            self._checked[file, python] = list(check(*filter(None, [file]), python=python).findings)
+            self._checked[file, python] = list(_check_here(file, python).findings)
         return self._checked.get((file, python), [])
+
+
+def _check_here(file: str | None, python: str | None) -> Report:
+    from mkldoctor.load.check import check_binaries, check_environment
+    from mkldoctor.target import Target
+
+    try:
+        require_linux()
+        target = Target.open(python=python)
+        if not file:
+            return check_environment(target)
+        return check_binaries(target if python else target.in_environment_of([file]), [target.absolute(file)])
+    except InputError:
+        return Report()
 
 
 def _file_here(message: Message) -> str | None:
@@ -69,14 +84,6 @@ def _python_here(message: Message) -> str | None:
 def _is_same_failure(live: Finding, message: Message, candidates: list[Finding]) -> bool:
     if live.severity == "info" or not live.fixes:
         return False
-    is_candidate = any(live.rule == one.rule for one in candidates)
-    if not (isinstance(message, LoadMessage) and message.keywords):
-        return is_candidate
-    said = "\n".join((live.summary, *live.evidence))
-    # Of many missing symbols, a finding names only the first few.
-    in_same_file = isinstance(message, SymbolNotFound) and message.name and f"{message.name} need" in said
-    return any(word in said for word in message.keywords) or bool(in_same_file and is_candidate)
-
-
-def _with_evidence(finding: Finding, line: str) -> Finding:
-    return replace(finding, evidence=(*finding.evidence, line))
+    if message.names_involved:
+        return not set(message.names_involved).isdisjoint(live.names)
+    return any(live.rule == candidate.rule for candidate in candidates)

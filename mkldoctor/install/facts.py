@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import dataclass
 from typing import Literal
 
 from mkldoctor.actions import Installer, Pin
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.fact import Fact
+from mkldoctor.finding import Location
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,11 @@ class IncompatibleWheel(Fact):
 
     @property
     def subject(self) -> str:
-        return self.path
+        return posixpath.basename(self.path)
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return (Location(self.path),)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,11 @@ class OverwrittenFiles(Fact):
 
     @property
     def subject(self) -> str:
-        return self.paths[0]
+        return f"{self.newcomer.name},{self.owner.pin.name}"
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return (Location(self.paths[0]),)
 
     @property
     def severity(self) -> Literal["error", "warning", "info"]:

@@ -29,8 +29,12 @@ def laid_over(destination: Destination, packages: Sequence[StagedPackage]) -> Ta
     return replace(target, fs=fs, binaries=target.binaries.changed(fs, {}))
 
 
+def paths_of(package: StagedPackage, destination: Destination) -> list[str]:
+    return list(_placed(package, destination))
+
+
 def libraries_of(package: StagedPackage, destination: Destination) -> list[str]:
-    return [path for path in _placed(package, destination) if is_library_name(path)]
+    return [path for path in paths_of(package, destination) if is_library_name(path)]
 
 
 def _placed(package: StagedPackage, destination: Destination) -> dict[str, str | bytes | WheelMember]:

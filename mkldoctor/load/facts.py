@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.elf import Architecture
 from mkldoctor.fact import Fact
-from mkldoctor.loader import Route
+from mkldoctor.finding import Confidence, Location, Severity
+from mkldoctor.loader.outcomes import Route
 from mkldoctor.text import listed
 
 
@@ -27,7 +29,7 @@ class LoadFailure(Fact):
     needed_by: tuple[Library, ...]
 
     @property
-    def severity(self) -> Literal["error", "warning", "info"]:
+    def severity(self) -> Severity:
         affected = self.affected
         return "error" if not affected.optional and (affected.named or affected.is_math) else "info"
 
@@ -56,6 +58,23 @@ class LoadFailure(Fact):
     def requesters_need(self) -> str:
         return f"{self.requesters} {'needs' if len(self.needed_by) == 1 else 'need'}"
 
+    @property
+    def confidence(self) -> Confidence:
+        return "possible" if self.affected.optional else "certain"
+
+    @property
+    def other_files(self) -> tuple[Library, ...]:
+        """Those that take part in it, beside the ones that fail."""
+        return ()
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return tuple(dict.fromkeys(Location(file.path) for file in (*self.needed_by, *self.other_files)))
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return tuple(file.name for file in (*self.needed_by, *self.other_files))
+
 
 @dataclass(frozen=True)
 class MissingLibrary(LoadFailure):
@@ -79,6 +98,15 @@ class MissingLibrary(LoadFailure):
     def footnotes(self) -> tuple[str, ...]:
         links = (f"{link} is a dangling link to {end}" for link, end in self.dangling[:3])
         return (*links, *super().footnotes)
+
+    @property
+    def other_files(self) -> tuple[Library, ...]:
+        return (*self.generations, *self.elsewhere)
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        links = (posixpath.basename(link) for link, _ in self.dangling)
+        return (*self.names, *links, *super().names_involved)
 
 
 @dataclass(frozen=True)
@@ -105,6 +133,14 @@ class WrongCopy(LoadFailure):
     def footnotes(self) -> tuple[str, ...]:
         rest = self.lacking[3:]
         return (*([f"also unresolved: {listed(rest, limit=20)}"] if 0 < len(rest) < 40 else []), *super().footnotes)
+
+    @property
+    def other_files(self) -> tuple[Library, ...]:
+        return (self.loaded, *self.better) if self.loaded else self.better
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return (*self.lacking, *super().names_involved)
 
 
 @dataclass(frozen=True)
@@ -141,7 +177,11 @@ class DamagedLibrary(LoadFailure):
 
     @property
     def subject(self) -> str:
-        return self.library.path
+        return self.library.label
+
+    @property
+    def other_files(self) -> tuple[Library, ...]:
+        return (self.library,)
 
 
 @dataclass(frozen=True)
@@ -150,7 +190,7 @@ class ExecutableStackRefused(LoadFailure):
 
     @property
     def subject(self) -> str:
-        return self.needed_by[0].path
+        return self.needed_by[0].label
 
 
 @dataclass(frozen=True)
@@ -167,12 +207,24 @@ class ThreadingClash(LoadFailure):
     chosen_at_run_time: bool
     stopped_by_mkl_service: bool
 
+    @property
+    def confidence(self) -> Confidence:
+        return "certain" if self.stopped_by_mkl_service else "likely"
+
+    @property
+    def other_files(self) -> tuple[Library, ...]:
+        return (self.gnu.library,)
+
 
 @dataclass(frozen=True)
 class InterfaceClash(LoadFailure):
     """libmkl_rt is told to take 64-bit integers by a process that passes 32-bit ones."""
 
     certain: bool  # a binary does not say which it passes, but some go by a convention
+
+    @property
+    def confidence(self) -> Confidence:
+        return "certain" if self.certain else "possible"
 
 
 @dataclass(frozen=True)
@@ -195,11 +247,19 @@ class MissingKernels(LoadFailure):
     complete: tuple[Library, ...]  # the same release elsewhere, with its kernels
     sources: tuple[str, ...]  # every kernel of the first of those
 
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return (*self.missing, *super().names_involved)
+
 
 @dataclass(frozen=True)
 class IgnoredPreloads(LoadFailure):
     entries: tuple[tuple[Route, str], ...]  # with the reason for each
     versioned: tuple[str, ...]  # files that differ from an entry only by a version suffix
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return tuple(posixpath.basename(route.entry) for route, _ in self.entries)
 
 
 @dataclass(frozen=True)
@@ -213,7 +273,11 @@ class PackageOverlap(Fact):
 
     @property
     def subject(self) -> str:
-        return self.paths[0]
+        return ",".join(sorted(owner.pin.name for owner in self.owners))
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return tuple(map(Location, self.paths))
 
 
 @dataclass(frozen=True)
@@ -233,6 +297,10 @@ class StaleMapping(Fact):
     deleted: tuple[str, ...]
     replaced: tuple[str, ...]
 
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return tuple(map(Location, self.replaced + self.deleted))
+
 
 @dataclass(frozen=True)
 class FailedImport(Fact):
@@ -241,3 +309,7 @@ class FailedImport(Fact):
     last_lines: tuple[str, ...]
     command: str
     timed_out: bool
+
+    @property
+    def subject(self) -> str:
+        return self.module

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum
+from typing import NamedTuple
 
 from mkldoctor.actions import Installer
 from mkldoctor.discovery.facts import Setup
-from mkldoctor.logs.message import Clues, conda_installer, system_installer
-
-_PLATFORM = ("aarch64", "arm64", "armv7", "ppc64", "musl", "alpine", "authenticamd", "genuineintel", "qemu", "piwheels")
-_HOSTS = ("pyinstaller", "_mei", "matlab", "julia", "from versions", "conda", "mamba", "importerror")
-_TELLING = ("mkl", "dnn", "blas", "lapack", "openmp", "-packages/", *_PLATFORM, *_HOSTS)
 
 _LONGEST_LINE = 2000
 _PATH = re.compile(
@@ -38,11 +35,79 @@ _LOADERS = (
     "os",
     "sys",
 )
-_SYSTEMS = {
-    "apk": r"Error (loading shared library|relocating)|(?i:musl|alpine)",
-    "apt": r"dist-packages|/lib/\w+-linux-gnu/|apt-get",
-    "dnf": r"/usr/lib64/|redhat-linux|\b(yum|dnf) ",
-}
+
+
+class CluePattern(NamedTuple):
+    cues: str  # fixed words, separated by `|`. The reader keeps only the lines that have one
+    regex: str
+    example: str
+
+
+class Clue(Enum):
+    """Something that a log may show about its machine. Rules can ask for no other, so none is dropped unread."""
+
+    ALPINE = CluePattern(
+        "error loading|error relocating|musl|alpine",
+        r"Error (?:loading shared library|relocating)|(?i:musl|alpine)",
+        "FROM python:3.12-alpine",
+    )
+    DEBIAN = CluePattern(
+        "dist-packages|-linux-gnu/|apt-get", r"dist-packages|/lib/\w+-linux-gnu/|apt-get", "RUN apt-get install -y g++"
+    )
+    RED_HAT = CluePattern(
+        "/usr/lib64/|redhat-linux|yum |dnf ", r"/usr/lib64/|redhat-linux|\b(?:yum|dnf) ", "RUN dnf install -y gcc"
+    )
+    CONDA_COMMAND = CluePattern("conda|mamba", r"\b(?:conda|mamba) (?:install|env|create)", "$ conda install numpy")
+    DEBIAN_MKL = CluePattern(
+        "-linux-gnu|libmkl-dev|intel-mkl", r"/usr/lib/\w+-linux-gnu|libmkl-dev|intel-mkl", "Setting up libmkl-dev:amd64"
+    )
+    OTHER_PROCESSOR = CluePattern(
+        "aarch64|arm64|armv|ppc64|piwheels", r"aarch64|arm64|armv\dl|ppc64le|piwheels", "Linux pi 6.1.0 aarch64"
+    )
+    INTEL_CPU = CluePattern("GenuineIntel", "GenuineIntel", "CPU: GenuineIntel (SSE4.1=true, AVX=true)")
+    VIRTUAL_MACHINE = CluePattern(
+        "qemu|kvm|virtualbox|proxmox|rosetta", "(?i)qemu|kvm|virtualbox|proxmox|rosetta", "Hypervisor vendor: KVM"
+    )
+    BUNDLE = CluePattern(
+        "/_mei|pyinstaller|cx_freeze|/dist/|/_internal/lib|.libs/libmkl|/.mount_",
+        r"(?i)/_MEI|pyinstaller|cx_freeze|/dist/\w|/_internal/lib|\.libs/libmkl|/\.mount_",
+        "File cx_Freeze/initscripts/__startup__.py, line 14",
+    )
+    MKL_IN_A_WHEEL = CluePattern(".libs/libmkl", r"\.libs/libmkl", "solver.libs/libmkl_rt-1a2b3c4d.so.2")
+    PLUG_IN_HOST = CluePattern("matlab|julia", "(?i)matlab|julia", "MATLAB Version: 9.13")
+    TENSORFLOW = CluePattern("tensorflow", "(?i)tensorflow", "tensorflow.python.framework.errors_impl.AbortedError")
+    PADDLE = CluePattern("paddle", "(?i)paddle", "0   paddle::AnalysisPredictor::ZeroCopyRun()")
+    USE_MKL_SWITCH = CluePattern("use_mkl", r"-D ?USE_MKL\b|_DNNL_USE_MKL", "CXXFLAGS=-DUSE_MKL")
+    THREADING_ARCHIVE = CluePattern("_thread.a", r"libmkl_\w+_thread\.a", "libmkl_gnu_thread.a(dgemm.o)")
+    INTERFACE_ARCHIVE = CluePattern("lp64.a", r"libmkl_(?:intel|gf)_i?lp64\.a", "libmkl_gf_lp64.a(_dgemm.o)")
+    OFFERED_VERSIONS = CluePattern("from versions", r"(?<=from versions: )\d[^)\n]*", "(from versions: 1.3.0, 1.3.1)")
+
+
+_SYSTEMS = {Clue.ALPINE: "apk", Clue.DEBIAN: "apt", Clue.RED_HAT: "dnf"}
+_PATH_CUES = ("mkl", "dnn", "blas", "lapack", "openmp", "-packages/", "importerror")
+_CUES = (*_PATH_CUES, *dict.fromkeys(cue for clue in Clue for cue in clue.value.cues.lower().split("|")))
+
+
+class Clues(NamedTuple):
+    """What the rest of the text gives away about the machine that it came from."""
+
+    setup: Setup = Setup()  # conda or pip, and the environment's prefix
+    site: str | None = None  # the site-packages folder
+    packages: tuple[str, ...] = ()  # the Python packages in its paths and imports, the innermost first
+    paths: tuple[str, ...] = ()  # of math libraries, their headers and folders, and the files that errors name
+    found: Mapping[Clue, str] = {}  # with the text that shows each
+
+    def has(self, clue: Clue) -> bool:
+        return clue in self.found
+
+
+def conda_installer(prefix: str | None = None) -> Installer:
+    """For a machine that cannot be seen. The atlas takes its conda versions from conda-forge."""
+    return Installer("conda", ("conda",), ("-p", prefix) if prefix else (), ("-c", "conda-forge"))
+
+
+def system_installer(kind: str, *, as_root: bool) -> Installer:
+    return Installer(kind, (*(() if as_root else ("sudo",)), "apt-get" if kind == "apt" else kind))
 
 
 def clues_in(lines: Sequence[str]) -> Clues:
@@ -51,17 +116,19 @@ def clues_in(lines: Sequence[str]) -> Clues:
     paths = [posixpath.normpath(path) for line in lines for path in _paths(line)]
     in_site = [found for line in lines for path in _paths(line) if (found := _IN_SITE.match(path))]
     site = in_site[-1] if in_site else None
+    text = "\n".join(lines)
+    shown = {clue: match[0] for clue in Clue if (match := re.search(clue.value.regex, text))}
     return Clues(
-        setup=_setup(site, paths, "\n".join(lines)),
+        setup=_setup(site, paths, shown, as_root="/home/" not in text),
         site=site[0].removesuffix(f"/{site[3]}") if site else None,
         packages=tuple(dict.fromkeys(name for line in reversed(lines) for name in _packages(line))),
         paths=tuple(dict.fromkeys(filter(_MATH_PATH.search, paths))),
-        lines=tuple(dict.fromkeys(lines)),
+        found=shown,
     )
 
 
-def is_telling(lowered_line: str) -> bool:
-    return lowered_line.startswith(("import ", "from ")) or any(cue in lowered_line for cue in _TELLING)
+def may_hold_a_clue(lowered_line: str) -> bool:
+    return lowered_line.startswith(("import ", "from ")) or any(cue in lowered_line for cue in _CUES)
 
 
 def _paths(line: str) -> list[str]:
@@ -75,13 +142,13 @@ def _packages(line: str) -> list[str]:
     return [name for name in reversed(names) if name not in _LOADERS]
 
 
-def _setup(site: re.Match[str] | None, paths: Sequence[str], text: str) -> Setup:
-    system = _system_installer(text)
+def _setup(site: re.Match[str] | None, paths: Sequence[str], shown: Collection[Clue], *, as_root: bool) -> Setup:
+    system = next((system_installer(kind, as_root=as_root) for clue, kind in _SYSTEMS.items() if clue in shown), None)
     conda_prefix = next(filter(None, map(_conda_prefix, [site[0]] if site else reversed(paths))), None)
     prefix = conda_prefix or (site[1] if site else None)
     if not prefix or prefix.endswith("/.local") or prefix in ("/usr", "/usr/local"):
         program = (site[2], "-m", "pip") if site else ("pip",)
-        conda = conda_installer() if re.search(r"\b(conda|mamba) (install|env|create)", text) else None
+        conda = conda_installer() if Clue.CONDA_COMMAND in shown else None
         return Setup(prefix=prefix, pip=Installer("pip", program), conda=conda, system=system)
     pip = Installer("pip", (f"{prefix}/bin/python", "-m", "pip"))
     return Setup(prefix=prefix, pip=pip, conda=conda_installer(prefix) if conda_prefix else None, system=system)
@@ -90,8 +157,3 @@ def _setup(site: re.Match[str] | None, paths: Sequence[str], text: str) -> Setup
 def _conda_prefix(path: str) -> str | None:
     found = _CONDA_ENVIRONMENT.search(path) or _CONDA.search(path)
     return path[: found.end()] if found else None
-
-
-def _system_installer(text: str) -> Installer | None:
-    kind = next((kind for kind, sign in _SYSTEMS.items() if re.search(sign, text)), None)
-    return system_installer(kind, as_root="/home/" not in text) if kind else None

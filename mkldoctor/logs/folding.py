@@ -2,42 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from mkldoctor.atlas.other_projects import other_project_of
-from mkldoctor.atlas.products import is_math_library, product_of, stem
-from mkldoctor.logs.load_messages import (
-    LibraryNotOpened,
-    LoadMessage,
-    MklCannotLoad,
-    NeedsGlibc,
-    SymbolNotFound,
-    VersionNotFound,
-    WrongMachine,
-)
-from mkldoctor.logs.message import LinkLibrariesNotFound, Message, PackageNotFound, UndefinedReferences
-from mkldoctor.logs.run_messages import ForkedWithOpenMp, MklServiceMissing, RuntimesListed, SlowPathSign
+from mkldoctor.atlas.products import stem
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound, UndefinedReferences
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, VersionNotFound
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
+from mkldoctor.logs.messages.musl import NeedsGlibc
+from mkldoctor.logs.messages.unusable_library import WrongMachine
 
 
-def kind_of(message: Message) -> object:
-    """Messages of one kind are taken to have one cause."""
-    detail: object
-    if isinstance(message, UndefinedReferences):
-        referrer = message.referrer or ""
-        is_math = is_math_library(referrer)
-        detail = message.family, is_math and referrer.endswith(".a"), is_math
-    elif isinstance(message, SymbolNotFound):
-        detail = message.family, message.in_mkl_layer
-    elif isinstance(message, LibraryNotOpened):
-        detail = message.product or getattr(other_project_of(stem(message.soname)), "title", None), message.severity
-    elif isinstance(message, VersionNotFound):
-        detail = stem(message.library) if message.is_runtime else product_of(message.library)
-    else:
-        names = ("family", "is_math", "package", "topic", "sign", "runtime")
-        detail = tuple(getattr(message, name, None) for name in names)
-    return type(message), detail
+def kind_of(message: Message) -> tuple[type[Message], Hashable]:
+    return type(message), message.variant
 
 
 def folded(messages: Sequence[Message]) -> list[Message]:
@@ -64,18 +45,19 @@ def _follows_from(message: Message, other: Message) -> bool:
     if isinstance(message, UndefinedReferences | SymbolNotFound | NeedsGlibc | VersionNotFound):
         return _lacks_symbols_because(message, other)
     if isinstance(message, MklCannotLoad):  # the line before it says why
-        is_reason = isinstance(other, LoadMessage) and not isinstance(other, MklCannotLoad)
-        return is_reason and "MKL ERROR" in other.line.upper()
+        return isinstance(other, LoadMessage) and not isinstance(other, MklCannotLoad) and other.is_passed_on_by_mkl
     if isinstance(message, LinkLibrariesNotFound):
         return message.is_math and isinstance(other, WrongMachine)
     if isinstance(message, LibraryNotOpened):
         return isinstance(other, NeedsGlibc) and other.lacking[0].startswith("ld")
     if isinstance(message, WrongMachine) and isinstance(other, LinkLibrariesNotFound) and other.is_math:
-        return False
-    return _is_aside(message) and other.severity == "error" and not _is_aside(other)
+        return False  # it is the reason for that one
+    return message.is_aside and other.severity == "error" and not other.is_aside
 
 
-def _lacks_symbols_because(message: Message, other: Message) -> bool:
+def _lacks_symbols_because(
+    message: UndefinedReferences | SymbolNotFound | NeedsGlibc | VersionNotFound, other: Message
+) -> bool:
     if isinstance(message, UndefinedReferences) and isinstance(other, UndefinedReferences):
         return not message.referrer and bool(other.referrer) and message.symbols == other.symbols
     if isinstance(other, NeedsGlibc):
@@ -84,21 +66,10 @@ def _lacks_symbols_because(message: Message, other: Message) -> bool:
         return isinstance(message, UndefinedReferences) and (other.is_math or not message.family)
     if not isinstance(other, LibraryNotOpened):
         return False
-    file = message.referrer if isinstance(message, UndefinedReferences) else getattr(message, "file", None)
+    file = message.referrer if isinstance(message, UndefinedReferences) else message.file
     if isinstance(message, NeedsGlibc):  # musl goes on, and lists each symbol of the library that it missed
-        return "Error loading" in other.line and message.lacking[0].startswith(("_Z", "__cxa", "_Unwind", "__gxx"))
-    family = getattr(message, "family", None)
+        return other.by_musl and message.lacking[0].startswith(("_Z", "__cxa", "_Unwind", "__gxx"))
+    family = None if isinstance(message, VersionNotFound) else message.family
     missed = other.product.family if other.product else ""
     same_family = family == missed or (family, missed) == ("blas", "mkl")
     return same_family or (bool(other.linker and file) and stem(file or "") == stem(other.file or ""))
-
-
-def _is_aside(message: Message) -> bool:
-    """Worth an answer only when the text holds nothing worse."""
-    if isinstance(message, PackageNotFound):
-        return not message.is_fatal
-    if isinstance(message, WrongMachine):  # ld goes on, and may find another copy
-        return "skipping incompatible" in message.line
-    if isinstance(message, ForkedWithOpenMp):
-        return message.sign == "backtrace"
-    return isinstance(message, SlowPathSign | RuntimesListed | MklServiceMissing)

@@ -1,4 +1,4 @@
-"""How a tool words one kind of error, and how a line in those words becomes a fact.
+"""The patterns by which a line of a log becomes a message.
 
 Patterns start at fixed words and bound their repeats, so that no line can make them slow. What stands before those
 words is taken with `file_before`, which does not backtrack.
@@ -32,19 +32,26 @@ MatchReader = Callable[[re.Match[str], ReaderState], Message | None]
 
 class MessagePattern(NamedTuple):
     cues: tuple[str, ...]  # in lower case; a line with none of them is not tried
-    pattern: str
+    regex: str
+    example: str  # as a real tool prints it, after any lines that must come before. The tests read each one
     read: MatchReader
 
 
 class PatternTable(list[MessagePattern]):
-    def reads(self, cues: str, pattern: str) -> Callable[[MatchReader], MatchReader]:
-        """`cues` are separated by `|`. A function may read several wordings."""
+    """The patterns of one module. `cues` are fixed words of the message, separated by `|`, in any letter case."""
+
+    def reads(self, cues: str, regex: str, example: str) -> Callable[[MatchReader], MatchReader]:
+        """Have the function turn each match into a message. It may read several patterns."""
 
         def register(read: MatchReader) -> MatchReader:
-            self.append(MessagePattern(tuple(cues.split("|")), pattern, read))
+            self.append(MessagePattern(tuple(cues.lower().split("|")), regex, example, read))
             return read
 
         return register
+
+    def means(self, message: Message, cues: str, regex: str, example: str) -> None:
+        """For a pattern that always means the same."""
+        self.reads(cues, regex, example)(lambda match, state: message)
 
 
 def file_before(match: re.Match[str], *, program: bool = False) -> str | None:

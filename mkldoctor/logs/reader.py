@@ -2,30 +2,44 @@
 
 from __future__ import annotations
 
+import pkgutil
 import re
 from collections import Counter, deque
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from itertools import islice
 
-from mkldoctor.logs import clues
+from mkldoctor.engine import rule_modules
+from mkldoctor.logs import clues, messages
 from mkldoctor.logs.folding import folded, kind_of
 from mkldoctor.logs.message import Message
-from mkldoctor.logs.messages import installer, loader, runtime, toolchain
-from mkldoctor.logs.patterns import MessagePattern, ReaderState
+from mkldoctor.logs.patterns import MessagePattern, PatternTable, ReaderState
 
 MAX_OF_A_KIND = 100
-_NEARBY = 40  # telling lines before an error that count as its own
+_NEARBY = 40  # lines with clues before an error that count as its own
 _MAX_IN_A_LINE = 20
 _LONGEST_QUOTE = 300
 
-# The linker's words come first, because lld's `undefined symbol` is not the loader's.
-_PATTERNS = [*toolchain.patterns, *loader.patterns, *runtime.patterns, *installer.patterns]
-CUES = list(dict.fromkeys(cue for pattern in _PATTERNS for cue in pattern.cues))
 _TRACE = ("onednn_verbose,", "dnnl_verbose,", "mkldnn_verbose,", "MKL_VERBOSE ")
+
+
+@cache
+def known_patterns() -> list[MessagePattern]:
+    """Those of `logs/messages` and of `rules/logs`.
+
+    The linker's come first, because lld's `undefined symbol` is not the loader's.
+    """
+    names = sorted(module.name for module in pkgutil.iter_modules(messages.__path__))
+    shared = [import_module(f"{messages.__name__}.{name}") for name in dict.fromkeys(["linker", *names])]
+    values = (value for module in (*shared, *rule_modules("logs")) for value in vars(module).values())
+    return [pattern for table in values if isinstance(table, PatternTable) for pattern in table]
 
 
 class LogReader:
     def __init__(self) -> None:
+        self._patterns = known_patterns()
+        self.cues = list(dict.fromkeys(cue for pattern in self._patterns for cue in pattern.cues))
         self._state = ReaderState()
         self._found: dict[Message, tuple[str, ...]] = {}  # with the lines that led up to each
         self._kinds: Counter[object] = Counter()
@@ -38,11 +52,11 @@ class LogReader:
         lowered = line.lower()
         if not line.startswith(">>>"):
             self._state.symbol = None
-        if cues := {cue for cue in CUES if cue in lowered}:
-            for pattern in _PATTERNS:
+        if cues := {cue for cue in self.cues if cue in lowered}:
+            for pattern in self._patterns:
                 if not cues.isdisjoint(pattern.cues):
                     self._read(pattern, line)
-        if clues.is_telling(lowered):
+        if clues.may_hold_a_clue(lowered):
             (self._opening if len(self._opening) < _NEARBY else self._recent).append(line)
 
     def messages(self) -> list[Message]:
@@ -55,7 +69,7 @@ class LogReader:
         ]
 
     def _read(self, pattern: MessagePattern, line: str) -> None:
-        for match in islice(re.finditer(pattern.pattern, line), _MAX_IN_A_LINE):
+        for match in islice(re.finditer(pattern.regex, line), _MAX_IN_A_LINE):
             message = pattern.read(match, self._state)
             if message and message not in self._found and self._kinds[kind_of(message)] < MAX_OF_A_KIND:
                 self._kinds[kind_of(message)] += 1

@@ -1,37 +1,39 @@
-"""The JSON report."""
+"""The JSON report. `docs/report.schema.json` describes it."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from typing import Any
 
 from mkldoctor.finding import Finding, Report
-from mkldoctor.report.style import Style
+from mkldoctor.report import Style
+from mkldoctor.report.json_sections import Json, json_sections
 from mkldoctor.text import printable
 
 SCHEMA = 1
 
 
 def render(report: Report, style: Style) -> str:
-    return json.dumps(as_data(report), indent=2)
+    data = {
+        "schema": SCHEMA,
+        "status": report.status,
+        "findings": [_finding(finding) for finding in report.findings],
+        "unknown": [{"subject": gap.subject, "reason": gap.reason, "named": gap.named} for gap in report.unknown],
+        **dict(json_sections(report.details)),
+    }
+    return json.dumps(_without_surrogates(data), indent=2)
 
 
-def as_data(report: Report) -> dict[str, Any]:
-    findings = [_finding(finding) for finding in report.findings]
-    data: dict[str, Any] = _plain(
-        {"schema": SCHEMA, "status": report.status, "findings": findings, "unknown": report.unknown, **report.details}
-    )
-    return data
-
-
-def _finding(finding: Finding) -> dict[str, object]:
+def _finding(finding: Finding) -> Json:
     return {
         "rule": finding.rule,
+        "key": finding.key,
         "severity": finding.severity,
+        "confidence": finding.confidence,
+        "group": finding.group,
         "summary": finding.summary,
         "evidence": finding.evidence,
+        "locations": [{"path": location.path, "line": location.line} for location in finding.locations],
         "fixes": [
             {"summary": fix.summary, "commands": fix.commands, "verified": fix.verified, "notes": fix.notes}
             for fix in finding.fixes
@@ -40,13 +42,10 @@ def _finding(finding: Finding) -> dict[str, object]:
     }
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, str):  # bytes that are not UTF-8 would be lone surrogates, which strict parsers refuse
+def _without_surrogates(value: object) -> object:
+    """Bytes that are not UTF-8 would be lone surrogates, which strict parsers refuse."""
+    if isinstance(value, str):
         return value if value.isascii() else "".join(printable(c) if "\ud800" <= c <= "\udfff" else c for c in value)
-    if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if hasattr(value, "_asdict"):
-        return _plain(value._asdict())
     if isinstance(value, Mapping):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list | tuple) else value

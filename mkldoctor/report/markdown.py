@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 
 from mkldoctor import __version__
-from mkldoctor.finding import SEVERITIES, Finding, Report
+from mkldoctor.finding import Finding, Report
+from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
-from mkldoctor.text import counted, printable
+from mkldoctor.report.wording import failure_counts, fix_label, headline
+from mkldoctor.text import printable
 
 # An underscore inside a word, as in most symbols, means nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
@@ -18,12 +19,9 @@ _CODE_SPAN = re.compile(r"(`[^`]+`)")
 
 def render(report: Report, style: Style) -> str:
     style = style._replace(colour=False)
-    sections = [
-        import_module(f"mkldoctor.report.sections.{key}").lines(value, style) for key, value in report.details.items()
-    ]
-    seen = "\n\n".join("\n".join(lines) for lines in sections if lines)
+    seen = "\n\n".join("\n".join(lines) for lines in section_blocks(report.details, style) if lines)
     blocks = [f"## mkldoctor {__version__}: {_verdict(report)}", _fenced("text", seen) if seen else ""]
-    blocks += [block for finding in report.findings for block in _finding(finding, style)]
+    blocks += [block for finding in report.findings for block in _finding(finding, report, style)]
     if report.unknown:
         blocks += ["### Unknown", _bullets((f"{gap.subject}: {gap.reason}" for gap in report.unknown), style)]
     return "\n\n".join(filter(None, blocks))
@@ -32,16 +30,15 @@ def render(report: Report, style: Style) -> str:
 def _verdict(report: Report) -> str:
     if "answered" in report.details:
         return "explanation"
-    counts = [counted(report.count(severity), severity) for severity in SEVERITIES[:2] if report.count(severity)]
-    return ", ".join(counts) or ("not all could be checked" if report.status == "unknown" else "no problems found")
+    return failure_counts(report) or ("not all could be checked" if report.status == "unknown" else "no problems found")
 
 
-def _finding(finding: Finding, style: Style) -> Iterator[str]:
+def _finding(finding: Finding, report: Report, style: Style) -> Iterator[str]:
     yield f"### {finding.severity.capitalize()}: `{finding.rule}`"
-    yield _prose(finding.summary, style)
+    yield _prose(headline(finding, report), style)
     yield _bullets(finding.evidence, style)
     for number, fix in enumerate(finding.fixes):
-        yield f"**{'Or' if number else 'Fix'}{' (verified)' * fix.verified}:** {_prose(fix.summary, style)}"
+        yield f"**{fix_label('Or' if number else 'Fix', fix)}** {_prose(fix.summary, style)}"
         if fix.commands:
             yield _fenced("sh", "\n".join(map(printable, fix.commands)))
         yield from (_prose(note, style) for note in fix.notes)

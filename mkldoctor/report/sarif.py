@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 from typing import Any
 from urllib.parse import quote
 
@@ -13,11 +12,11 @@ from mkldoctor import __version__
 from mkldoctor.engine import rule_named
 from mkldoctor.finding import Finding, Report
 from mkldoctor.report.style import Style
+from mkldoctor.report.wording import headline
 from mkldoctor.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
-_PATH = re.compile(r"(?<!\S)/[^\s:,]*[^\s:,.]")
 
 
 def render(report: Report, style: Style) -> str:
@@ -31,7 +30,7 @@ def render(report: Report, style: Style) -> str:
         "invocations": [
             {"executionSuccessful": not any(gap.named for gap in report.unknown), "toolExecutionNotifications": gaps}
         ],
-        "results": [_result(finding, rules.index(finding.rule)) for finding in report.findings],
+        "results": [_result(finding, report, rules.index(finding.rule)) for finding in report.findings],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 
@@ -42,27 +41,34 @@ def _rule(name: str) -> dict[str, Any]:
     return {"id": name, "shortDescription": {"text": title}, "help": {"text": page, "markdown": page}}
 
 
-def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
+def _result(finding: Finding, report: Report, rule_index: int) -> dict[str, Any]:
     """SARIF's own `fixes` are edits to a file's text, so ours go into the message."""
     fixes = [line for fix in finding.fixes[:1] for line in (f"Fix: {fix.summary}", *fix.commands)]
-    identity = f"{finding.rule} {finding.subject or finding.summary}".encode(errors="replace")
+    identity = finding.key.encode(errors="replace")
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
         "level": _LEVELS[finding.severity],
-        "message": _message(finding.summary, *finding.evidence, *fixes),
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": _uri(finding)}}}],
+        "message": _message(headline(finding, report), *finding.evidence, *fixes),
+        "locations": [{"physicalLocation": _physical_location(finding)}],
         "partialFingerprints": {"cause/v1": hashlib.sha256(identity).hexdigest()},
     }
 
 
-def _uri(finding: Finding) -> str:
-    """The first file that it names. Dashboards want one for every result, relative where it is in the checkout."""
-    if not (found := _PATH.search("\n".join([*finding.evidence, finding.summary]))):
-        return "."
+def _physical_location(finding: Finding) -> dict[str, Any]:
+    """Dashboards want one for every result."""
+    if not finding.locations:
+        return {"artifactLocation": {"uri": "."}}
+    path, line = finding.locations[0]
+    return {"artifactLocation": {"uri": _uri(path)}, **({"region": {"startLine": line}} if line else {})}
+
+
+def _uri(path: str) -> str:
+    """Relative where it is in the checkout."""
     here = os.environ.get("PWD", "").rstrip("/") + "/"
-    is_inside = here != "/" and found[0].startswith(here)
-    return quote(os.fsencode(found[0].removeprefix(here))) if is_inside else f"file://{quote(os.fsencode(found[0]))}"
+    if not path.startswith("/") or (here != "/" and path.startswith(here)):
+        return quote(os.fsencode(path.removeprefix(here)))
+    return f"file://{quote(os.fsencode(path))}"
 
 
 def _message(*lines: str) -> dict[str, str]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.switches import SWITCHES
-from mkldoctor.engine import diagnose
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Report, merged
-from mkldoctor.load.check import examine_import
+from mkldoctor.load.check_import import check_import
 from mkldoctor.load.roots import Planner
+from mkldoctor.pipeline import judge_facts
 from mkldoctor.runtime.check_failure import judge_failure
 from mkldoctor.runtime.check_usage import how_well, is_met, why_not
 from mkldoctor.runtime.expectation import Expectation
@@ -50,7 +50,7 @@ def _check(target: Target, python: str, module: str, seconds: float) -> Report:
     title, usage = FRAMEWORKS[module].title, tuple(smoked.usage)
     if smoked.mismatch:
         fact = WrongResult(module, *smoked.mismatch, observer.context, is_met(_ONEDNN, observer, usage))
-        test, verdict = SmokeTest(title, "wrong", usage), Report(tuple(diagnose([fact], "runtime")))
+        test, verdict = SmokeTest(title, "wrong", usage), judge_facts([fact])
     elif smoked.has_finished:
         test, verdict = SmokeTest(title, "right", usage), _onednn_verdict(module, observer, smoked)
     else:
@@ -68,7 +68,7 @@ def _onednn_verdict(module: str, observer: RunObserver, smoked: SmokeResult) -> 
     if is_met(_ONEDNN, observer, smoked.usage):
         is_users_choice = any(one.inherited for one in observer.context.among(*SWITCHES[module].names))
         by_default = [] if is_users_choice else observer.context._replace(settings={}).switched_off
-        return Report(tuple(diagnose([OptedIn(off.switch, observer.context) for off in by_default], "runtime")))
+        return judge_facts([OptedIn(off.switch, observer.context) for off in by_default])
     verdict = why_not(_ONEDNN, observer, smoked.usage, demanded=False)
     findings = [replace(one, severity="error") if one.rule == "switched-off" else one for one in verdict.findings]
     return replace(verdict, findings=tuple(findings))
@@ -76,7 +76,7 @@ def _onednn_verdict(module: str, observer: RunObserver, smoked: SmokeResult) -> 
 
 def _why_it_failed(target: Target, module: str, smoked: SmokeResult, seconds: float) -> Report:
     if not smoked.was_imported and smoked.result.status is not None:
-        imported = examine_import(target, [module], seconds)
+        imported = check_import(target, [module], seconds)
         if imported.count("error"):
             return Report(imported.findings)
-    return judge_failure(f"the smoke test of {FRAMEWORKS[module].title}", smoked.result)
+    return judge_failure(f"the smoke test of {FRAMEWORKS[module].title}", smoked.result, module)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mkldoctor.engine import diagnose
 from mkldoctor.finding import Report, Unknown, merged
+from mkldoctor.pipeline import judge_facts
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
 from mkldoctor.runtime.facts import LibraryActivity
 from mkldoctor.runtime.observer import RunObserver
@@ -23,7 +23,7 @@ def judge_usage(observer: RunObserver, usage: Sequence[Usage], expected: Sequenc
 
 
 def how_well(observer: RunObserver, usage: Sequence[Usage]) -> Report:
-    return Report(tuple(diagnose([LibraryActivity(one, observer.context) for one in usage if one.calls], "runtime")))
+    return judge_facts([LibraryActivity(one, observer.context) for one in usage if one.calls])
 
 
 def is_met(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage]) -> bool:
@@ -35,8 +35,8 @@ def is_met(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage]) -
 
 def why_not(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage], *, demanded: bool) -> Report:
     fact = observer.idle(wanted, demanded, next((one for one in usage if one.library == wanted.library), None))
-    if findings := diagnose([fact], "runtime"):
-        return Report(tuple(findings))
+    if (report := judge_facts([fact])).findings:
+        return report
     return Report(unknown=(Unknown(f"could not see whether {wanted.title} ran", fact.capture_gap or "", demanded),))
 
 

@@ -74,7 +74,7 @@ class UnmetExpectation(Fact):
 
     @property
     def subject(self) -> str:
-        return f"{self.wanted.library}:{self.wanted.kernel or ''}"
+        return ":".join(filter(None, self.wanted))
 
     @property
     def severity(self) -> Literal["error", "info"]:
@@ -98,6 +98,10 @@ class OptedIn(Fact):
     switch: FrameworkSwitch
     context: RunContext
 
+    @property
+    def subject(self) -> str:
+        return self.switch.module
+
 
 @dataclass(frozen=True)
 class FailedCommand(Fact):
@@ -105,6 +109,11 @@ class FailedCommand(Fact):
     outcome: str  # completes the sentence
     last_lines: tuple[str, ...]
     timed_out: bool = False
+    framework: str = ""  # whose smoke test it was
+
+    @property
+    def subject(self) -> str:
+        return self.framework
 
 
 @dataclass(frozen=True)
@@ -115,3 +124,7 @@ class WrongResult(Fact):
     expected: float
     context: RunContext
     used_onednn: bool
+
+    @property
+    def subject(self) -> str:
+        return self.module

@@ -13,16 +13,9 @@ from mkldoctor.atlas.switches import (
     means_off,
 )
 from mkldoctor.discovery.facts import Owner, Setup
+from mkldoctor.finding import Location
 from mkldoctor.target.cpu import Cpu
 from mkldoctor.text import version_key
-
-
-class Location(NamedTuple):
-    path: str
-    number: int
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.number}"
 
 
 class RunSetting(NamedTuple):

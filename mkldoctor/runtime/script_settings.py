@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mkldoctor.atlas.switches import STEERING, TORCH_FLAG
+from mkldoctor.finding import Location
 from mkldoctor.fs import FileSystem
-from mkldoctor.runtime.run_context import Location, RunSetting
+from mkldoctor.runtime.run_context import RunSetting
 
 LARGEST_SCRIPT = 1 << 20
 _NAME = "|".join(name for name in STEERING if name != TORCH_FLAG)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from mkldoctor.errors import InputError
 from mkldoctor.fs import FileSystem, Overlay
 from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.cpu import Cpu, host_cpu
-from mkldoctor.target.environment import Environment, find_environment
+from mkldoctor.target.environment import Environment, find_environment, is_environment
 from mkldoctor.target.packages import Packages
 
 _IMAGE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # a container's default
@@ -108,6 +108,14 @@ class Target:
         """The same target with `files` laid over it (see `Overlay`), and `stand_ins` read in place of ELF files."""
         fs = Overlay(self.fs, files) if files else self.fs
         return replace(self, fs=fs, binaries=self.binaries.changed(fs, stand_ins or {}))
+
+    def in_environment_of(self, paths: Sequence[str]) -> Target:
+        """The same machine, in the environment that holds all these paths. If none does, any will do."""
+        folder = posixpath.commonpath([self.absolute(path) for path in paths])
+        while folder.strip("/") and not is_environment(self.fs, folder):
+            folder = posixpath.dirname(folder)
+        home = replace(self, python=folder).despite_a_broken_environment() if folder.strip("/") else None
+        return home if home and home.environment else self.despite_a_broken_environment()
 
 
 def _working_folder() -> str:

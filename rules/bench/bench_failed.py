@@ -19,7 +19,7 @@ rule = Rule(__name__)
 def broke_down(fact: BackendCrash) -> Finding:
     return rule.finding(
         fact,
-        f"{fact.who} {fact.outcome} {f'in {fact.task}' if fact.task else 'before its first product'}",
+        fact.description,
         evidence=fact.last_lines,
         fixes=[
             fix("give it more time with --timeout, or a smaller --shape") if fact.timed_out else None,

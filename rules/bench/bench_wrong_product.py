@@ -19,7 +19,7 @@ rule = Rule(__name__)
 def wrong_product(fact: WrongProduct) -> Finding:
     return rule.finding(
         fact,
-        f"{fact.who} computes a wrong product in {fact.task}",
+        fact.description,
         evidence=[fact.mistake],
         fixes=[
             fix("see what it loads", Run(fact.check_command)),

@@ -8,10 +8,11 @@ Put them between `-Wl,--start-group` and `-Wl,--end-group`, with `-lpthread -lm 
 
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Evidence, Finding, fix
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.linker import UndefinedReferences
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log
 from mkldoctor.rules.fixes.build_edits import change, put_last
 from mkldoctor.text import listed
 
@@ -37,32 +38,30 @@ def listed_once(fact: UndefinedSymbols) -> Finding | None:
         f"{fact.link.headline}: MKL's archives need each other, and are not inside one --start-group",
         evidence=[fact.need, f"the linker reads {listed([str(one) for one in archives], limit=5)} once each"],
         fixes=[change(fact.build, "group the archives", edit)],
-        cautions=[build_evidence.NO_UNDEFINED],
-        likelihood=75,
+        cautions=[cautions.NO_UNDEFINED],
     )
 
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
     is_private = not fact.referrer and fact.symbols[0].startswith(("mkl_blas_", "mkl_lapack_", "mkl_serv_"))
-    is_static = build_evidence.is_inside_mkl(fact) and fact.referrer_name.endswith(".a")
+    is_static = fact.is_inside_mkl and fact.referrer_name.endswith(".a")
     if fact.family not in ("mkl", "blas") or not (is_static or is_private):
         return None
-    threading = fact.clues.search(r"libmkl_\w+_thread\.a")
-    interface = fact.clues.search(r"libmkl_(intel|gf)_i?lp64\.a")
-    names = (interface[0] if interface else "libmkl_intel_lp64.a", threading[0] if threading else "libmkl_sequential.a")
-    group = " ".join(f"-l:{name}" for name in (*names, "libmkl_core.a"))
+    interface = fact.clues.found.get(Clue.INTERFACE_ARCHIVE, "libmkl_intel_lp64.a")
+    threading = fact.clues.found.get(Clue.THREADING_ARCHIVE, "libmkl_sequential.a")
+    group = " ".join(f"-l:{name}" for name in (interface, threading, "libmkl_core.a"))
     return rule.finding(
         fact,
         "MKL's static archives need each other in a circle, and are not linked as a group",
         evidence=[
             build_evidence.undefined(fact),
-            from_log.tell("make VERBOSE=1", "(or `ninja -v`) shows no --start-group"),
+            Evidence.check_by("make VERBOSE=1", "(or `ninja -v`) shows no --start-group"),
         ],
         fixes=[
             fix(f"end the link line with {_START} {group} {_END} -lpthread -lm -ldl"),
             fix("link the single shared library, -lmkl_rt, in their place"),
         ],
-        cautions=[build_evidence.NO_UNDEFINED],
-        likelihood=75,
+        cautions=[cautions.NO_UNDEFINED],
+        subject="",
     )

@@ -7,8 +7,8 @@ Install the development package and add `-lcblas` or `-llapacke`. Installing wit
 
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import from_log, sdks
 from mkldoctor.rules.fixes.build_edits import adding, change
@@ -32,9 +32,8 @@ def beside_another_blas(fact: UndefinedSymbols) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.link.headline}: {linked[0]} has no {fact.symbols[0]}, which is often in a separate lib{name}",
-        evidence=[fact.need, *(f"✓ {sdk.file(sdk.main)} has it" for sdk in fact.sdks[:1])],
+        evidence=[fact.need, *(Evidence.right(f"{sdk.file(sdk.main)} has it") for sdk in fact.sdks[:1])],
         fixes=found[:2] or [change(fact.build, f"link lib{name}, once it is installed", adding(f"-l{name}"))],
-        likelihood=55,
     )
 
 
@@ -48,10 +47,10 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         f"the linked BLAS lacks the C interface: {fact.symbols[0]} is in lib{name}, which is shipped separately",
         evidence=[
             build_evidence.undefined(fact),
-            from_log.tell(f"ldconfig -p | grep lib{name}", "shows whether the separate library is installed"),
+            Evidence.check_by(f"ldconfig -p | grep lib{name}", "shows whether the separate library is installed"),
         ],
         fixes=[_and_link(install, name) for install in installs[:2]],
-        likelihood=62 if name == "lapacke" else 45,
+        likelihood=Likelihood.MEDIUM if name == "lapacke" else Likelihood.LOW,
     )
 
 

@@ -10,8 +10,8 @@ from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Finding, Likelihood, fix
+from mkldoctor.logs.messages.linker import UndefinedReferences
 
 rule = Rule(__name__)
 
@@ -34,5 +34,5 @@ def _mangled(fact: Fact, symbols: tuple[str, ...], referrer: str | None) -> Find
         f"{referrer or 'the code'} asks for a C++-mangled {function}, which is a C function",
         evidence=["The linker shows a parameter list only for a C++ name."],
         fixes=[fix(f'declare {function}, or include its header, inside extern "C" {{ ... }}, and rebuild')],
-        likelihood=95,
+        likelihood=Likelihood.HIGH,
     )

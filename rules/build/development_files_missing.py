@@ -11,7 +11,10 @@ from mkldoctor.actions import Install, Pin
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.compiler import HeaderNotFound
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import development, from_log, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
@@ -39,8 +42,7 @@ def nowhere(fact: MissingBuildFiles) -> Finding:
             _install_mkl(fact, package, runtime and runtime.version) if fact.family == "mkl" else _install(fact, name),
             None if runtime else _from_the_system(fact, name),
         ],
-        cautions=[build_evidence.NO_OTHER_HEADERS] if fact.header else [],
-        likelihood=20,
+        cautions=[cautions.NO_OTHER_HEADERS] if fact.header else [],
     )
 
 
@@ -69,7 +71,6 @@ def _pasted(fact: Message, name: str, what: str) -> Finding:
             *from_log.install(fact.clues, packages, system_first=title != "MKL")[:3],
             fix("build without MKL (USE_BLAS=openblas, or the project's like)") if title == "MKL" else None,
         ],
-        likelihood=50,
     )
 
 

@@ -15,11 +15,12 @@ from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.build.facts import MathLink, UndefinedSymbols
 from mkldoctor.build.model import Build, Link, Sdk
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import UndeclaredNames, UndefinedReferences
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.logs.messages.compiler import UndeclaredNames
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes import development, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from mkldoctor.text import listed, version_key
 
@@ -48,7 +49,7 @@ def library_lacks_it(fact: UndefinedSymbols) -> Finding | None:
         evidence=[
             fact.need,
             headers and f"the headers in {headers.include} are {headers.title}",
-            f"✗ {file.path} ({linked.title}) is linked",
+            Evidence.wrong(f"{file.path} ({linked.title}) is linked"),
             known and f"{fact.symbols[0]} is in {known}",
         ],
         fixes=[
@@ -58,7 +59,6 @@ def library_lacks_it(fact: UndefinedSymbols) -> Finding | None:
             fix(f"link a release that has {fact.symbols[0]}: the one that the headers came with"),
         ],
         cautions=[cautions.NO_OTHER_BLAS] if fact.family == "mkl" else [],
-        likelihood=80,
     )
 
 
@@ -86,12 +86,17 @@ def links_all_the_same(fact: MathLink) -> Finding | None:
 
 @rule.on(UndefinedReferences)
 def pasted_reference(fact: UndefinedReferences) -> Finding | None:
-    if fact.family not in ("mkl", "onednn") or build_evidence.is_inside_mkl(fact):
+    if fact.family not in ("mkl", "onednn") or fact.is_inside_mkl:
         return None
     symbol = fact.symbols[0]
     known = presence(symbol, fact.family)
     years = {year for path in fact.clues.paths if "mkl" in path for year in re.findall(r"[_/](20[12]\d)\.\d", path)}
     is_mkl = fact.family == "mkl"
+    likelihood = Likelihood.LOW
+    if len(years) > 1:
+        likelihood = Likelihood.HIGH
+    elif known and known.after and "mkldnn" not in symbol:
+        likelihood = Likelihood.MEDIUM
     library = "an older MKL or MKLML than its headers" if is_mkl else "a different version of oneDNN than its headers"
     return rule.finding(
         fact,
@@ -100,7 +105,7 @@ def pasted_reference(fact: UndefinedReferences) -> Finding | None:
             build_evidence.undefined(fact),
             f"the text names MKL {listed(sorted(years))}" if len(years) > 1 else None,
             known and f"{symbol} is in {known}",
-            from_log.tell("mkldoctor check build", "compares the two, given the build tree"),
+            Evidence.check_by("mkldoctor check build", "compares the two, given the build tree"),
         ],
         fixes=[
             fix(
@@ -111,7 +116,7 @@ def pasted_reference(fact: UndefinedReferences) -> Finding | None:
             else fix(_PINNED),
         ],
         cautions=[cautions.NO_OTHER_BLAS] if is_mkl else [],
-        likelihood=85 if len(years) > 1 else 58 if known and known.after and "mkldnn" not in symbol else 50,
+        likelihood=likelihood,
     )
 
 
@@ -139,7 +144,7 @@ def pasted_compile_error(fact: UndeclaredNames) -> Finding:
             "MKL-DNN 1.0 removed memory::primitive_desc and the rest of the 0.x API; 1.1 renamed mkldnn to dnnl."
             if "mkldnn" in names.lower()
             else "oneDNN 3.0 removed the operation descriptors (::desc, *_desc_init) of 2.x.",
-            from_log.tell("-H", "among the compiler's flags shows which dnnl.hpp or mkldnn.hpp it reads"),
+            Evidence.check_by("-H", "among the compiler's flags shows which dnnl.hpp or mkldnn.hpp it reads"),
         ],
         fixes=[fix(_PINNED)],
     )

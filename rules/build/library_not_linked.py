@@ -12,8 +12,8 @@ from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import development, from_log, sdks
@@ -38,7 +38,7 @@ def absent_from_the_line(fact: UndefinedSymbols) -> Finding | None:
             fact.need,
             build_evidence.math_libraries(fact.link),
             *(f"{option} is {option.value}" for option in options),
-            *(f"✓ {sdk.lib} holds {sdk.title}, which has it" for sdk in fact.sdks[:1]),
+            *(Evidence.right(f"{sdk.lib} holds {sdk.title}, which has it") for sdk in fact.sdks[:1]),
         ],
         fixes=[
             *_links(fact, family),
@@ -46,8 +46,7 @@ def absent_from_the_line(fact: UndefinedSymbols) -> Finding | None:
             if options
             else None,
         ],
-        cautions=[cautions.NO_OTHER_BLAS if other_blas else build_evidence.NO_UNDEFINED],
-        likelihood=30,
+        cautions=[cautions.NO_OTHER_BLAS if other_blas else cautions.NO_UNDEFINED],
     )
 
 
@@ -65,15 +64,15 @@ def further_part_of_mkl(fact: UndefinedSymbols) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.link.headline}: {fact.symbols[0]} is in a part of MKL that is not linked",
-        evidence=[fact.need, build_evidence.math_libraries(fact.link), path and f"✓ {path} has it"],
+        evidence=[fact.need, build_evidence.math_libraries(fact.link), path and Evidence.right(f"{path} has it")],
         fixes=[change(fact.build, "link that part too", sdks.linking(fact.link, path) if path else None)],
-        likelihood=82,
+        likelihood=Likelihood.HIGH,
     )
 
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    if fact.family not in _TITLES or build_evidence.is_inside_mkl(fact):
+    if fact.family not in _TITLES or fact.is_inside_mkl:
         return None
     symbol = fact.symbols[0]
     known = None if fact.family == "blas" else presence(symbol, fact.family)
@@ -87,15 +86,14 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         evidence=[
             build_evidence.undefined(fact),
             known and f"{symbol} is in {known}",
-            from_log.tell("make VERBOSE=1", f"(or `ninja -v`) shows a link line without {flag} or its like"),
+            Evidence.check_by("make VERBOSE=1", f"(or `ninja -v`) shows a link line without {flag} or its like"),
         ],
         fixes=[
             fix(f"add {flag} after the objects, and rebuild", from_log.add_flags(f"-Wl,--no-as-needed {flag}")),
             fix("build with the oneDNN submodule that the project pins") if fact.family == "onednn" else None,
             *(one._replace(summary=f"if there is no BLAS to link, first {one.summary}") for one in packages),
         ],
-        cautions=[cautions.NO_OTHER_BLAS if fact.family == "mkl" else build_evidence.NO_UNDEFINED],
-        likelihood=55,
+        cautions=[cautions.NO_OTHER_BLAS if fact.family == "mkl" else cautions.NO_UNDEFINED],
     )
 
 

@@ -11,10 +11,11 @@ import posixpath
 
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import LinkLibrariesNotFound
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import change
 from mkldoctor.text import listed
 
@@ -36,8 +37,7 @@ def versioned_only(fact: MissingBuildFiles) -> Finding | None:
             change(fact.build, "link it by its full name", sdks.by_file_name(sdk, fact.libraries)),
             change(fact.build, "give it the plain name too", sdks.plain_names(sdk, fact.libraries)),
         ],
-        cautions=[build_evidence.NO_LOADER_PATH],
-        likelihood=80,
+        cautions=[cautions.NO_LOADER_PATH],
     )
 
 
@@ -51,8 +51,8 @@ def pasted(fact: LinkLibrariesNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"pip's MKL has only lib{name}.so.2 (or .1, .3), and -l{name} looks for lib{name}.so",
-        evidence=[from_log.tell(f"ls {folder}/lib{name}.*", "shows no name that ends in .so")],
+        evidence=[Evidence.check_by(f"ls {folder}/lib{name}.*", "shows no name that ends in .so")],
         fixes=[fix(f"spell out the name that is there: -L{folder} -l:lib{name}.so.2")],
-        cautions=[build_evidence.NO_LOADER_PATH],
-        likelihood=60 if is_pip else 40,
+        cautions=[cautions.NO_LOADER_PATH],
+        likelihood=Likelihood.MEDIUM if is_pip else Likelihood.LOW,
     )

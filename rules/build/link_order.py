@@ -11,10 +11,9 @@ from mkldoctor.actions import Run
 from mkldoctor.build.facts import MathLink, UndefinedSymbols
 from mkldoctor.build.model import LAYERS, Link, LinkInput
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import UndefinedReferences
-from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.logs.messages.linker import UndefinedReferences
+from mkldoctor.rules import cautions
 from mkldoctor.rules.fixes.build_edits import change, put_last
 from mkldoctor.text import listed
 
@@ -45,8 +44,7 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
         f"{fact.link.headline}: {holder} comes before {users[0]}, which needs it",
         evidence=[fact.need, f"{holder.path or holder} has {fact.symbols[0]}, but {why}"],
         fixes=[change(fact.build, "put the libraries after what uses them", put_last(libraries, *around))],
-        cautions=[build_evidence.NO_UNDEFINED],
-        likelihood=70,
+        cautions=[cautions.NO_UNDEFINED],
     )
 
 
@@ -67,21 +65,17 @@ def layers_dropped(fact: MathLink) -> Finding | None:
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    if (
-        not fact.family
-        or fact.family == "openmp"
-        or (build_evidence.is_inside_mkl(fact) and fact.referrer_name[-2:] == ".a")
-    ):
+    if not fact.family or fact.family == "openmp" or (fact.is_inside_mkl and fact.referrer_name[-2:] == ".a"):
         return None
     return rule.finding(
         fact,
         f"the library that has {fact.symbols[0]} comes too early on the link line, where --as-needed drops it",
-        evidence=[from_log.tell("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
+        evidence=[Evidence.check_by("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
         fixes=[
             fix("move the libraries behind the objects: from LDFLAGS to LDLIBS or target_link_libraries"),
             fix("keep every shared library", Run('export LDFLAGS="-Wl,--no-as-needed $LDFLAGS"')),
         ],
-        likelihood=35,
+        likelihood=Likelihood.LOW,
     )
 
 

@@ -10,8 +10,9 @@ Add the missing layer, or link `-lmkl_rt` alone, which loads all three itself.
 from mkldoctor.build.facts import MathLink
 from mkldoctor.build.model import LAYERS
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Evidence, Finding, fix
+from mkldoctor.logs.messages.linker import UndefinedReferences
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import from_log, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
@@ -46,14 +47,14 @@ def incomplete(fact: MathLink) -> Finding | None:
             change(fact.build, f"add {names}", in_place)
             or change(fact.build, f"add {names}", adding(*layers, *sdks.STATIC_EXTRAS))
         ],
-        cautions=[build_evidence.NO_UNDEFINED],
+        cautions=[cautions.NO_UNDEFINED],
         subject="layers",
     )
 
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    if fact.family != "mkl" or not build_evidence.is_inside_mkl(fact):
+    if fact.family != "mkl" or not fact.is_inside_mkl:
         return None
     layers = "-Wl,--no-as-needed -lmkl_intel_lp64 -lmkl_sequential -lmkl_core"
     return rule.finding(
@@ -61,14 +62,13 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         f"one of MKL's layers is not linked, or is of another release: {fact.referrer_name} needs the other two",
         evidence=[
             build_evidence.undefined(fact),
-            from_log.tell("make VERBOSE=1", "(or `ninja -v`) shows no threading layer, or no mkl_core"),
+            Evidence.check_by("make VERBOSE=1", "(or `ninja -v`) shows no threading layer, or no mkl_core"),
         ],
         fixes=[
             fix("link an interface, a threading and the core layer, from one folder", from_log.add_flags(layers)),
             fix("link -lmkl_rt alone, which loads all three"),
         ],
-        cautions=[build_evidence.NO_UNDEFINED],
-        likelihood=60,
+        cautions=[cautions.NO_UNDEFINED],
     )
 
 

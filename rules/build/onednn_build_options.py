@@ -9,8 +9,8 @@ Build oneDNN with the option, or link the copy that the project builds itself.
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Finding, Likelihood, fix
+from mkldoctor.logs.messages.linker import UndefinedReferences
 
 rule = Rule(__name__)
 _OPTIONS = {
@@ -42,5 +42,5 @@ def _built_without(fact: Fact, symbols: tuple[str, ...]) -> Finding | None:
         fixes=[
             fix(f"rebuild oneDNN with -D{options[0]} and link that copy, or use the submodule that the project pins")
         ],
-        likelihood=85,
+        likelihood=Likelihood.HIGH,
     )

@@ -11,7 +11,7 @@ from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.formats.flags import is_bare_linker
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import from_log, sdks
 from mkldoctor.rules.fixes.build_edits import adding, change
@@ -34,7 +34,6 @@ def on_the_link_line(fact: UndefinedSymbols) -> Finding | None:
         f"{fact.link.headline}: its code uses OpenMP, and it is linked without {flag}",
         evidence=[fact.need],
         fixes=[change(fact.build, "link the OpenMP runtime", edit)],
-        likelihood=40,
     )
 
 
@@ -58,7 +57,6 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             fix("link with the compiler that compiled it: clang -fopenmp, or icx -qopenmp") if is_kmp else None,
             fix("in CMake, link the target to OpenMP::OpenMP_CXX"),
         ],
-        likelihood=65,
     )
 
 

@@ -11,8 +11,8 @@ from mkldoctor.actions import Run
 from mkldoctor.build.facts import MklNotConfigured
 from mkldoctor.build.model import BuildSetting, Sdk
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import PackageNotFound
+from mkldoctor.finding import Evidence, Finding, Fix, fix
+from mkldoctor.logs.messages.configure import PackageNotFound
 from mkldoctor.rules.fixes import development, from_log, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from mkldoctor.text import listed, quote
@@ -41,7 +41,7 @@ def in_the_cache(fact: MklNotConfigured) -> Finding:
         evidence=[
             *(f"{entry} is {entry.value}" for entry in list(fact.entries)[:3]),
             asked and f"{asked} is {asked.value}, which asks for MKL",
-            f"✓ {sdk.root} holds {sdk.title}" if sdk and not install.before else None,
+            Evidence.right(f"{sdk.root} holds {sdk.title}") if sdk and not install.before else None,
             "find_library does not see a library that has only a versioned name"
             if sdk and not (sdk.file(sdk.main) or ".so").endswith(".so")
             else None,

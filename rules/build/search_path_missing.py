@@ -12,8 +12,12 @@ from mkldoctor.actions import Run
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.build.model import Sdk
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.compiler import HeaderNotFound
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import from_log, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
@@ -33,11 +37,10 @@ def elsewhere(fact: MissingBuildFiles) -> Finding | None:
         f"{build_evidence.failure(fact)}: no {'-I' if fact.header else '-L'} names {folders[0]}",
         evidence=[
             build_evidence.wanted_by(fact),
-            *(f"✓ {at} holds {sdk.title}" for at, sdk in zip(folders, found[:2], strict=False)),
+            *(Evidence.right(f"{at} holds {sdk.title}") for at, sdk in zip(folders, found[:2], strict=False)),
         ],
         fixes=[_search(fact, sdk) for sdk in found[:2]],
-        cautions=[] if fact.header else [build_evidence.NO_LOADER_PATH],
-        likelihood=50,
+        cautions=[] if fact.header else [cautions.NO_LOADER_PATH],
     )
 
 
@@ -62,8 +65,8 @@ def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
             if explicit
             else None,
         ],
-        cautions=[build_evidence.NO_LOADER_PATH],
-        likelihood=55 if is_intel else 45,
+        cautions=[cautions.NO_LOADER_PATH],
+        likelihood=Likelihood.MEDIUM if is_intel else Likelihood.LOW,
     )
 
 
@@ -71,7 +74,7 @@ def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
 def pasted_header(fact: HeaderNotFound) -> Finding | None:
     name = fact.header.rpartition("/")[2]
     is_mkl = name.startswith(("mkl.", "mkl_"))
-    on_debian = is_mkl and fact.clues.search(r"/usr/lib/\w+-linux-gnu|libmkl-dev|intel-mkl")
+    on_debian = is_mkl and fact.clues.has(Clue.DEBIAN_MKL)
     folder = "mkl" if is_mkl else "openblas" if name.startswith(("cblas", "lapacke")) else None
     packaged = folder and fix(
         f"where the distribution keeps them in /usr/include/{folder}, search that",
@@ -85,8 +88,8 @@ def pasted_header(fact: HeaderNotFound) -> Finding | None:
         else f"the compiler does not search the folder that holds {fact.header}: no -I or CPATH names it",
         evidence=[_tell(name)],
         fixes=[*(reversed(fixes) if on_debian else fixes), fix("name its folder with -I")],
-        cautions=[build_evidence.NO_OTHER_HEADERS],
-        likelihood=70 if on_debian else 45,
+        cautions=[cautions.NO_OTHER_HEADERS],
+        likelihood=Likelihood.HIGH if on_debian else Likelihood.LOW,
     )
 
 
@@ -118,4 +121,4 @@ def _in_environment(fact: Message, variable: str, folder: str) -> Fix | None:
 
 
 def _tell(name: str) -> str:
-    return from_log.tell(f"find /opt /usr $CONDA_PREFIX $VIRTUAL_ENV -name '{name}' 2>/dev/null", "finds it")
+    return Evidence.check_by(f"find /opt /usr $CONDA_PREFIX $VIRTUAL_ENV -name '{name}' 2>/dev/null", "finds it")

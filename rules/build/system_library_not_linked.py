@@ -12,7 +12,8 @@ from mkldoctor.atlas.products import is_math_library
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.logs.messages.linker import UndefinedReferences
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes.build_edits import adding, change
 from mkldoctor.text import listed
@@ -38,7 +39,6 @@ def after_an_archive(fact: UndefinedSymbols) -> Finding | None:
         f"{fact.link.headline}: {fact.referrer.rpartition('/')[2]} needs {listed(flags)} after it",
         evidence=[fact.need],
         fixes=[change(fact.build, "end the line with the system's libraries", adding(*flags))],
-        likelihood=72,
     )
 
 
@@ -52,8 +52,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         f"{fact.referrer_name} needs {listed(flags)} after it on the link line",
         evidence=[build_evidence.undefined(fact)],
         fixes=[fix(f"end the link line with {usual}, after the archives and any --end-group")],
-        cautions=[build_evidence.NO_UNDEFINED],
-        likelihood=80,
+        cautions=[cautions.NO_UNDEFINED],
     )
 
 

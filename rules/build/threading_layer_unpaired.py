@@ -10,7 +10,7 @@ from mkldoctor.build.facts import MathLink
 from mkldoctor.build.model import LinkInput
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import from_log, sdks
@@ -76,7 +76,6 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             fix("link mkl_sequential, which needs no runtime"),
         ],
         cautions=[_NOT_BOTH],
-        likelihood=80,
     )
 
 

@@ -14,11 +14,12 @@ import re
 from mkldoctor.build.facts import MacroSwitch, UndefinedSymbols
 from mkldoctor.build.model import BuildSetting
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 
 rule = Rule(__name__)
@@ -41,7 +42,7 @@ def in_the_shell(fact: UndefinedSymbols) -> Finding | None:
         f"{opening}, so the build must also link libmkl_rt" if sdk else f"{opening}, and there is no MKL to link",
         evidence=[
             "Without MKL on the link line, it ends in `undefined reference to cblas_gemm_s8u8s32`.",
-            sdk and f"✓ {sdk.lib} holds {sdk.title}",
+            sdk and Evidence.right(f"{sdk.lib} holds {sdk.title}"),
         ],
         fixes=[_turn_off(fact, fact.switch), change(fact.build, *sdks.linking_mkl(fact))],
         severity="info" if sdk else "warning",
@@ -74,15 +75,14 @@ def in_a_build(fact: UndefinedSymbols) -> Finding | None:
         ],
         fixes=reversed(ways) if wants_mkl else ways,
         cautions=[_NO_PRELOAD],
-        likelihood=65,
     )
 
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    is_named = fact.clues.search(r"-D ?USE_MKL\b|_DNNL_USE_MKL")
+    is_named = fact.clues.has(Clue.USE_MKL_SWITCH)
     is_typical = fact.family == "mkl" and _CALLED_BY_ONEDNN.match(fact.symbols[0])
-    if build_evidence.is_inside_mkl(fact) or not (is_typical or (is_named and fact.family in ("mkl", "blas"))):
+    if fact.is_inside_mkl or not (is_typical or (is_named and fact.family in ("mkl", "blas"))):
         return None
     return rule.finding(
         fact,
@@ -90,7 +90,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         evidence=[
             build_evidence.undefined(fact),
             "CMake keeps the flag in CMakeCache.txt after it has left CXXFLAGS.",
-            from_log.tell("mkldoctor check build", "says where the flag came from, given the build tree"),
+            Evidence.check_by("mkldoctor check build", "says where the flag came from, given the build tree"),
         ],
         fixes=[
             fix(
@@ -100,7 +100,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             fix("link MKL 2019.1 or later: put -lmkl_rt at the end of the link line (CMAKE_CXX_STANDARD_LIBRARIES)"),
         ],
         cautions=[cautions.NO_OTHER_BLAS, _NO_PRELOAD],
-        likelihood=75 if is_named else 60,
+        likelihood=Likelihood.HIGH if is_named else Likelihood.MEDIUM,
     )
 
 

@@ -11,10 +11,13 @@ from mkldoctor.actions import Run
 from mkldoctor.build.facts import MissingBuildFiles, MklFolderHint
 from mkldoctor.build.model import Sdk
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, Message
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.compiler import HeaderNotFound
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
+from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
@@ -45,11 +48,10 @@ def points_elsewhere(fact: MissingBuildFiles) -> Finding | None:
         evidence=[
             build_evidence.wanted_by(fact),
             *(f"{setting} is {setting.value}" for setting in hint.given_by if setting.value),
-            *(f"✓ {sdk.include if fact.header else sdk.lib} holds {sdk.title}" for sdk in found[:2]),
+            *(Evidence.right(f"{sdk.include if fact.header else sdk.lib} holds {sdk.title}") for sdk in found[:2]),
         ],
         fixes=fixes if any(fixes) else [fix(f"install MKL, and point {names or 'the flag'} at it")],
-        cautions=[build_evidence.NO_OTHER_HEADERS] if fact.header else [build_evidence.NO_LOADER_PATH],
-        likelihood=70,
+        cautions=[cautions.NO_OTHER_HEADERS] if fact.header else [cautions.NO_LOADER_PATH],
     )
 
 
@@ -72,7 +74,7 @@ def _moved(fact: Message, file: str | None) -> Finding:
         evidence=[
             "oneAPI moved MKL to /opt/intel/oneapi/mkl/latest, and from 2024 its libraries are in lib, not "
             "lib/intel64.",
-            from_log.tell('ls "$MKLROOT/include/mkl.h"', "fails, or the build uses another folder than MKLROOT"),
+            Evidence.check_by('ls "$MKLROOT/include/mkl.h"', "fails, or the build uses another folder than MKLROOT"),
         ],
         fixes=[
             fix(
@@ -80,7 +82,7 @@ def _moved(fact: Message, file: str | None) -> Finding:
                 Run(". /opt/intel/oneapi/setvars.sh"),
             )
         ],
-        likelihood=65 if old else 30,
+        likelihood=Likelihood.HIGH if old else Likelihood.LOW,
     )
 
 

@@ -6,12 +6,8 @@ from collections.abc import Sequence
 
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.build.model import BuildSetting, Link, Sdk
-from mkldoctor.logs.message import UndefinedReferences
+from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.text import listed
-
-NO_UNDEFINED = "Do not tell the linker to allow undefined symbols: the failure only moves to run time."
-NO_LOADER_PATH = "LD_LIBRARY_PATH cannot help: the linker does not search it for -l."
-NO_OTHER_HEADERS = "Do not borrow headers from another release: they must match the libraries."
 
 
 def places(settings: Sequence[BuildSetting]) -> str:
@@ -44,7 +40,3 @@ def holding(fact: MissingBuildFiles) -> list[Sdk]:
 
 def undefined(fact: UndefinedReferences) -> str:
     return f"{fact.referrer or 'the code'} needs {listed(fact.symbols)}"
-
-
-def is_inside_mkl(fact: UndefinedReferences) -> bool:
-    return fact.referrer_name.startswith("libmkl_")

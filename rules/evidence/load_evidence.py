@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mkldoctor.atlas.symbol_history import presence
+from mkldoctor.finding import Evidence
 from mkldoctor.load.facts import MissingLibrary, MissingSymbols, WrongCopy
 from mkldoctor.text import listed
 
@@ -20,7 +21,7 @@ def winner(fact: WrongCopy) -> str | None:
     if not fact.loaded:
         return None
     first = f", for {fact.already_loaded_by}" if fact.already_loaded_by else ""
-    return f"✗ {fact.loaded} is loaded, through {fact.route}{first}"
+    return Evidence.wrong(f"{fact.loaded} is loaded, through {fact.route}{first}")
 
 
 def history(fact: MissingSymbols) -> str | None:

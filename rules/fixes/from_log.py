@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from mkldoctor.actions import Install, Installer, Pin, Run, SetVariable
 from mkldoctor.atlas.releases import Release, libraries_with_symbol, releases_with_file
 from mkldoctor.atlas.symbol_history import presence, spans
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.finding import Fix, fix
-from mkldoctor.logs.load_messages import LoadMessage
-from mkldoctor.logs.message import Clues, conda_installer, system_installer
+from mkldoctor.logs.clues import Clues, conda_installer, system_installer
+from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.rules.fixes import installs
 from mkldoctor.text import command_line, quote
 
@@ -28,11 +28,6 @@ _SYSTEMS = {"apt": "Debian or Ubuntu", "dnf": "Fedora or Red Hat", "apk": "Alpin
 class _Export(Run):
     def notes(self) -> list[str]:
         return SetVariable("", "").notes()
-
-
-def tell(command: str, meaning: str) -> str:
-    """The evidence that separates one cause from the others."""
-    return f"to tell: `{command}` {meaning}"
 
 
 def origin(soname: str) -> str | None:
@@ -59,12 +54,6 @@ def loaded_copies(fact: LoadMessage, pattern: str) -> str:
     if path := path_of(fact):
         return f"ldd {path} | grep -E {quote(pattern)}"
     return "mkldoctor check"
-
-
-def package_of(fact: LoadMessage) -> str | None:
-    """The Python package that holds the file, or else that was being imported."""
-    inside = re.search(r"-packages/(\w+)(?:\.libs)?/", posixpath.normpath(fact.file or ""))
-    return inside[1] if inside else next(iter(fact.clues.packages), None)
 
 
 def distribution(package: str, installer: Installer) -> str:
@@ -166,25 +155,13 @@ def upgrade(clues: Clues, package: str | None, why: str, *, by_pip: bool = False
     return fix(f"upgrade {name} {why}", Run(command_line(installs.upgrade(installer, name))))
 
 
-def mkl_folder(fact: LoadMessage) -> str | None:
-    """Where the text says that MKL's libraries are."""
-    files: Iterable[str] = (fact.file or "", *fact.clues.paths)
-    found = next((path for path in files if path.startswith("/") and "/libmkl_" in path), None)
-    return posixpath.dirname(posixpath.normpath(found)) if found else None
-
-
-def is_bundle(fact: LoadMessage) -> bool:
-    """PyInstaller, cx_Freeze or auditwheel copied MKL."""
-    return bool(fact.clues.search(r"(?i)/_MEI|pyinstaller|cx_freeze|/dist/\w|/_internal/lib|\.libs/libmkl|/\.mount_"))
-
-
 def is_in_environment(fact: LoadMessage, path: str) -> bool:
     return bool(fact.setup.conda) and posixpath.normpath(path).startswith(f"{fact.setup.prefix}/")
 
 
 def _places(fact: LoadMessage) -> list[str]:
     """As shell words. The file's own surroundings come first, since a bundled copy is the matching one."""
-    clues, package = fact.clues, package_of(fact)
+    clues, package = fact.clues, fact.package
     in_site = f"{clues.site}/{package}" if clues.site and package else None
     near = [at for at in (in_site, _project_of(fact.file), clues.setup.prefix) if at and at not in ("/", "/usr")]
     guesses = [] if clues.setup.prefix else ['"$PWD"', *_PYTHON_FOLDERS]

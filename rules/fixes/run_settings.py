@@ -25,7 +25,7 @@ def change(
         if setting.line:
             name = setting.name.rpartition(".")[2]
             new = "True" if setting.value == "False" else value
-            edit = rf"{setting.line.number}s/({name}\W+){setting.value}/\1{new}/"
+            edit = rf"{setting.line.line}s/({name}\W+){setting.value}/\1{new}/"
             actions.append(Run(command_line(["sed", "-i", "-E", edit, setting.line.path])))
         elif setting.inherited:
             actions.append(context.setup.export(setting.name, None if unset else value))

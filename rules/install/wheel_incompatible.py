@@ -10,7 +10,7 @@ use a package's OpenBLAS build.
 
 from mkldoctor.actions import Install, Pin
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.install.facts import IncompatibleWheel
 from mkldoctor.rules import cautions
 
@@ -25,7 +25,10 @@ def refused(fact: IncompatibleWheel) -> Finding:
         fact,
         f"{fact.pin.name} {fact.pin.version} will not install: its wheel is for {fact.made_for}, and this is "
         f"{fact.here}",
-        evidence=[f"✗ {fact.path}: {fact.stated_by}", f"✓ {fact.fitting} fits" if fact.fitting else None],
+        evidence=[
+            Evidence.wrong(f"{fact.path}: {fact.stated_by}"),
+            Evidence.right(f"{fact.fitting} fits") if fact.fitting else None,
+        ],
         fixes=[_other_build(fact), fix(_other_machine(fact))],
         cautions=[NO_RENAMING, *([cautions.NO_NEW_GLIBC] if fact.differs_in == "glibc" else [])],
     )

@@ -12,10 +12,10 @@ import posixpath
 from mkldoctor.actions import Run
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import DamagedLibrary, WrongCopy
-from mkldoctor.loader import Step
-from mkldoctor.logs.load_messages import NotALibrary
+from mkldoctor.loader.outcomes import Step
+from mkldoctor.logs.messages.unusable_library import NotALibrary
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import command_line
@@ -36,7 +36,7 @@ def unloadable(fact: DamagedLibrary) -> Finding:
             else None,
             f"it is a link to {library.real_path}" if posixpath.basename(library.real_path) != library.name else None,
             f"it belongs to {library.owner}" if library.owner else None,
-            *(f"✓ {copy} is sound" for copy in fact.intact),
+            *(Evidence.right(f"{copy} is sound") for copy in fact.intact),
         ],
         fixes=[
             installs.reinstall(library.owner),
@@ -68,20 +68,20 @@ def overwritten(fact: WrongCopy) -> Finding | None:
             "its size differs from the package's record",
         ],
         fixes=[installs.reinstall(fact.loaded.owner)],
-        likelihood=75,
     )
 
 
 @rule.on(NotALibrary)
 def said_to_be_unloadable(fact: NotALibrary) -> Finding:
-    package = from_log.package_of(fact) if "-packages/" in posixpath.normpath(fact.file or "") else None
+    package = fact.package if "-packages/" in posixpath.normpath(fact.file or "") else None
     is_installed_mkl = fact.name.startswith("libmkl_") and fact.setup.prefix
     path = from_log.path_of(fact)
     return rule.finding(
         fact,
         f"{fact.file} is damaged or cut short, or is no Linux library",
         evidence=[
-            path and from_log.tell(f"file -L {path}; df -h {path}", "shows what it is, and whether the disk is full"),
+            path
+            and Evidence.check_by(f"file -L {path}; df -h {path}", "shows what it is, and whether the disk is full"),
             None if is_math_library(fact.name) else "This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",
         ],
         fixes=[

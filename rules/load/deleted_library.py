@@ -7,9 +7,11 @@ Reinstall that one package by force.
 """
 
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
-from mkldoctor.logs.load_messages import LibraryNotOpened, MklCannotLoad
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs
 
@@ -26,7 +28,6 @@ def gone(fact: MissingLibrary) -> Finding | None:
         f"{fact.headline}: {path}, which {owner} installed, is gone",
         evidence=[load_evidence.wants(fact)],
         fixes=[installs.reinstall(owner)],
-        likelihood=90,
     )
 
 
@@ -40,26 +41,26 @@ def private_copy_gone(fact: LibraryNotOpened) -> Finding | None:
         "folder",
         evidence=[
             "No other package has this name. Copying or bundling a package without its .libs folder loses it.",
-            from_log.tell(from_log.find(fact.soname), "prints nothing"),
+            Evidence.check_by(from_log.find(fact.soname), "prints nothing"),
         ],
         fixes=[
-            from_log.reinstall(fact.clues, from_log.package_of(fact), by_pip=True)
+            from_log.reinstall(fact.clues, fact.package, by_pip=True)
             or fix("reinstall the wheel by force, or copy its .libs folder along with it")
         ],
-        likelihood=80,
+        likelihood=Likelihood.HIGH,
     )
 
 
 @rule.on(MklCannotLoad)
 def part_of_mkl_gone(fact: MklCannotLoad) -> Finding | None:
-    if not fact.names or not (fact.wants_kernel or fact.wants_layer) or from_log.is_bundle(fact):
+    if not fact.names or not (fact.wants_kernel or fact.wants_layer) or fact.clues.has(Clue.BUNDLE):
         return None
     return rule.finding(
         fact,
         f"the MKL installation is incomplete: {fact.names[0]} was deleted, or lost when pip and conda both installed "
         "mkl",
-        evidence=[from_log.tell(from_log.find("libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
+        evidence=[Evidence.check_by(from_log.find("libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
         fixes=[from_log.reinstall(fact.clues, from_log.MKL)],
         cautions=["`conda update --all` changes every package for the sake of one."],
-        likelihood=45,
+        likelihood=Likelihood.LOW,
     )

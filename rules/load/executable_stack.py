@@ -10,9 +10,9 @@ import posixpath
 
 from mkldoctor.actions import EditElf, Install, Pin, Run
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import ExecutableStackRefused
-from mkldoctor.logs.load_messages import StackRefused
+from mkldoctor.logs.messages.unusable_library import StackRefused
 from mkldoctor.rules import cautions
 from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import command_line
@@ -48,16 +48,16 @@ def said_to_be_refused(fact: StackRefused) -> Finding:
         f"{name} asks for an executable stack, which "
         f"{'SELinux refuses' if fact.by_policy else 'glibc 2.41 and later refuse'}",
         evidence=[
-            from_log.tell("ausearch -m avc -ts recent", "shows an execstack denial")
+            Evidence.check_by("ausearch -m avc -ts recent", "shows an execstack denial")
             if fact.by_policy
-            else from_log.tell(
+            else Evidence.check_by(
                 "ldd --version", "shows 2.41 or later, as when an unpinned base image moved to Debian 13"
             ),
             "The mark is nearly always an accident of the build, so clearing it is safe.",
         ],
         fixes=[
             fix("clear the mark", *get_tool, edit) if fact.file else None,
-            from_log.upgrade(fact.clues, from_log.package_of(fact), "to a release without the mark")
+            from_log.upgrade(fact.clues, fact.package, "to a release without the mark")
             or fix(f"upgrade the package that {name} came with"),
         ],
         cautions=["Do not turn SELinux off for one file." if fact.by_policy else cautions.NO_NEW_GLIBC],

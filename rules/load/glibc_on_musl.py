@@ -8,9 +8,11 @@ and then crash.
 """
 
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import LoadFailure, MissingLibrary, MissingSymbols
-from mkldoctor.logs.load_messages import LibraryNotOpened, LoadMessage, NeedsGlibc
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
+from mkldoctor.logs.messages.musl import NeedsGlibc
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.text import listed
 
@@ -30,20 +32,22 @@ def needs_its_functions(fact: MissingSymbols) -> Finding | None:
 
 @rule.on(NeedsGlibc)
 def said_by_musl(fact: NeedsGlibc) -> Finding:
-    return _maybe_on_musl(fact, f"it needs {listed(fact.lacking)}, which musl does not have", likelihood=90)
+    return _maybe_on_musl(
+        fact, f"it needs {listed(fact.lacking)}, which musl does not have", likelihood=Likelihood.HIGH
+    )
 
 
 @rule.on(LibraryNotOpened)
 def missing_on_musl(fact: LibraryNotOpened) -> Finding | None:
-    if "Error loading shared library" not in fact.line or not fact.product:
+    if not (fact.by_musl and fact.product):
         return None
     is_glibc_only = fact.product.family == "mkl" or fact.product.key in ("glibc", "intel-openmp")
     why = (
         f"{fact.product.title} exists only for glibc"
         if is_glibc_only
-        else "to tell: other symbols fail once it is there"
+        else Evidence.check("other symbols fail once it is there")
     )
-    return _maybe_on_musl(fact, why, likelihood=90 if is_glibc_only else 45)
+    return _maybe_on_musl(fact, why, likelihood=Likelihood.HIGH if is_glibc_only else Likelihood.LOW)
 
 
 def _on_musl(fact: LoadFailure, need: str) -> Finding:
@@ -52,11 +56,10 @@ def _on_musl(fact: LoadFailure, need: str) -> Finding:
         f"{fact.headline}: {fact.needed_by[0].name} was built for glibc, and this system has musl",
         evidence=[need],
         fixes=[_USE_GLIBC],
-        likelihood=95,
     )
 
 
-def _maybe_on_musl(fact: LoadMessage, why: str, likelihood: int) -> Finding:
+def _maybe_on_musl(fact: LoadMessage, why: str, likelihood: Likelihood) -> Finding:
     return rule.finding(
         fact,
         f"{fact.who} was built for glibc, and this system has musl, as Alpine does",

@@ -8,11 +8,10 @@ Use a newer system or base image, or an older release of the package, or build i
 from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import product_of
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import MissingSymbolVersions
-from mkldoctor.logs.load_messages import VersionNotFound
+from mkldoctor.logs.messages.missing_symbol import VersionNotFound
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log
 from mkldoctor.text import version_key
 
 rule = Rule(__name__)
@@ -40,7 +39,6 @@ def built_for_newer(fact: MissingSymbolVersions) -> Finding | None:
             ),
         ],
         cautions=[cautions.NO_NEW_GLIBC],
-        likelihood=90,
     )
 
 
@@ -53,10 +51,10 @@ def said_to_be_newer(fact: VersionNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.who} needs {newest}, and this system's glibc is older",
-        evidence=[from_log.tell("ldd --version", "shows the one that it has")],
+        evidence=[Evidence.check_by("ldd --version", "shows the one that it has")],
         fixes=[
             fix(f"use a system or base image with {newest.replace('GLIBC_', 'glibc ')} or later"),
-            fix(f"install an older release of {from_log.package_of(fact) or fact.who}, or rebuild it on this system"),
+            fix(f"install an older release of {fact.package or fact.who}, or rebuild it on this system"),
         ],
         cautions=[cautions.NO_NEW_GLIBC],
     )

@@ -9,10 +9,9 @@ Unset or correct it. To see whether MKL is the fastest library here, run `mkldoc
 from mkldoctor.actions import Run
 from mkldoctor.atlas.products import THREADING_LAYERS
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import MklVariables
-from mkldoctor.logs.run_messages import SlowPathSign
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.logs.messages.unused_backend import SlowPathSign
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
@@ -50,7 +49,7 @@ def quoted_recipe(fact: SlowPathSign) -> Finding | None:
     return rule.finding(
         fact,
         "MKL_DEBUG_CPU_TYPE, the old way to speed MKL up on AMD, does nothing since MKL 2020.1",
-        evidence=[from_log.tell("export MKL_VERBOSE=1", "makes MKL print its release")],
+        evidence=[Evidence.check_by("export MKL_VERBOSE=1", "makes MKL print its release")],
         fixes=[
             fix("unset it", fact.setup.export("MKL_DEBUG_CPU_TYPE", None)),
             fix("measure MKL against OpenBLAS and BLIS on this CPU", Run("mkldoctor bench")),

@@ -8,10 +8,10 @@ Match the two, and set `MKL_INTERFACE_LAYER=ILP64` only for the one program that
 """
 
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import InterfaceClash
-from mkldoctor.logs.run_messages import ArgumentsRefused
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.blas_arguments import ArgumentsRefused
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -45,7 +45,7 @@ def sizes_misread(fact: ArgumentsRefused) -> Finding:
         f"the caller of {listed(routines)} and the library disagree on the integer width: 32-bit LP64 or 64-bit ILP64",
         evidence=[
             f"refused: {listed([str(argument) for argument in fact.arguments])}",
-            from_log.tell(
+            Evidence.check_by(
                 "export MKL_VERBOSE=1", "prints lp64 or ilp64 and absurd sizes; small, finite problems fail too"
             ),
         ],
@@ -57,7 +57,6 @@ def sizes_misread(fact: ArgumentsRefused) -> Finding:
             ),
         ],
         cautions=["Do not export MKL_INTERFACE_LAYER=ILP64 for the whole shell: it breaks NumPy, R and most others."],
-        likelihood=60,
     )
 
 
@@ -68,7 +67,8 @@ def captured_by_host(fact: ArgumentsRefused) -> Finding | None:
     return rule.finding(
         fact,
         "a host such as MATLAB or Julia has loaded its own ILP64 MKL, which captures a plug-in's LP64 calls",
-        evidence=["to tell: the same code works in a program of its own"],
+        evidence=[Evidence.check("the same code works in a program of its own")],
         fixes=[fix("link an LP64 BLAS statically into the plug-in, with -Wl,--exclude-libs,ALL -Wl,-Bsymbolic")],
-        likelihood=75 if fact.clues.search("(?i)matlab|julia") else 30,
+        likelihood=Likelihood.HIGH if fact.clues.has(Clue.PLUG_IN_HOST) else Likelihood.LOW,
+        variant="host",
     )

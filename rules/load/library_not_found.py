@@ -17,9 +17,12 @@ from mkldoctor.atlas.releases import Release, releases_with_file
 from mkldoctor.atlas.runtimes import PACKAGES_OF_SONAME
 from mkldoctor.atlas.symbol_history import spans
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
-from mkldoctor.logs.load_messages import LibraryNotOpened, LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs, relink
@@ -45,7 +48,7 @@ def nowhere(fact: MissingLibrary) -> Finding:
         ],
         fixes=_fixes(fact, product.key) if product else [],
         cautions=[cautions.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
-        likelihood=10,
+        likelihood=Likelihood.LOW,
     )
 
 
@@ -61,11 +64,11 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         evidence=[
             describe_library(stem(name)) if product.is_math else "It is no part of MKL or oneDNN.",
             from_log.origin(name),
-            from_log.tell(from_log.find(name), "prints nothing"),
+            Evidence.check_by(from_log.find(name), "prints nothing"),
         ],
         fixes=[*_get(fact, product.key), *([_without_tbb(fact)] if product.key == "tbb" else [])],
         cautions=[cautions.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
-        likelihood=70 if from_distribution else 40,
+        likelihood=Likelihood.MEDIUM if from_distribution else Likelihood.LOW,
     )
 
 
@@ -86,12 +89,11 @@ def _tbb_is_missing(fact: LoadMessage, layer: str) -> Finding | None:
     return rule.finding(
         fact,
         f"MKL was told to thread through TBB, and {wanted} is not installed or not found",
-        evidence=[from_log.tell("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
+        evidence=[Evidence.check_by("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
         fixes=[
             _without_tbb(fact),
             *_reaching(fact, wanted, from_log.install(fact.clues, _packages(wanted, "tbb"))[:2]),
         ],
-        likelihood=90,
     )
 
 
@@ -131,7 +133,7 @@ def _get(fact: LibraryNotOpened, product: str) -> list[Fix | None]:
         pinned = from_log.install(fact.clues, _packages(fact.soname, product), system_first=product != "intel-openmp")
     pinned = _reaching(fact, fact.soname, pinned)
     return list(pinned) or [
-        from_log.reinstall(fact.clues, from_log.package_of(fact)),
+        from_log.reinstall(fact.clues, fact.package),
         fix(f"get {fact.soname} from the SDK, wheel or build tree that {fact.who} came from: no package has it alone"),
     ]
 

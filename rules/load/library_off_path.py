@@ -12,9 +12,10 @@ from mkldoctor.actions import Run
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
-from mkldoctor.logs.load_messages import LibraryNotOpened, MklCannotLoad
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, search_path
@@ -34,48 +35,10 @@ def elsewhere(fact: MissingLibrary) -> Finding | None:
         evidence=[
             load_evidence.wants(fact),
             load_evidence.looked_in(fact),
-            *(f"✓ {copy} is there" for copy in fact.elsewhere),
+            *(Evidence.right(f"{copy} is there") for copy in fact.elsewhere),
         ],
         fixes=[fix for copy in fact.elsewhere for fix in search_path.reach(fact.setup, fact.needed_by, copy.folder)],
         cautions=[cautions.NO_SYSTEM_COPY],
-        likelihood=60,
-    )
-
-
-@rule.on(LibraryNotOpened)
-def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
-    if not (product := fact.product) or product.key == "glibc":
-        return None
-    name = fact.soname
-    is_bundled = product.key in ("mklml", "onednn")
-    from_intel = product.key in ("mkl", "intel-openmp")
-    where = (
-        f"comes bundled with {from_log.package_of(fact) or 'the wheel, SDK or build tree'}"
-        if is_bundled
-        else "is installed"
-    )
-    return rule.finding(
-        fact,
-        f"{name} {where}, but its folder is not on the {'linker' if fact.linker else 'loader'}'s search path",
-        evidence=[
-            describe_library(stem(name)) if product.key != "mkl" else None,
-            from_log.origin(name),
-            from_log.tell(from_log.find(name), "finds it"),
-            "The undefined references that follow are consequences." if fact.linker else None,
-        ],
-        fixes=[
-            fix("show the linker its folder", from_log.with_found(fact, name, _RPATH_LINK)) if fact.linker else None,
-            fix("put its folder on the library path", from_log.find_and_reach(fact, name)),
-            fix("load oneAPI's variables in this shell, job script or IDE", Run(". /opt/intel/oneapi/setvars.sh"))
-            if from_intel and not fact.setup.conda
-            else None,
-            fix("if it is in /usr/local/lib, refresh the loader's cache, as root", Run("ldconfig"))
-            if is_bundled
-            else None,
-            fix("for good: link with -Wl,-rpath and that folder, so that no variable is needed"),
-        ],
-        cautions=[cautions.NO_SYSTEM_COPY],
-        likelihood=75 if fact.linker else 60,
     )
 
 
@@ -96,7 +59,41 @@ def hidden_from_condas_linker(fact: LibraryNotOpened) -> Finding | None:
             ),
             *from_log.install(fact.clues, {"conda": "c-compiler cxx-compiler"}),
         ],
-        likelihood=85,
+        likelihood=Likelihood.HIGH,
+        variant="conda-linker",
+    )
+
+
+@rule.on(LibraryNotOpened)
+def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
+    if not (product := fact.product) or product.key == "glibc":
+        return None
+    name = fact.soname
+    is_bundled = product.key in ("mklml", "onednn")
+    from_intel = product.key in ("mkl", "intel-openmp")
+    where = f"comes bundled with {fact.package or 'the wheel, SDK or build tree'}" if is_bundled else "is installed"
+    return rule.finding(
+        fact,
+        f"{name} {where}, but its folder is not on the {'linker' if fact.linker else 'loader'}'s search path",
+        evidence=[
+            describe_library(stem(name)) if product.key != "mkl" else None,
+            from_log.origin(name),
+            Evidence.check_by(from_log.find(name), "finds it"),
+            "The undefined references that follow are consequences." if fact.linker else None,
+        ],
+        fixes=[
+            fix("show the linker its folder", from_log.with_found(fact, name, _RPATH_LINK)) if fact.linker else None,
+            fix("put its folder on the library path", from_log.find_and_reach(fact, name)),
+            fix("load oneAPI's variables in this shell, job script or IDE", Run(". /opt/intel/oneapi/setvars.sh"))
+            if from_intel and not fact.setup.conda
+            else None,
+            fix("if it is in /usr/local/lib, refresh the loader's cache, as root", Run("ldconfig"))
+            if is_bundled
+            else None,
+            fix("for good: link with -Wl,-rpath and that folder, so that no variable is needed"),
+        ],
+        cautions=[cautions.NO_SYSTEM_COPY],
+        likelihood=Likelihood.HIGH if fact.linker else Likelihood.MEDIUM,
     )
 
 
@@ -109,9 +106,8 @@ def layers_apart(fact: MklCannotLoad) -> Finding | None:
         f"libmkl_rt looks for {fact.names[0]} beside itself and on the library path, and it is in another folder",
         evidence=[
             "A wheel or bundle often carries libmkl_rt alone, while pip puts the rest in the environment's lib folder.",
-            from_log.tell(from_log.find(fact.names[0]), "finds it"),
+            Evidence.check_by(from_log.find(fact.names[0]), "finds it"),
         ],
         fixes=[fix("put its folder on the library path", from_log.find_and_reach(fact, fact.names[0]))],
         cautions=[cautions.NO_SYSTEM_COPY],
-        likelihood=65,
     )

@@ -9,9 +9,10 @@ Ship all the kernels of the same release beside `libmkl_core`.
 
 from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingKernels
-from mkldoctor.logs.load_messages import MklCannotLoad
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import command_line, listed
@@ -51,11 +52,11 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
 
 @rule.on(MklCannotLoad)
 def left_out(fact: MklCannotLoad) -> Finding | None:
-    is_bundle = from_log.is_bundle(fact)
+    is_bundle = fact.clues.has(Clue.BUNDLE)
     if not (fact.wants_kernel or (fact.wants_layer and is_bundle)):
         return None
     wanted = fact.names[-1] if fact.names else "libmkl_def.so*"
-    in_wheel = bool(fact.clues.search(r"\.libs/libmkl"))
+    in_wheel = fact.clues.has(Clue.MKL_IN_A_WHEEL)
     return rule.finding(
         fact,
         f"{listed(fact.names, conjunction='or') or 'the kernel for this CPU'} was left out when MKL was bundled or "
@@ -63,15 +64,13 @@ def left_out(fact: MklCannotLoad) -> Finding | None:
         evidence=[
             "MKL opens it at run time, so PyInstaller, auditwheel and image slimming miss it; some CPUs may still "
             "work.",
-            from_log.tell(from_log.find("libmkl_*"), "shows a libmkl_core or libmkl_rt without it"),
+            Evidence.check_by(from_log.find("libmkl_*"), "shows a libmkl_core or libmkl_rt without it"),
         ],
         fixes=[
             fix("let MKL find it in a full installation of the same release", from_log.find_and_reach(fact, wanted)),
-            from_log.upgrade(fact.clues, from_log.package_of(fact), "to a complete wheel", by_pip=True)
-            if in_wheel
-            else None,
+            from_log.upgrade(fact.clues, fact.package, "to a complete wheel", by_pip=True) if in_wheel else None,
             fix("ship every libmkl_*.so* of that release beside libmkl_core; in PyInstaller, with --add-binary"),
         ],
         cautions=[cautions.NO_SYSTEM_COPY],
-        likelihood=80 if is_bundle else 62,
+        likelihood=Likelihood.HIGH if is_bundle else Likelihood.MEDIUM,
     )

@@ -11,9 +11,9 @@ from mkldoctor.atlas.products import MKL_KERNEL, THREADING_LAYERS, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.rules.fixes import relink, search_path
 from mkldoctor.text import listed
 
@@ -53,7 +53,6 @@ def incomplete(fact: MissingSymbols) -> Finding | None:
             relink.link_to(fact.setup, fact.linkers, Library(f"{layer.folder}/{names[0]}")),
             _REBUILD,
         ],
-        likelihood=82,
     )
 
 
@@ -67,8 +66,10 @@ def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
         f"one of MKL's three layers was not linked, or --as-needed dropped it, so nothing defines {fact.symbol}",
         evidence=[
             f"it is in {listed(homes, conjunction='or')}" if homes else None,
-            "to tell: `ldd` on the program or extension lacks the interface layer, a threading layer or libmkl_core",
+            Evidence.check(
+                "`ldd` on the program or extension lacks the interface layer, a threading layer or libmkl_core"
+            ),
         ],
         fixes=[_REBUILD, fix("if LD_PRELOAD names only part of MKL, drop it", fact.setup.export("LD_PRELOAD", None))],
-        likelihood=50 if MKL_KERNEL.fullmatch(stem(fact.name)) else 70,
+        likelihood=Likelihood.LOW if MKL_KERNEL.fullmatch(stem(fact.name)) else Likelihood.HIGH,
     )

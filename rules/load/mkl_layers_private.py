@@ -11,9 +11,11 @@ there.
 from mkldoctor.actions import Action, SetVariable
 from mkldoctor.atlas.products import MKL_KERNEL, stem
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.fixes import from_log, relink
 from mkldoctor.text import listed, quote
@@ -46,7 +48,6 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
             fix(f"rebuild {fact.linkers[0].name} with -lmkl_rt in place of the layers"),
         ],
         cautions=[cautions.NO_GLOBAL_PRELOAD],
-        likelihood=85,
     )
 
 
@@ -55,20 +56,25 @@ def said_by_a_kernel(fact: SymbolNotFound) -> Finding | None:
     if not fact.between_layers:
         return None
     is_kernel = not fact.file or MKL_KERNEL.fullmatch(stem(fact.name))
-    return _maybe_private(fact, fact.name, f"cannot see {fact.symbol} in them", likelihood=85 if is_kernel else 55)
+    return _maybe_private(
+        fact,
+        fact.name,
+        f"cannot see {fact.symbol} in them",
+        likelihood=Likelihood.HIGH if is_kernel else Likelihood.LOW,
+    )
 
 
 @rule.on(MklCannotLoad)
 def kernel_does_not_load(fact: MklCannotLoad) -> Finding | None:
     if not (fact.wants_kernel and fact.names) or fact.file:
         return None
-    return _maybe_private(fact, fact.names[0], "is there and cannot bind to them", likelihood=60)
+    return _maybe_private(fact, fact.names[0], "is there and cannot bind to them", likelihood=Likelihood.MEDIUM)
 
 
-def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: int) -> Finding:
+def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: Likelihood) -> Finding:
     suffix = f".so{kernel.partition('.so')[2]}"
     layers = [f"{layer}{suffix}" for layer in ("libmkl_core", "libmkl_sequential")]
-    if folder := from_log.mkl_folder(fact):
+    if folder := fact.mkl_folder:
         preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for="bash")
     else:
         preload = from_log.with_found(fact, layers[0], f'LD_PRELOAD="$found:${{found%/*}}/"{quote(layers[1])} bash')
@@ -76,7 +82,9 @@ def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: int
         fact,
         f"MKL's layers were loaded privately, as Python and Julia load a plug-in, so {kernel or 'its kernel'} "
         f"{outcome}",
-        evidence=["to tell: `ldd` on the extension lists libmkl_core and no libmkl_rt. Reinstalling changes nothing."],
+        evidence=[
+            Evidence.check("`ldd` on the extension lists libmkl_core and no libmkl_rt. Reinstalling changes nothing.")
+        ],
         fixes=[
             fix("rebuild the extension with -lmkl_rt in place of the layers, or open it with RTLD_GLOBAL"),
             fix("as a stopgap, run the program from a shell that preloads MKL, on one thread", preload),

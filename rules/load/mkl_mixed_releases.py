@@ -12,10 +12,12 @@ from mkldoctor.actions import Run
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.discovery.facts import Library, LoadedLibrary
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import LoadFailure, MissingSymbols, MixedMkl
-from mkldoctor.loader import Step
-from mkldoctor.logs.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.loader.outcomes import Step
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import listed
 
@@ -49,7 +51,6 @@ def failing(fact: MissingSymbols) -> Finding | None:
             *(f"{one.path} is not the file that {one.owner} installed" for one in altered),
         ],
         fixes=_keep_one(fact, fact.layers),
-        likelihood=81,
     )
 
 
@@ -61,7 +62,10 @@ def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
     in_some_releases = not known or known.before or known.after
     history = f"{fact.symbol} is in {known}" if known else None
     return _maybe_mixed(
-        fact, f"{fact.name or 'one layer'} and MKL's other layers", history, 88 if in_some_releases else 60
+        fact,
+        f"{fact.name or 'one layer'} and MKL's other layers",
+        history,
+        Likelihood.HIGH if in_some_releases else Likelihood.MEDIUM,
     )
 
 
@@ -70,7 +74,7 @@ def part_does_not_fit(fact: MklCannotLoad) -> Finding | None:
     if not (fact.wants_kernel or fact.wants_layer):
         return None
     why = "Two frameworks in one process may each bring an MKL; the order of their imports then matters."
-    return _maybe_mixed(fact, "the parts of MKL in the process", why, 42 if fact.names else 70)
+    return _maybe_mixed(fact, "the parts of MKL in the process", why, Likelihood.LOW if fact.names else Likelihood.HIGH)
 
 
 def _keep_one(fact: LoadFailure, layers: Sequence[LoadedLibrary]) -> Iterator[Fix | None]:
@@ -94,12 +98,12 @@ def _keep_one(fact: LoadFailure, layers: Sequence[LoadedLibrary]) -> Iterator[Fi
     yield fix("link everything in the process against one MKL release")
 
 
-def _maybe_mixed(fact: LoadMessage, parts: str, why: str | None, likelihood: int) -> Finding:
-    folder = from_log.mkl_folder(fact) if isinstance(fact, SymbolNotFound) else None
+def _maybe_mixed(fact: LoadMessage, parts: str, why: str | None, likelihood: Likelihood) -> Finding:
+    folder = fact.mkl_folder if isinstance(fact, SymbolNotFound) else None
     return rule.finding(
         fact,
         f"{parts} are from different releases",
-        evidence=[why, from_log.tell("export LD_DEBUG=libs", "shows libmkl_ files that start from two folders")],
+        evidence=[why, Evidence.check_by("export LD_DEBUG=libs", "shows libmkl_ files that start from two folders")],
         fixes=[
             fix(f"take every layer from {folder}", from_log.prepend("LD_LIBRARY_PATH", folder))
             if folder and not search_path.is_crowded(fact.setup, folder)

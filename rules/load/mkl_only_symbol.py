@@ -12,9 +12,9 @@ from mkldoctor.atlas.products import product_of
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.rules import cautions
 from mkldoctor.rules.fixes import from_log, installs, relink
 
@@ -35,8 +35,8 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
         f"{fact.headline}: only MKL has {fact.lacking[0]}, and {instead}",
         evidence=[
             fact.need,
-            *(f"✗ {library} is loaded" for library in others),
-            *(f"✓ {library} has it" for library in fact.providers),
+            *(Evidence.wrong(f"{library} is loaded") for library in others),
+            *(Evidence.right(f"{library} has it") for library in fact.providers),
         ],
         fixes=[
             *(relink.link_to(fact.setup, fact.needed_by, mkl, old) for mkl in fact.providers for old in (replaced, ())),
@@ -44,7 +44,6 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
             fix("rebuild with -lmkl_rt on the link line, or without -DUSE_MKL"),
         ],
         cautions=[cautions.NO_OTHER_BLAS],
-        likelihood=65,
     )
 
 
@@ -59,7 +58,7 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         f"only MKL has {fact.symbol}, and {fact.who} is not linked to MKL",
         evidence=[
             describe_symbol(fact.symbol, "mkl"),
-            from_log.tell(
+            Evidence.check_by(
                 from_log.loaded_copies(fact, "mkl|blas"), "shows no MKL; if it shows one, that one is too old"
             ),
         ],
@@ -70,7 +69,6 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
             fix("rebuild without -DUSE_MKL or oneDNN's MKL switch, which turn these calls on"),
         ],
         cautions=[cautions.NO_OTHER_BLAS],
-        likelihood=65,
     )
 
 

@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from mkldoctor.actions import Install, Pin
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.load.facts import SeveralOpenMp
-from mkldoctor.loader import Step
-from mkldoctor.logs.run_messages import SecondOpenMp
+from mkldoctor.loader.outcomes import Step
+from mkldoctor.logs.messages.openmp import SecondOpenMp
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, relink, search_path
+from mkldoctor.rules.fixes import relink, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -55,7 +55,7 @@ def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
             "Clang's libomp and Intel's libiomp5 are one runtime under two names."
             if with_llvm
             else "Usually a pip wheel brings its own copy, and conda's MKL loads another.",
-            from_log.tell(
+            Evidence.check_by(
                 f"mkldoctor check --import {','.join(fact.clues.packages[2::-1]) or 'numpy'}", "names both files"
             ),
         ],

@@ -14,9 +14,12 @@ from mkldoctor.atlas.packages import PACKAGES
 from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import LoadMessage, MklCannotLoad, SymbolNotFound
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.fixes import from_log, installs, relink
 
@@ -44,8 +47,8 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
         evidence=[
             fact.need,
             *(f"{file.path} links the layer without {runtime}" for file in fact.linkers),
-            f"✗ {fact.loaded} is loaded instead" if fact.loaded else None,
-            *(f"✓ {copy} has what it needs" for copy in copies),
+            Evidence.wrong(f"{fact.loaded} is loaded instead") if fact.loaded else None,
+            *(Evidence.right(f"{copy} has what it needs") for copy in copies),
         ],
         fixes=[
             relink.link_to(setup, fact.linkers, swap("libmkl_gnu_thread"), [layer.name]) if fact.loaded else None,
@@ -56,7 +59,6 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
             fix(f"rebuild with {flag} after MKL's libraries"),
         ],
         cautions=[cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
-        likelihood=86,
     )
 
 
@@ -64,17 +66,17 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
 def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
     if fact.family != "openmp" or stem(fact.name) not in _RUNTIMES:
         return None
-    return _maybe_without_runtime(fact, fact.name, likelihood=86)
+    return _maybe_without_runtime(fact, fact.name)
 
 
 @rule.on(MklCannotLoad)
 def layer_does_not_load(fact: MklCannotLoad) -> Finding | None:
     if not (fact.names and stem(fact.names[0]) in _RUNTIMES) or fact.file:
         return None
-    return _maybe_without_runtime(fact, fact.names[0], likelihood=60)
+    return _maybe_without_runtime(fact, fact.names[0])
 
 
-def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Finding:
+def _maybe_without_runtime(fact: LoadMessage, layer: str) -> Finding:
     runtime, flag = _RUNTIMES[stem(layer)]
     product = "intel-openmp" if runtime == "libiomp5.so" else "gnu-openmp"
     relinked = fix(f"if it links the layers one by one, rebuild with -Wl,--no-as-needed {flag} after them")
@@ -84,9 +86,12 @@ def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Fi
     return rule.finding(
         fact,
         f"{layer} needs the OpenMP runtime {runtime}, does not declare it, and nothing loads it",
-        evidence=[describe_library(stem(runtime)), from_log.tell(from_log.find(runtime), "shows whether it is there")],
+        evidence=[
+            describe_library(stem(runtime)),
+            Evidence.check_by(from_log.find(runtime), "shows whether it is there"),
+        ],
         fixes=[
-            fix(f"add {runtime} to the bundle, beside {layer}") if from_log.is_bundle(fact) else None,
+            fix(f"add {runtime} to the bundle, beside {layer}") if fact.clues.has(Clue.BUNDLE) else None,
             relinked if is_own_program else None,
             fix(f"let libmkl_rt find {runtime}", from_log.find_and_reach(fact, runtime)),
             *from_log.install(fact.clues, PACKAGES[product])[:1],
@@ -94,5 +99,4 @@ def _maybe_without_runtime(fact: LoadMessage, layer: str, likelihood: int) -> Fi
             relinked,
         ],
         cautions=[cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
-        likelihood=likelihood,
     )

@@ -11,8 +11,8 @@ from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.load.facts import IgnoredPreloads
-from mkldoctor.loader import Step
-from mkldoctor.logs.load_messages import PreloadRefused
+from mkldoctor.loader.outcomes import Step
+from mkldoctor.logs.messages.unusable_library import PreloadRefused
 from mkldoctor.rules.fixes import search_path
 from mkldoctor.text import listed, quote
 

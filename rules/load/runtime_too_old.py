@@ -14,9 +14,9 @@ from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.runtimes import GCC_OF_VERSION
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbolVersions
-from mkldoctor.logs.load_messages import VersionNotFound
+from mkldoctor.logs.messages.missing_symbol import VersionNotFound
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs
@@ -46,7 +46,7 @@ def no_newer_copy(fact: MissingSymbolVersions) -> Finding | None:
             _upgrade(fact),
             fix(f"rebuild {fact.needed_by[0].name} with this machine's compiler, or use a newer base image"),
         ],
-        likelihood=20,
+        likelihood=Likelihood.LOW,
     )
 
 
@@ -64,14 +64,13 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         evidence=[
             f"{newest} came with GCC {GCC_OF_VERSION[newest]}" if newest in GCC_OF_VERSION else None,
             "If it is a link to libgomp, that is the cause." if stem(name) in ("libiomp5", "libomp") else None,
-            from_log.tell(from_log.find(name, having=newest), "finds no copy that has it"),
+            Evidence.check_by(from_log.find(name, having=newest), "finds no copy that has it"),
         ],
         fixes=[
             _newest(conda, package) if conda and package else None,
             fix(f"rebuild {fact.who} with this machine's compiler, or use a newer base image or compiler module"),
         ],
         cautions=[cautions.NO_SYSTEM_COPY],
-        likelihood=60,
     )
 
 
@@ -84,9 +83,10 @@ def stand_in_for_libgomp(fact: VersionNotFound) -> Finding | None:
         fact,
         "this environment's libgomp.so.1 is a link to LLVM's OpenMP, a different library that lacks "
         f"{fact.versions[0]}",
-        evidence=[from_log.tell(f"readlink -f {quote(posixpath.normpath(fact.library))}", "ends in libomp.so")],
+        evidence=[Evidence.check_by(f"readlink -f {quote(posixpath.normpath(fact.library))}", "ends in libomp.so")],
         fixes=[_gnu_mutex(conda)],
-        likelihood=80 if fact.versions[0].startswith(("OACC", "GOACC")) else 55,
+        likelihood=Likelihood.HIGH if fact.versions[0].startswith(("OACC", "GOACC")) else Likelihood.MEDIUM,
+        variant="llvm",
     )
 
 

@@ -17,10 +17,10 @@ from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.discovery.facts import Library
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols, WrongCopy
-from mkldoctor.loader import Route, Step
-from mkldoctor.logs.load_messages import SymbolNotFound, VersionNotFound
+from mkldoctor.loader.outcomes import Route, Step
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, VersionNotFound
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, search_path
 from mkldoctor.text import quote, version_key
@@ -44,11 +44,10 @@ def better_copy_loses(fact: WrongCopy) -> Finding | None:
         evidence=[
             fact.need,
             load_evidence.winner(fact),
-            *(f"✓ {copy} lacks nothing" for copy in fact.better),
+            *(Evidence.right(f"{copy} lacks nothing") for copy in fact.better),
             load_evidence.history(fact) if isinstance(fact, MissingSymbols) else None,
         ],
         fixes=[one for copy in fact.better for one in _let_win(fact, fact.route, copy)],
-        likelihood=80 if not fact.loaded.altered else 60,
     )
 
 
@@ -62,13 +61,13 @@ def said_to_lack_a_symbol(fact: SymbolNotFound) -> Finding | None:
     elif fact.symbol.startswith("LAPACKE_"):
         files = "liblapacke.so*"
     # A math library has certainly been linked to what it calls; a user's own file may never have been.
-    is_linked = fact.family == "onednn" or is_math_library(fact.name) or ", version " in fact.line
+    is_linked = fact.family == "onednn" or is_math_library(fact.name) or fact.is_versioned
     return rule.finding(
         fact,
         f"{fact.who} loads a different copy of {title} than it was built with, one without {demangle(fact.symbol)}",
         evidence=[
             *from_log.histories(fact.symbol),
-            from_log.tell(
+            Evidence.check_by(
                 from_log.loaded_copies(fact, "mkl|dnnl|blas|omp"), "shows a stray copy, as from oneAPI or /usr/local"
             ),
         ],
@@ -77,7 +76,7 @@ def said_to_lack_a_symbol(fact: SymbolNotFound) -> Finding | None:
             fix("take the stray copy off LD_LIBRARY_PATH, or remove it and run ldconfig"),
         ],
         cautions=["Installing the newest release system-wide only adds one more copy."],
-        likelihood=75 if is_linked else 45,
+        likelihood=Likelihood.MEDIUM if is_linked else Likelihood.LOW,
     )
 
 
@@ -96,10 +95,7 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
                 "start Python with the environment's copy",
                 SetVariable("LD_PRELOAD", f"{prefix}/lib/{name}", only_for=command),
             ),
-            fix(
-                f"import {from_log.package_of(fact) or 'it'} before any pip wheel, and keep system folders off "
-                "LD_LIBRARY_PATH"
-            ),
+            fix(f"import {fact.package or 'it'} before any pip wheel, and keep system folders off LD_LIBRARY_PATH"),
         ]
     elif in_environment:
         newer = f'LD_PRELOAD="$(gcc -print-file-name={quote(name)})" {from_log.python(fact.clues)}'
@@ -107,10 +103,10 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"the older {posixpath.normpath(fact.library)} is loaded first, and shadows a copy that has {newest}",
-        evidence=[from_log.tell(from_log.find(name, having=newest), "finds such a copy")],
+        evidence=[Evidence.check_by(from_log.find(name, having=newest), "finds such a copy")],
         fixes=fixes,
         cautions=["Do not overwrite or relink the system's copy: every other program depends on it."],
-        likelihood=75 if prefix and not in_environment else 50,
+        likelihood=Likelihood.HIGH if prefix and not in_environment else Likelihood.LOW,
     )
 
 

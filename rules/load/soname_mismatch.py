@@ -11,9 +11,9 @@ from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.symbol_history import spans
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
-from mkldoctor.logs.load_messages import LibraryNotOpened
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs, search_path
@@ -34,7 +34,7 @@ def other_generation(fact: MissingLibrary) -> Finding | None:
         + (f" ({present.title})" if present.product else ""),
         evidence=[
             load_evidence.wants(fact),
-            f"✗ {present}" + (f", from {present.owner}" if present.owner else ""),
+            Evidence.wrong(f"{present}, from {present.owner}" if present.owner else str(present)),
             f"{name} comes with {spans(known)}" if known else None,
         ],
         fixes=[
@@ -45,7 +45,7 @@ def other_generation(fact: MissingLibrary) -> Finding | None:
         ],
         cautions=[cautions.NO_SONAME_LINK],
         # An upgrade is the cause only where the loader would have found the old one in the same place.
-        likelihood=70 if present.folder in fact.searched and present.owner else 40,
+        likelihood=Likelihood.MEDIUM if present.folder in fact.searched and present.owner else Likelihood.LOW,
     )
 
 
@@ -61,7 +61,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         fact,
         f"{fact.who} needs {name}, from {spans(known) or 'one generation'}, and another generation is installed",
         evidence=[
-            from_log.tell(
+            Evidence.check_by(
                 from_log.find(f"{stem(name)}.so*"),
                 "shows only other suffixes; if this very name is there, its folder is missing from the library path",
             )
@@ -71,5 +71,5 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
             fix(f"upgrade or rebuild {fact.who} for the {product.title} that is installed"),
         ],
         cautions=[cautions.NO_SONAME_LINK],
-        likelihood=70 if product.key == "mkl" and is_managed else 50 if product.key == "mkl" else 35,
+        likelihood=Likelihood.MEDIUM if product.key == "mkl" and is_managed else Likelihood.LOW,
     )

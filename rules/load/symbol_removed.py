@@ -11,9 +11,9 @@ from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs
 
@@ -38,7 +38,6 @@ def newer_than_the_symbol(fact: MissingSymbols) -> Finding | None:
                 f"rebuild or upgrade {fact.needed_by[0].name} for {loaded.title}, or give it the copy it was built with"
             ),
         ],
-        likelihood=70,
     )
 
 
@@ -56,19 +55,16 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         evidence=[
             describe_symbol(fact.symbol, fact.family),
             f"it is in {known}",
-            from_log.tell(from_log.listing(fact.clues, "mkl", conda_first=True), "shows the installed release")
+            Evidence.check_by(from_log.listing(fact.clues, "mkl", conda_first=True), "shows the installed release")
             if is_mkl
-            else from_log.tell(from_log.loaded_copies(fact, "mkldnn|dnnl"), "shows the only copy on the machine"),
+            else Evidence.check_by(from_log.loaded_copies(fact, "mkldnn|dnnl"), "shows the only copy on the machine"),
         ],
         fixes=[
             *from_log.pin(fact.clues, known.having[::-1], conda_first=True),
-            fix(
-                f"move to a build of {from_log.package_of(fact) or fact.who} that brings its own MKL, as PyTorch's "
-                "wheels do"
-            )
+            fix(f"move to a build of {fact.package or fact.who} that brings its own MKL, as PyTorch's wheels do")
             if is_mkl
             else fix(f"rebuild {fact.who} with the oneDNN that it pins, usually a submodule"),
         ],
         cautions=["Updating the library cannot help: the newer releases are the ones without it."],
-        likelihood=80 if is_mkl else 60,
+        likelihood=Likelihood.MEDIUM if is_mkl else Likelihood.LOW,
     )

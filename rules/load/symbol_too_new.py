@@ -13,9 +13,9 @@ from mkldoctor.atlas.releases import Release
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs
 
@@ -41,7 +41,6 @@ def older_than_the_symbol(fact: MissingSymbols) -> Finding | None:
                 f"{loaded.title}"
             ),
         ],
-        likelihood=70,
     )
 
 
@@ -59,13 +58,13 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         f"the installed {PRODUCTS[fact.family].title} is too old to have {demangle(fact.symbol)}",
         evidence=[
             f"it is in {known}",
-            from_log.tell(from_log.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
+            Evidence.check_by(from_log.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
         ],
         fixes=[
             *(from_log.pin(fact.clues, _first_generation(known.having)) if fact.family == "mkl" else ()),
             fix(f"upgrade to {first} or later, or rebuild {fact.who} with the headers of the installed release"),
         ],
-        likelihood=68 if known.before else 50,
+        likelihood=Likelihood.MEDIUM if known.before else Likelihood.LOW,
     )
 
 

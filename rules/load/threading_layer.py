@@ -10,11 +10,11 @@ Set `MKL_THREADING_LAYER=GNU` before the first process starts (for RStudio, in `
 
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import ThreadingClash
-from mkldoctor.logs.run_messages import RuntimesListed, ThreadingLayerRefused
+from mkldoctor.logs.messages.openmp import RuntimesListed, ThreadingLayerRefused
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, relink
+from mkldoctor.rules.fixes import relink
 
 rule = Rule(__name__)
 
@@ -45,7 +45,7 @@ def said_by_mkl_service(fact: ThreadingLayerRefused) -> Finding:
         fact,
         f"MKL is told to thread through Intel's OpenMP in a process that has already loaded {fact.runtime}",
         evidence=[
-            from_log.tell("echo $MKL_THREADING_LAYER", "prints nothing if a parent process passed the value on"),
+            Evidence.check_by("echo $MKL_THREADING_LAYER", "prints nothing if a parent process passed the value on"),
             "mkl-service does that, so set it before the first process starts (for RStudio, in .Renviron).",
         ],
         fixes=[fix("have MKL thread through GNU OpenMP", fact.setup.export("MKL_THREADING_LAYER", "GNU"))],
@@ -63,7 +63,7 @@ def silent(fact: RuntimesListed) -> Finding | None:
         fact,
         f"results may be wrong: MKL threads through Intel's OpenMP, and {'R' if in_r else 'this program'} loads "
         "libgomp first",
-        evidence=[from_log.tell("export MKL_NUM_THREADS=1", "changes the results if so; no message is printed")],
+        evidence=[Evidence.check_by("export MKL_NUM_THREADS=1", "changes the results if so; no message is printed")],
         fixes=[
             fix(
                 "have MKL thread through GNU OpenMP (for RStudio, in .Renviron)",

@@ -11,9 +11,9 @@ from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
-from mkldoctor.logs.load_messages import SymbolNotFound
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, relink
 
@@ -42,7 +42,7 @@ def undefined(fact: MissingSymbols) -> Finding:
             f"{fact.headline}: {file} asks for a C++ form of {function}, which is a C function",
             evidence=[fact.need],
             fixes=[_with_c_linkage(function, file)],
-            likelihood=85,
+            likelihood=Likelihood.HIGH,
         )
     flags = _LINK_FLAGS.get(fact.family or "")
     return rule.finding(
@@ -52,7 +52,7 @@ def undefined(fact: MissingSymbols) -> Finding:
             fact.need,
             load_evidence.winner(fact),
             load_evidence.history(fact),
-            *(f"✓ {one} has it" for one in fact.providers),
+            *(Evidence.right(f"{one} has it") for one in fact.providers),
         ],
         fixes=[
             relink.default_threading(fact.setup, fact.needed_by[0]),
@@ -63,7 +63,7 @@ def undefined(fact: MissingSymbols) -> Finding:
                 else f"rebuild {file} against the libraries here"
             ),
         ],
-        likelihood=10,
+        likelihood=Likelihood.LOW,
     )
 
 
@@ -76,13 +76,13 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
             f"{fact.who} asks for a C++ form of {function}, which is a C function",
             evidence=[f"the name is mangled, so no library has it: {demangle(symbol)}"],
             fixes=[_with_c_linkage(function, fact.who)],
-            likelihood=95,
+            likelihood=Likelihood.HIGH,
         )
     if fact.family in (None, "mkl") or fact.in_mkl_layer:
         return None
     flags = next((flags for start, flags in _FLAGS_BY_NAME.items() if symbol.startswith(start)), None)
     flags = flags or _LINK_FLAGS[fact.family or ""]
-    package = from_log.package_of(fact)
+    package = fact.package
     wheel = from_log.reinstall(fact.clues, package, by_pip=True) if package in ("numpy", "scipy") else None
     return rule.finding(
         fact,
@@ -90,7 +90,7 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         evidence=[
             describe_symbol(symbol, fact.family or ""),
             "Some distributions' BLAS and OpenBLAS lack the C interface." if symbol.startswith("cblas_") else None,
-            from_log.tell(from_log.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
+            Evidence.check_by(from_log.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
         ],
         fixes=[
             wheel and wheel._replace(summary="use the binary wheel, which brings its own OpenBLAS"),
@@ -100,7 +100,7 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
             ),
         ],
         cautions=["Installing the library changes nothing until the file is linked to it."],
-        likelihood=30 if fact.family == "onednn" else 70,
+        likelihood=Likelihood.LOW if fact.family == "onednn" else Likelihood.MEDIUM,
     )
 
 
@@ -113,7 +113,9 @@ def built_with_other_options(fact: SymbolNotFound) -> Finding | None:
         fact,
         f"{fact.who} loads a different build of oneDNN: only one made with {option} has {demangle(fact.symbol)}",
         evidence=[
-            from_log.tell(from_log.loaded_copies(fact, "dnn"), "shows a packaged copy in place of the project's own")
+            Evidence.check_by(
+                from_log.loaded_copies(fact, "dnn"), "shows a packaged copy in place of the project's own"
+            )
         ],
         fixes=[
             fix(
@@ -122,7 +124,8 @@ def built_with_other_options(fact: SymbolNotFound) -> Finding | None:
             ),
             fix(f"rebuild oneDNN with {option}"),
         ],
-        likelihood=80,
+        likelihood=Likelihood.HIGH,
+        variant="build-options",
     )
 
 

@@ -10,11 +10,12 @@ x86, so on other processors use OpenBLAS builds.
 import posixpath
 
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
-from mkldoctor.loader import Route, Step
-from mkldoctor.logs.load_messages import WrongMachine
-from mkldoctor.logs.run_messages import PackagesUnavailable
+from mkldoctor.loader.outcomes import Route, Step
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.installer import PackagesUnavailable
+from mkldoctor.logs.messages.unusable_library import WrongMachine
 from mkldoctor.rules.evidence import load_evidence
 from mkldoctor.rules.fixes import from_log, installs, search_path
 from mkldoctor.text import listed
@@ -39,8 +40,8 @@ def for_another_machine(fact: MissingLibrary) -> Finding | None:
         f"{fact.headline}: {path} is {architecture}, and the process is {fact.architecture}",
         evidence=[
             load_evidence.wants(fact),
-            f"✗ {path} is found through {route}, and passed over",
-            *(f"✓ {copy} is {fact.architecture}" for copy in fact.elsewhere),
+            Evidence.wrong(f"{path} is found through {route}, and passed over"),
+            *(Evidence.right(f"{copy} is {fact.architecture}") for copy in fact.elsewhere),
         ],
         fixes=[
             *(_swap(fact, route, copy.folder) for copy in fact.elsewhere),
@@ -48,7 +49,6 @@ def for_another_machine(fact: MissingLibrary) -> Finding | None:
             *installs.install_and_reach(fact.setup, candidates, fact.needed_by),
             fix(f"get a build of {posixpath.basename(path)} for {fact.architecture}"),
         ],
-        likelihood=80,
     )
 
 
@@ -63,13 +63,13 @@ def said_to_be_foreign(fact: WrongMachine) -> Finding:
             "Old MKL installations have lib/ia32 beside lib/intel64; MKL exists only for x86."
             if "mkl" in name
             else None,
-            from_log.tell(
+            Evidence.check_by(
                 f"uname -m; file -L {from_log.path_of(fact) or ''}".removesuffix("; file -L "), "shows the machine"
             ),
         ],
         fixes=[
             fix("put the 64-bit copy first on the library path", from_log.find_and_reach(fact, name))
-            if fact.bits == 32 and fact.file and "skipping" not in fact.line
+            if fact.bits == 32 and fact.file and not fact.was_skipped
             else None,
             fix("name the folder for this architecture after -L or in LD_LIBRARY_PATH: for x86-64, lib/intel64 or lib"),
             _WITHOUT_MKL if name.startswith("libmkl") else fix(f"get a build of {name} for this machine"),
@@ -79,18 +79,20 @@ def said_to_be_foreign(fact: WrongMachine) -> Finding:
 
 @rule.on(PackagesUnavailable)
 def no_package_for_it(fact: PackagesUnavailable) -> Finding | None:
-    named = fact.clues.search(r"aarch64|arm64|armv\dl|ppc64le|piwheels")
-    machine = fact.architecture or (named[0].replace("piwheels", "a Raspberry Pi") if named else None)
-    if fact.clues.search(r"from versions: \d") and not machine:
+    named = fact.clues.found.get(Clue.OTHER_PROCESSOR, "")
+    machine = fact.architecture or named.replace("piwheels", "a Raspberry Pi")
+    if fact.clues.has(Clue.OFFERED_VERSIONS) and not machine:
         return None
     return rule.finding(
         fact,
         f"MKL exists only for x86 with glibc, so there is no {listed(fact.requirements, conjunction='or')} for "
         f"{machine or 'this machine'}",
-        evidence=[None if machine else from_log.tell("uname -m; ldd --version", "shows another processor, or musl")],
+        evidence=[
+            None if machine else Evidence.check_by("uname -m; ldd --version", "shows another processor, or musl")
+        ],
         fixes=[_WITHOUT_MKL],
         cautions=["Adding amd64 packages cannot help: this processor cannot run them."],
-        likelihood=90 if machine else 50,
+        likelihood=Likelihood.HIGH if machine else Likelihood.LOW,
     )
 
 

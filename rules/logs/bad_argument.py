@@ -8,14 +8,18 @@ Check the data and the shapes. If small, finite problems fail too, see `integer-
 """
 
 import re
+from dataclasses import dataclass
 
 from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import Argument, ArgumentsRefused, TransformRefused
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.blas_arguments import Argument, ArgumentsRefused
+from mkldoctor.logs.patterns import PatternTable
 from mkldoctor.rules.fixes import from_log
 
 rule = Rule(__name__)
+patterns = PatternTable()
 
 # The positions that each routine blames when the matrix's norm is not a number.
 _NOT_FINITE = {
@@ -39,6 +43,19 @@ _LEADING_DIMENSIONS = {
 _SOUND = "Reinstalling MKL changes nothing: it works, and refuses this input."
 
 
+@dataclass(frozen=True)
+class TransformRefused(Message):
+    """MKL's FFT refuses its configuration."""
+
+
+patterns.means(
+    TransformRefused(),
+    "dfti error",
+    r"DFTI ERROR: (?:Inconsistent|Invalid) configuration",
+    "RuntimeError: MKL FFT error: Intel MKL DFTI ERROR: Inconsistent configuration parameters",
+)
+
+
 @rule.on(ArgumentsRefused)
 def not_finite(fact: ArgumentsRefused) -> Finding | None:
     if not (argument := _among(fact, _NOT_FINITE)):
@@ -49,7 +66,7 @@ def not_finite(fact: ArgumentsRefused) -> Finding | None:
         f"the matrix given to {argument.routine} holds NaN or infinity",
         evidence=[
             f"LAPACK blames {argument} when the data is not finite, or overflows while it is scaled",
-            from_log.tell(f"{from_log.python(fact.clues)} -c '{probe}'", "works, so the library is sound"),
+            Evidence.check_by(f"{from_log.python(fact.clues)} -c '{probe}'", "works, so the library is sound"),
         ],
         fixes=[
             fix("test the inputs with numpy.isfinite(a).all() or torch.isfinite, and drop or repair the bad rows"),
@@ -59,7 +76,8 @@ def not_finite(fact: ArgumentsRefused) -> Finding | None:
             ),
         ],
         cautions=[_SOUND],
-        likelihood=85,
+        likelihood=Likelihood.HIGH,
+        variant="not-finite",
     )
 
 
@@ -75,14 +93,14 @@ def wrong_size(fact: ArgumentsRefused) -> Finding:
             f"{argument} is a leading dimension or work size, which must be at least 1 and cover the matrix"
             if argument
             else None,
-            "to tell: only some inputs fail; if all do, the integer width (LP64 or ILP64) is the likelier cause",
+            Evidence.check("only some inputs fail; if all do, the integer width (LP64 or ILP64) is the likelier cause"),
         ],
         fixes=[
             fix("print the shapes before the call, and skip empty inputs"),
             fix("in C or Fortran, pass the row count as leading dimension, or the column count if row-major"),
         ],
         cautions=[_SOUND],
-        likelihood=70 if argument and is_alone else 40,
+        likelihood=Likelihood.MEDIUM if argument and is_alone else Likelihood.LOW,
     )
 
 
@@ -91,7 +109,7 @@ def wrong_transform(fact: TransformRefused) -> Finding:
     return rule.finding(
         fact,
         "MKL's FFT was given an empty array, or sizes or strides that it cannot take",
-        evidence=["to tell: a small, contiguous array of the same type works"],
+        evidence=[Evidence.check("a small, contiguous array of the same type works")],
         fixes=[
             fix("print the shape before the call; skip empty inputs, make it contiguous, or split a very large one")
         ],

@@ -7,14 +7,68 @@ Use a build with a lower baseline, pass the host's CPU through to the virtual ma
 `-march=native`.
 """
 
+from dataclasses import dataclass
+from re import Match
+
 from mkldoctor.actions import Install, Pin, Run
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import IllegalInstruction
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.patterns import PatternTable, ReaderState
 
 rule = Rule(__name__)
+patterns = PatternTable()
 _FLAGS = "grep -m1 flags /proc/cpuinfo | grep -oE 'sse4_2|avx\\w*|fma'"
+
+
+@dataclass(frozen=True)
+class IllegalInstruction(Message):
+    needs: str | None = None  # `AVX2`, `x86-64-v2`
+    by_mkl: bool = False
+
+
+patterns.means(
+    IllegalInstruction(),
+    "illegal instruction|sigill|illegal hardware|invalid opcode|code 132|code: 132|signal 4|isa level|illegal operand",
+    r"(?<!an )[Ii]llegal (?:hardware )?[Ii]nstruction|\bSIGILL\b|trap invalid opcode|exit(?:ed with)? code:? 132\b"
+    r"|by signal 4\b|CPU ISA level is lower|cause 'illegal operand",
+    "Illegal instruction (core dumped)",
+)
+patterns.means(
+    IllegalInstruction("SSE4.2", by_mkl=True),
+    "minimum requirements",
+    r"meet the minimum requirements for use of the I",
+    "Intel MKL FATAL ERROR: This system does not meet the minimum requirements for use of the "
+    "Intel(R) Math Kernel Library.",
+)
+
+
+@patterns.reads(
+    "was compiled to use",
+    r"was compiled to use ([\w.]{1,20}) instructions, but",
+    "The TensorFlow library was compiled to use AVX instructions, but these aren't available on your machine.",
+)
+@patterns.reads(
+    "was built using",
+    r"was built using ([\w.]{1,20}) instructions, which",
+    "RuntimeError: This version of jaxlib was built using AVX instructions, which your CPU does not support.",
+)
+@patterns.reads(
+    "does not support x86", r"CPU does not support (x86-64-v\d)", "Fatal glibc error: CPU does not support x86-64-v2"
+)
+@patterns.reads(
+    "and the processor support",
+    r"and the processor support Intel\(R\) (?:\w{1,12}, ){0,40}(?:\w{1,12} and )?(\w{1,20})",
+    "Please verify that both the operating system and the processor support Intel(R) X87, CMOV and AVX2 instructions.",
+)
+@patterns.reads(
+    "baseline optimizations",
+    r"NumPy was built with baseline optimizations()",
+    "RuntimeError: NumPy was built with baseline optimizations:",
+)
+def _instructions_lacking(match: Match[str], state: ReaderState) -> Message:
+    return IllegalInstruction(match[1] or None)
 
 
 @rule.on(IllegalInstruction)
@@ -25,7 +79,7 @@ def baseline_too_high(fact: IllegalInstruction) -> Finding:
         fact,
         f"{who} needs {fact.needs or 'an instruction set such as AVX or AVX2'}, which this CPU lacks",
         evidence=[
-            from_log.tell(_FLAGS, "lists what the CPU has"),
+            Evidence.check_by(_FLAGS, "lists what the CPU has"),
             None if fact.by_mkl else "`gdb -ex run -ex bt --args` in front of the command names the library.",
         ],
         fixes=[
@@ -36,7 +90,6 @@ def baseline_too_high(fact: IllegalInstruction) -> Finding:
         cautions=[
             "MKL_DEBUG_CPU_TYPE cannot add instructions to a CPU; where it is set, it can cause this very error."
         ],
-        likelihood=60,
     )
 
 
@@ -45,7 +98,7 @@ def hidden_by_hypervisor(fact: IllegalInstruction) -> Finding:
     return rule.finding(
         fact,
         f"a virtual machine or an emulator hides {fact.needs or 'AVX'} from the guest",
-        evidence=[from_log.tell("lscpu | grep -E 'Model name|Hypervisor'", "shows QEMU, kvm64 or a generic model")],
+        evidence=[Evidence.check_by("lscpu | grep -E 'Model name|Hypervisor'", "shows QEMU, kvm64 or a generic model")],
         fixes=[
             fix(
                 "pass the host's CPU through: `-cpu host` in QEMU, type `host` in Proxmox, `host-passthrough` in "
@@ -53,7 +106,8 @@ def hidden_by_hypervisor(fact: IllegalInstruction) -> Finding:
             ),
             fix("on an Arm host, use an arm64 image in place of an emulated x86-64 one"),
         ],
-        likelihood=70 if fact.clues.search("(?i)qemu|kvm|virtualbox|proxmox|rosetta") else 45,
+        likelihood=Likelihood.HIGH if fact.clues.has(Clue.VIRTUAL_MACHINE) else Likelihood.LOW,
+        variant="hypervisor",
     )
 
 
@@ -65,9 +119,12 @@ def built_elsewhere(fact: IllegalInstruction) -> Finding | None:
     return rule.finding(
         fact,
         "it was compiled with -march=native on another machine, whose CPU is newer",
-        evidence=["to tell: it runs where it was built, as on a login node or an image builder, and fails elsewhere"],
+        evidence=[
+            Evidence.check("it runs where it was built, as on a login node or an image builder, and fails elsewhere")
+        ],
         fixes=[
             fix("rebuild for the oldest CPU that it must run on", Run(f"export CFLAGS='{flags}' CXXFLAGS='{flags}'"))
         ],
-        likelihood=35,
+        likelihood=Likelihood.LOW,
+        variant="march-native",
     )

@@ -9,9 +9,9 @@ Measure it against OpenBLAS or BLIS with `mkldoctor bench`, and keep the faster.
 
 from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import SlowPathSign
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.finding import Evidence, Finding, fix
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.unused_backend import SlowPathSign
 
 rule = Rule(__name__)
 
@@ -24,7 +24,7 @@ def generic_kernels(fact: SlowPathSign) -> Finding | None:
         fact,
         "MKL runs its generic kernels, as it does on AMD and other non-Intel CPUs; results are right but may be slow",
         evidence=[
-            from_log.tell(
+            Evidence.check_by(
                 "grep -m1 vendor_id /proc/cpuinfo", "prints AuthenticAMD; on Intel, libmkl_avx2 may be missing"
             ),
             "Overriding mkl_serv_intel_cpu_true is unsupported, and does not work with every release.",
@@ -34,7 +34,7 @@ def generic_kernels(fact: SlowPathSign) -> Finding | None:
             fix("upgrade to a newer MKL, which has Zen kernels for more routines"),
         ],
         cautions=["MKL_DEBUG_CPU_TYPE=5 has done nothing since MKL 2020.1."],
-        severity="info" if "MKL_VERBOSE" in fact.line else None,  # every log from such a CPU starts that way
+        severity="info" if fact.in_banner else None,
     )
 
 
@@ -42,7 +42,7 @@ def generic_kernels(fact: SlowPathSign) -> Finding | None:
 def passed_over(fact: SlowPathSign) -> Finding | None:
     if fact.sign != "mkl not chosen":
         return None
-    is_intel = fact.clues.search("GenuineIntel")
+    is_intel = fact.clues.has(Clue.INTEL_CPU)
     return rule.finding(
         fact,
         "CTranslate2 does not use MKL: CT2_USE_MKL=0 is set, or this build was compiled without it"

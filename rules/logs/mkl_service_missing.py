@@ -6,25 +6,53 @@ installed and still fails, the environment was not activated, or MKL's libraries
 Install `mkl-service`, or run `python -c 'import mkl'` to see the real error.
 """
 
+from dataclasses import dataclass
+
 from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import MklServiceMissing
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.patterns import PatternTable
 from mkldoctor.rules.fixes import from_log
 
 rule = Rule(__name__)
+patterns = PatternTable()
+
+
+@dataclass(frozen=True)
+class MklServiceMissing(Message):
+    """The Python module `mkl` did not import."""
+
+    is_warning: bool  # NumPy goes on without it
+
+    @property
+    def is_aside(self) -> bool:
+        return True
+
+
+patterns.means(
+    MklServiceMissing(is_warning=True),
+    "mkl-service",
+    r"mkl-service (?:package )?failed to import",
+    "UserWarning: mkl-service package failed to import, therefore Intel(R) MKL initialization is not assured",
+)
+patterns.means(
+    MklServiceMissing(is_warning=False),
+    "module named",
+    r"module named '?mkl'?$",
+    "ModuleNotFoundError: No module named 'mkl'",
+)
 
 
 @rule.on(MklServiceMissing)
 def not_importable(fact: MklServiceMissing) -> Finding:
     probe = f"{from_log.python(fact.clues)} -c 'import mkl' 2>&1 | mkldoctor explain -"
-    is_warning = "mkl-service" in fact.line
     return rule.finding(
         fact,
         "the Python module mkl, which comes from the package mkl-service, cannot be imported",
         fixes=[
             *from_log.install(fact.clues, {"pypi": "mkl-service", "conda": "mkl-service"}),
-            fix("if it is installed, see why it fails", Run(probe)) if is_warning else None,
+            fix("if it is installed, see why it fails", Run(probe)) if fact.is_warning else None,
         ],
-        severity="warning" if is_warning else "error",
+        severity="warning" if fact.is_warning else "error",
     )

@@ -7,11 +7,17 @@ so get the blame.
 There is nothing to fix. If the program fails, the cause is elsewhere in its output.
 """
 
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal
+
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import Notice
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.patterns import PatternTable
 
 rule = Rule(__name__)
+patterns = PatternTable()
 
 _QUIET_TENSORFLOW = ("TF_CPP_MIN_LOG_LEVEL", "1")
 # What it says, what follows from it, and the variable that hides it.
@@ -28,6 +34,72 @@ _TOPICS = {
     "old cpu": ("a later MKL will drop CPUs without AVX", "This release still works on it.", None),
     "one thread": ("the launcher gives each worker one OpenMP thread", "Set OMP_NUM_THREADS for more.", None),
 }
+
+
+@dataclass(frozen=True)
+class Notice(Message):
+    topic: str
+
+    @property
+    def severity(self) -> Literal["info"]:
+        return "info"
+
+    @property
+    def variant(self) -> Hashable:
+        return self.topic
+
+
+patterns.means(
+    Notice("onednn on"),
+    "custom operations are on",
+    r"oneDNN custom operations are on",
+    "oneDNN custom operations are on. You may see slightly different numerical results",
+)
+patterns.means(
+    Notice("cpu features"),
+    "binary is optimized",
+    r"TensorFlow binary is optimized (?:with|to use)",
+    "This TensorFlow binary is optimized to use available CPU instructions",
+)
+patterns.means(
+    Notice("cpu features"),
+    "not compiled to use|wasn't compiled to",
+    r"(?:was not|wasn't) compiled to use",
+    "Your CPU supports instructions that this TensorFlow binary was not compiled to use: AVX2 FMA",
+)
+patterns.means(
+    Notice("fallback"),
+    "falling back to the default eigen",
+    r"oneDNN supports \w{1,20} only on",
+    "oneDNN supports DT_HALF only on platforms with AVX512FP16. Falling back to the default Eigen-based implementation",
+)
+patterns.means(
+    Notice("fallback"),
+    "failed, switching to",
+    r"mkldnn_\w{1,20} failed, switching to",
+    "Warning: mkldnn_matmul failed, switching to BLAS gemm",
+)
+patterns.means(
+    Notice("openmp info"), "omp: info #", r"OMP: Info #\d", "OMP: Info #276: omp_set_nested routine deprecated"
+)
+patterns.means(
+    Notice("nnpack"),
+    "initialize nnpack",
+    r"Could not initialize NNPACK",
+    "Could not initialize NNPACK! Reason: Unsupported hardware.",
+)
+patterns.means(
+    Notice("old cpu"),
+    "mkl warning",
+    r"MKL WARNING: Support of Intel",
+    "Intel MKL WARNING: Support of Intel(R) Streaming SIMD Extensions 4.2 enabled only processors has been deprecated.",
+)
+patterns.means(
+    Notice("one thread"),
+    "setting omp_num_threads",
+    r"Setting OMP_NUM_THREADS environment variable for each",
+    "Setting OMP_NUM_THREADS environment variable for each process to be 1 in default",
+)
 
 
 @rule.on(Notice)

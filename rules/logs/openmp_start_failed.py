@@ -7,12 +7,30 @@ the runtime misread the CPUs, and `Can't open SHM` that `/dev/shm` is missing or
 Ask for fewer threads, turn pinning off, or give the container what is missing.
 """
 
+from dataclasses import dataclass
+
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import OpenMpAssertion, SharedMemoryRefused, ThreadsRefused
+from mkldoctor.finding import Evidence, Finding, fix
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.openmp import OpenMpAssertion, ThreadsRefused
+from mkldoctor.logs.patterns import PatternTable
 from mkldoctor.rules.fixes import from_log
 
 rule = Rule(__name__)
+patterns = PatternTable()
+
+
+@dataclass(frozen=True)
+class SharedMemoryRefused(Message):
+    """An OpenMP runtime cannot use /dev/shm."""
+
+
+patterns.means(
+    SharedMemoryRefused(),
+    "open shm|size of shm",
+    r"Can't (?:open|set size of) SHM",
+    "OMP: Error #179: Function Can't open SHM2 failed:",
+)
 
 
 @rule.on(ThreadsRefused)
@@ -25,7 +43,7 @@ def limit_reached(fact: ThreadsRefused) -> Finding | None:
         f"{fact.runtime} could not start its threads: a limit on processes or memory is reached",
         evidence=[
             "This is not a fault of MKL or of any library: each worker process starts a thread for every core.",
-            from_log.tell("ulimit -u -v; cat /sys/fs/cgroup/pids.max", "shows the limits"),
+            Evidence.check_by("ulimit -u -v; cat /sys/fs/cgroup/pids.max", "shows the limits"),
         ],
         fixes=[
             fix("ask for fewer threads", fact.setup.export(variable, "1")),
@@ -39,12 +57,11 @@ def assertion(fact: OpenMpAssertion) -> Finding:
     return rule.finding(
         fact,
         f"the OpenMP runtime gave up in {fact.source}, most often over CPUs that a container, job or VM restricts",
-        evidence=[from_log.tell("nproc; nproc --all", "prints two different numbers under such a restriction")],
+        evidence=[Evidence.check_by("nproc; nproc --all", "prints two different numbers under such a restriction")],
         fixes=[
             fix("stop it from pinning threads", fact.setup.export("KMP_AFFINITY", "disabled")),
             from_log.upgrade(fact.clues, "intel-openmp", "to one that knows newer CPUs"),
         ],
-        likelihood=40,
     )
 
 
@@ -53,7 +70,7 @@ def no_shared_memory(fact: SharedMemoryRefused) -> Finding:
     return rule.finding(
         fact,
         "the OpenMP runtime cannot register itself in /dev/shm, which is missing, full or closed to it",
-        evidence=[from_log.tell("df -h /dev/shm; ls -ld /dev/shm", "shows which")],
+        evidence=[Evidence.check_by("df -h /dev/shm; ls -ld /dev/shm", "shows which")],
         fixes=[
             fix("give the container or sandbox a writable /dev/shm, as `docker run --shm-size=1g` does"),
             fix("if only MKL uses it, run MKL without OpenMP", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),

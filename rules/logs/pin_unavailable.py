@@ -9,8 +9,9 @@ Remove those lines. The packages that need MKL bring it along.
 import re
 
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.run_messages import PackagesUnavailable
+from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.logs.clues import Clue
+from mkldoctor.logs.messages.installer import PackagesUnavailable
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -21,21 +22,23 @@ def frozen_elsewhere(fact: PackagesUnavailable) -> Finding | None:
     pinned = [requirement for requirement in fact.requirements if "=" in requirement]
     if not pinned or fact.installer == "system":
         return None
-    offered = fact.clues.search(r"from versions: (\d[^)]*)")
+    offered = fact.clues.found.get(Clue.OFFERED_VERSIONS)
     is_frozen = offered or any(re.match(r"mkl[-_](fft|random|service)|.*=\d[^=]*=\w", one) for one in pinned)
     return rule.finding(
         fact,
         f"a pin that was frozen on another platform or channel does not exist for this one: {listed(pinned)}",
         evidence=[
-            f"this index has {listed(offered[1].split(', ')[::-1])}"
+            f"this index has {listed(offered.split(', ')[::-1])}"
             if offered
-            else "to tell: `uname -m` prints x86_64; on other processors there is no MKL at all, and OpenBLAS serves",
+            else Evidence.check(
+                "`uname -m` prints x86_64; on other processors there is no MKL at all, and OpenBLAS serves"
+            ),
         ],
         fixes=[
             fix("remove the MKL lines from the file, or their versions and builds: what needs MKL brings it along"),
             fix("export the file again where it was made, with `conda env export --from-history`"),
         ],
-        likelihood=70 if is_frozen else 45,
+        likelihood=Likelihood.MEDIUM if is_frozen else Likelihood.LOW,
     )
 
 
@@ -46,7 +49,7 @@ def not_in_repositories(fact: PackagesUnavailable) -> Finding | None:
     return rule.finding(
         fact,
         f"none of the configured repositories has {listed(fact.requirements)}",
-        evidence=["to tell: `uname -m` prints x86_64"],
+        evidence=[Evidence.check("`uname -m` prints x86_64")],
         fixes=[
             fix(
                 "enable the one that does, and update the lists: Intel's oneAPI repository for intel-oneapi-*, "
@@ -54,5 +57,4 @@ def not_in_repositories(fact: PackagesUnavailable) -> Finding | None:
                 "non-free or Ubuntu's multiverse for intel-mkl and libmkl-*"
             )
         ],
-        likelihood=55,
     )

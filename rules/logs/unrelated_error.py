@@ -7,20 +7,38 @@ Fix it on that project's terms. No change to MKL, oneDNN or OpenMP will help.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mkldoctor.atlas.other_projects import other_project_of
 from mkldoctor.atlas.products import is_math_library, product_of, stem
 from mkldoctor.elf.demangle import demangle, outermost_name
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.load_messages import LibraryNotOpened, SymbolNotFound, VersionNotFound
-from mkldoctor.logs.message import LinkLibrariesNotFound, Message, UndefinedReferences
-from mkldoctor.logs.run_messages import GpuFailure, ThreadsRefused
+from mkldoctor.finding import Evidence, Finding, fix
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound, UndefinedReferences
+from mkldoctor.logs.messages.missing_library import LibraryNotOpened
+from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, VersionNotFound
+from mkldoctor.logs.messages.openmp import ThreadsRefused
+from mkldoctor.logs.patterns import PatternTable
 from mkldoctor.rules.fixes import from_log
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
+patterns = PatternTable()
 _NOT_OURS = "not an MKL, oneDNN or OpenMP problem"
+
+
+@dataclass(frozen=True)
+class GpuFailure(Message):
+    """An error of CUDA, cuBLAS or cuDNN."""
+
+
+patterns.means(
+    GpuFailure(),
+    "cublas_status|cudnn_status|cuda error|cuda out of",
+    r"CU(?:BLAS|DNN)_STATUS_(?!SUCCESS)|CUDA error: |CUDA out of memory",
+    "RuntimeError: CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`",
+)
 
 
 @rule.on(SymbolNotFound)
@@ -32,7 +50,9 @@ def foreign_symbol(fact: SymbolNotFound) -> Finding | None:
         demangle(fact.symbol),
         [outermost_name(fact.symbol) or fact.symbol, stem(fact.name)],
         f"rebuild or reinstall {fact.who} against the libraries that are installed",
-        from_log.tell(f"ldd -r {path}", "shows which copies it loads") if (path := from_log.path_of(fact)) else None,
+        Evidence.check_by(f"ldd -r {path}", "shows which copies it loads")
+        if (path := from_log.path_of(fact))
+        else None,
     )
 
 
@@ -50,7 +70,7 @@ def foreign_library(fact: LibraryNotOpened) -> Finding | None:
     if fact.product:
         return None
     remedy = f"install the package that has {fact.soname}, or put its folder on LD_LIBRARY_PATH"
-    return _blame(fact, listed(fact.keywords), [stem(name) for name in fact.names], remedy)
+    return _blame(fact, listed(fact.names_involved), [stem(name) for name in fact.names], remedy)
 
 
 @rule.on(LinkLibrariesNotFound)
@@ -88,7 +108,7 @@ def threads_forbidden(fact: ThreadsRefused) -> Finding | None:
         f"{_NOT_OURS}: an old Docker's seccomp profile blocks clone3, with which glibc 2.34 and later start threads",
         evidence=[
             f"{fact.runtime} is merely the first to start one",
-            from_log.tell("docker --version", "is below 20.10.10"),
+            Evidence.check_by("docker --version", "is below 20.10.10"),
         ],
         fixes=[fix("upgrade Docker and libseccomp on the host"), fix("use an older base image, such as Debian 11")],
     )

@@ -7,9 +7,8 @@ Change to a folder that exists, and start the program again.
 
 from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
-from mkldoctor.logs.load_messages import MklCannotLoad
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.finding import Evidence, Finding, fix
+from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 
 rule = Rule(__name__)
 
@@ -21,8 +20,7 @@ def cannot_load_itself(fact: MklCannotLoad) -> Finding | None:
     return rule.finding(
         fact,
         f"the current working directory was probably deleted, so the MKL inside {fact.names[0]} cannot locate itself",
-        evidence=[from_log.tell("/bin/pwd", "fails in that shell, as getcwd does")],
+        evidence=[Evidence.check_by("/bin/pwd", "fails in that shell, as getcwd does")],
         fixes=[fix("enter the folder anew, or another, and start again", Run('cd "$PWD" || cd'))],
         cautions=["Reinstalling changes nothing: the file is there."],
-        likelihood=70,
     )

@@ -15,8 +15,8 @@ from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.switches import MXNET_HAS_ONEDNN_FROM, SWITCHES
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
-from mkldoctor.logs.run_messages import BackendMissing
+from mkldoctor.finding import Evidence, Finding, Fix, fix
+from mkldoctor.logs.messages.unused_backend import BackendMissing
 from mkldoctor.rules.fixes import from_log
 from mkldoctor.runtime.facts import UnmetExpectation
 from mkldoctor.text import listed, quote, version_key
@@ -51,7 +51,6 @@ def framework(fact: UnmetExpectation) -> Finding | None:
             fix(f"build {title} with {SWITCHES[module].build_option}"),
         ],
         cautions=["Installing or preloading oneDNN or MKL does nothing: this build has no code that calls it."],
-        likelihood=60,
     )
 
 
@@ -70,7 +69,6 @@ def anything_else(fact: UnmetExpectation) -> Finding | None:
             else None,
             fix(f"link the program to {fact.wanted.title}, or use a package that is built with it"),
         ],
-        likelihood=20,
     )
 
 
@@ -85,7 +83,7 @@ def not_compiled_in(fact: BackendMissing) -> Finding:
         fact,
         f"this build of {project or 'the program'} was compiled without {fact.backend}",
         evidence=[
-            probe and from_log.tell(f"{from_log.python(fact.clues)} -c {quote(probe)}", "lists what was built in"),
+            probe and Evidence.check_by(f"{from_log.python(fact.clues)} -c {quote(probe)}", "lists what was built in"),
             "Builds for Arm and POWER never have MKL; newer releases use other libraries there.",
         ],
         fixes=[

@@ -32,7 +32,6 @@ def never_reached(fact: UnmetExpectation) -> Finding | None:
             fix(f"use an operation that goes to {wanted.title}; the installation is in order"),
             fix(f"expect {wanted.library}:{ran[0]}, if that is what you meant") if ran else None,
         ],
-        likelihood=30,
     )
 
 

@@ -13,7 +13,7 @@ from mkldoctor.actions import Action, Install, Installer, Pin, Run, SetVariable,
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Library, Owner, Setup
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Fix, fix
+from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.rules.fixes.installs import install, sufficient
 from mkldoctor.rules.fixes.relink import link_to
 from mkldoctor.rules.fixes.search_path import take_out
@@ -41,7 +41,7 @@ def in_its_place(fact: UnmetExpectation) -> Finding | None:
         fact,
         f"{fact.wanted.unmet}: {blas.library.title} does the linear algebra{f' of {callers}' if callers else ''}",
         evidence=[
-            f"✗ {blas.library} is loaded" + (", through LD_PRELOAD" if _preloads(fact, blas) else ""),
+            Evidence.wrong(f"{blas.library} is loaded" + (", through LD_PRELOAD" if _preloads(fact, blas) else "")),
             f"conda's {_spelled(blas.chosen_by)} selects it"
             if blas.chosen_by and _is_from_conda(blas.library)
             else None,
@@ -49,7 +49,6 @@ def in_its_place(fact: UnmetExpectation) -> Finding | None:
             f"{fact.spare_mkl} is installed, but not loaded" if fact.spare_mkl and not fact.is_loaded else None,
         ],
         fixes=_fixes(fact, blas),
-        likelihood=70,
     )
 
 

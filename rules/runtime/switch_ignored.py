@@ -27,5 +27,4 @@ def eager_paddle(fact: UnmetExpectation) -> Finding | None:
         evidence=[*fact.where_loaded, "The program does not call paddle.enable_static()."],
         fixes=[fix("call paddle.enable_static() first, and run the network through paddle.static.Executor")],
         severity=None if fact.demanded else "warning",
-        likelihood=80,
     )

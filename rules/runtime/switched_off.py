@@ -48,7 +48,6 @@ def off(fact: UnmetExpectation) -> Finding | None:
         ],
         fixes=[cure],
         severity="warning" if settings and not fact.demanded else None,
-        likelihood=90,
     )
 
 

@@ -27,7 +27,6 @@ def over_the_limit(fact: LibraryActivity) -> Finding | None:
     unset = RunSetting("TF_NUM_INTRAOP_THREADS" if is_tensorflow_pool else "OMP_NUM_THREADS", "")
     return rule.finding(
         fact,
-        # No library is named, so that oneDNN and MKL in one process make one finding.
         f"{threads} threads share {counted(limit.cpus, 'CPU')}" + (f": {culprits[0]} is too high" if culprits else ""),
         evidence=[
             f"{fact.usage.title} runs {threads} threads",
@@ -36,6 +35,7 @@ def over_the_limit(fact: LibraryActivity) -> Finding | None:
             "A call such as set_num_threads() overrules the variables." if not culprits else None,
         ],
         fixes=[change(fact.context, f"use {counted(limit.cpus, 'thread')}", culprits or [unset], str(limit.cpus))],
+        subject="",  # so that oneDNN and MKL in one process make one finding
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from mkldoctor.bench.facts import Sample
 from mkldoctor.bench.scoring import scored, timing
 from mkldoctor.report import Style
-from mkldoctor.report.sections import races
+from mkldoctor.report.sections.bench import races_lines
 from mkldoctor.sections import Contestant, Problem
 
 PROBLEM = Problem((4, 512, 512))
@@ -53,7 +53,7 @@ def test_a_ratio_says_whether_it_is_noise(milliseconds, is_noise):
 
 def test_the_table():
     race = scored(PROBLEM, [ran("MKL", 0.05), ran("MKL", 0.1, variables={"A": "1"}), ran("OpenBLAS", 0.2)])
-    assert races.lines([race], Style(unicode=False)) == [
+    assert races_lines([race], Style(unicode=False)) == [
         "(4, 512, 512) as (m, k, n)",
         "  MKL sgemm               50.0 us  +-1%  #####",
         "  MKL sgemm (compared)     100 us  +-1%  ##########            2.00x the time",

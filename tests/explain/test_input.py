@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 import mkldoctor
 from mkldoctor.commands.explain import explain_stream
-from mkldoctor.explanations.log import MAX_ERRORS, findings_in
 from mkldoctor.formats.log_skimmer import LogSkimmer
 from mkldoctor.formats.log_text import BLOCK, LONGEST_LINE
-from mkldoctor.logs.reader import CUES
+from mkldoctor.logs.check import MAX_ERRORS, findings_in
+from mkldoctor.logs.reader import LogReader
 from tests.explain.test_messages import CASES
 
 ERROR = """\
@@ -126,11 +126,11 @@ def test_a_long_log_takes_no_more_memory_than_a_few_blocks(tmp_path):
 
 def test_every_wording_passes_the_sieve_that_long_logs_go_through():
     for text, _, _ in CASES:
-        assert findings_in(LogSkimmer(CUES).kept(text))[0].summary == findings_in(text)[0].summary, text
+        assert findings_in(LogSkimmer(LogReader().cues).kept(text))[0].summary == findings_in(text)[0].summary, text
 
 
 def test_the_sieve_keeps_a_traceback_that_began_in_the_block_before():
-    sieve = LogSkimmer(CUES)
+    sieve = LogSkimmer(LogReader().cues)
     traceback, _, error = ERROR.partition("ImportError")
     assert sieve.kept("nothing to see\n" * 2000 + traceback) == ""
     assert traceback in sieve.kept(error)
@@ -152,7 +152,7 @@ def test_an_error_is_found_anywhere_in_one_huge_line(at):
 def test_lines_made_to_be_slow_are_read():
     generator = random.Random(1)
     fillers = ["a", "/", " ", "'", "(", "/a", ": ", "1% ", "mkl_", "lib.so"]
-    lines = [f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in CUES]
+    lines = [f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in LogReader().cues]
     assert findings_in("\n".join([*lines, "OMP: Error #15"]))[0].severity == "error"
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from mkldoctor.explanations.log import findings_in
+from mkldoctor.logs.check import findings_in
 
 CONDA = "/srv/miniforge3/envs/lab"
 SITE = f"{CONDA}/lib/python3.11/site-packages"
@@ -179,7 +179,7 @@ def test_a_near_miss_is_not_recognised(text):
 def test_every_command_is_valid_shell():
     findings = [finding for text, _, _ in CASES for finding in findings_in(text)]
     commands = [command for finding in findings for fix in finding.fixes for command in fix.commands]
-    tells = [line.split("`")[1] for one in findings for line in one.evidence if line.startswith("to tell: `")]
+    tells = [line.split("`")[1] for one in findings for line in one.evidence if line.startswith("check: `")]
     assert len(commands) > len(CASES)
     for command in {*commands, *tells}:
         assert subprocess.run(["bash", "-n", "-c", command]).returncode == 0, command

@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 
-from mkldoctor.explanations.log import findings_in
 from mkldoctor.formats.log_skimmer import LogSkimmer
 from mkldoctor.formats.log_text import lines_of
-from mkldoctor.logs.message import HeaderNotFound, LinkLibrariesNotFound, PackageNotFound, UndeclaredNames
-from mkldoctor.logs.reader import CUES, LogReader
+from mkldoctor.logs.check import findings_in
+from mkldoctor.logs.messages.compiler import HeaderNotFound, UndeclaredNames
+from mkldoctor.logs.messages.configure import PackageNotFound
+from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
+from mkldoctor.logs.reader import LogReader
 from tests.sandbox import c_source, text_of
 
 LINKERS = [
@@ -25,7 +27,7 @@ def output(sandbox, command):
 
 def messages(text):
     reader = LogReader()
-    for line in lines_of([text], LogSkimmer(CUES)):
+    for line in lines_of([text], LogSkimmer(LogReader().cues)):
         reader.feed(line)
     return reader.messages()
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import mkldoctor
 from mkldoctor.formats.verbose import Banner, Call, VerboseParser
 from mkldoctor.report import Style, render
 from mkldoctor.runtime.kernel_stats import MAX_KERNELS, KernelStats
 from mkldoctor.runtime.verbose_filter import VerboseFilter
-from mkldoctor.runtime.verbose_log import VerboseLog
 
 TAIL = "eltwise,jit:avx2,forward_training,data_f32::blocked:ab:f0"
 GENERATIONS = [
@@ -29,10 +29,7 @@ def parse(*lines):
 
 
 def report_of(*lines):
-    log = VerboseLog()
-    for line in lines:
-        log.feed(line)
-    return log.report()
+    return mkldoctor.explain("\n".join(["a log:", *lines]))
 
 
 def primitive(name, implementation, milliseconds):
@@ -76,7 +73,7 @@ def test_other_records(line, record):
 )
 def test_what_is_no_execution_is_not_counted(line):
     assert parse(line) == []
-    assert report_of(line) is None
+    assert "usage" not in report_of(line).details
 
 
 def test_the_template_line_says_where_the_columns_are():

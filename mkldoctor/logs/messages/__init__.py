@@ -1,1 +1,1 @@
-"""The messages that several rules judge, each beside the patterns that recognise it."""
+"""The messages that several rules judge, each beside its patterns. One that a single rule judges is in that rule."""

@@ -1,1 +1,36 @@
-"""One module for each key of `Report.details`, with `lines(value, style) -> list[str]`."""
+"""A report's sections as lines of text, for a terminal and for Markdown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mkldoctor.report import Style
+from mkldoctor.report.sections import bench, environment, lookup, usage
+from mkldoctor.sections import Details
+
+
+def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # noqa: C901 (one branch a key)
+    if "environment" in details:
+        yield environment.environment_lines(details["environment"], style)
+    if "install" in details:
+        yield environment.install_lines(details["install"], style)
+    if "libraries" in details:
+        yield environment.libraries_lines(details["libraries"], style)
+    if "tree" in details:
+        yield environment.tree_lines(details["tree"], style)
+    if "smoke" in details:
+        yield usage.smoke_lines(details["smoke"], style)
+    if "usage" in details:
+        yield usage.usage_lines(details["usage"], style)
+    if "contestants" in details:
+        yield bench.contestants_lines(details["contestants"], style)
+    if "races" in details:
+        yield bench.races_lines(details["races"], style)
+    if "answered" in details:
+        yield lookup.answered_lines(details["answered"], style)
+    if "page" in details:
+        yield lookup.page_lines(details["page"], style)
+    if "record" in details:
+        yield lookup.record_lines(details["record"], style)
+    if "suggestions" in details:
+        yield lookup.suggestions_lines(details["suggestions"], style)

@@ -1,7 +1,53 @@
+"""What is there: the environment, what an install adds, the libraries, and what loads what."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 from mkldoctor.report.style import Style
-from mkldoctor.target import Environment
+from mkldoctor.sections import Component, Node, PlannedPackage
+
+if TYPE_CHECKING:
+    from mkldoctor.target import Environment
 
 
-def lines(environment: Environment, style: Style) -> list[str]:
+def environment_lines(environment: Environment, style: Style) -> list[str]:
     python = f"Python {environment.version}" if environment.python else "no Python"
     return [style.paint(f"{environment.prefix} ({environment.kind}, {python})", bold=True)]
+
+
+def install_lines(planned: Sequence[PlannedPackage], style: Style) -> list[str]:
+    names = [f"{one.name}=={one.version}" + (f" (replacing {one.replaces})" if one.replaces else "") for one in planned]
+    sentence = f"As if installed: {', '.join(names)}" if names else "Checked as it is, with nothing added."
+    return [style.plain(line) for line in textwrap.wrap(sentence, 110, subsequent_indent="  ", break_on_hyphens=False)]
+
+
+def libraries_lines(components: Sequence[Component], style: Style) -> list[str]:
+    rows = [
+        (
+            f"{one.name} {one.version or ''}",
+            "" if one.kind == "framework" else one.kind,
+            one.package or "no package",
+            one.path,
+        )
+        for one in components
+    ]
+    return style.table(rows) or ["  no MKL, oneDNN, BLAS or OpenMP loads"]
+
+
+def tree_lines(trees: Sequence[Node], style: Style) -> list[str]:
+    return [line for tree in trees for line in (style.paint(tree.name, bold=True), *_branches(tree, "", style))]
+
+
+def _branches(node: Node, indent: str, style: Style) -> Iterator[str]:
+    for number, child in enumerate(node.loads, 1):
+        is_last = number == len(node.loads)
+        where = (
+            style.paint(f"{child.path} [{child.found_through}]", dim=True)
+            if child.path
+            else style.paint("not found", fg="red")
+        )
+        yield f"{style.plain(indent + ('└─ ' if is_last else '├─ ') + child.name)}  {where}"
+        yield from _branches(child, indent + ("   " if is_last else "│  "), style)

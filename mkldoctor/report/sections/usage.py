@@ -1,13 +1,18 @@
+"""What ran: the table of kernels, and the smoke tests."""
+
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.report.style import Style
-from mkldoctor.sections import Kernel, Usage
+from mkldoctor.report import Style
+from mkldoctor.sections import Kernel, SmokeTest, Usage
 from mkldoctor.text import counted
 
 _MAX_ROWS = 20
+_OUTCOMES = {"right": "computes the right numbers", "wrong": "computes wrong numbers", "failed": "did not finish"}
 
 
-def lines(libraries: Sequence[Usage], style: Style) -> list[str]:
+def usage_lines(libraries: Sequence[Usage], style: Style) -> list[str]:
     if not libraries:
         return ["No oneDNN or MKL call was seen."]
     return [line for usage in libraries for line in ("", *_library(usage, style))][1:]
@@ -41,3 +46,14 @@ def _total(usage: Usage) -> str:
     if usage.untimed_calls:
         total += f" ({counted(usage.untimed_calls, 'torn line')} had no time)"
     return total
+
+
+def smoke_lines(tests: Sequence[SmokeTest], style: Style) -> list[str]:
+    return [line for test in tests for line in ("", *_test(test, style))][1:]
+
+
+def _test(test: SmokeTest, style: Style) -> Iterator[str]:
+    mark = style.paint("✓", fg="green") if test.outcome == "right" else style.paint("✗", fg="red")
+    yield f"{mark} {style.paint(test.framework, bold=True)} {_OUTCOMES[test.outcome]}"
+    if test.usage or test.outcome != "failed":
+        yield from (f"  {line}".rstrip() for line in usage_lines(test.usage, style))

@@ -12,20 +12,20 @@ from mkldoctor.target import Target
 from mkldoctor.verify import MAX_FIXES
 from mkldoctor.verify.apply import applied
 
-Judge = Callable[[Target, tuple[str, ...]], list[Finding]]
+Recheck = Callable[[Target, tuple[str, ...]], list[Finding]]
 _MAX_STEPS = 4
 
 
-def relinked(findings: Sequence[Finding], target: Target, judge: Judge) -> list[Finding]:
+def try_with_linker(findings: Sequence[Finding], target: Target, recheck: Recheck) -> list[Finding]:
     """The findings, each with a line that works first, and without the lines that were seen not to."""
-    return [replace(finding, fixes=_tried(finding, target, judge, ())) for finding in findings]
+    return [replace(finding, fixes=_tried(finding, target, recheck, ())) for finding in findings]
 
 
-def _tried(finding: Finding, target: Target, judge: Judge, met: tuple[Finding, ...]) -> tuple[Fix, ...]:
+def _tried(finding: Finding, target: Target, recheck: Recheck, met: tuple[Finding, ...]) -> tuple[Fix, ...]:
     """Each try runs the compiler, so those after the first that works are offered untried."""
     kept: list[Fix] = []
     for at, fix in enumerate(finding.fixes):
-        if not (tried := _completed(fix, target, judge, (*met, finding))):
+        if not (tried := _completed(fix, target, recheck, (*met, finding))):
             continue
         if tried.verified:
             return (tried, *kept, *finding.fixes[at + 1 :])[:MAX_FIXES]
@@ -33,18 +33,19 @@ def _tried(finding: Finding, target: Target, judge: Judge, met: tuple[Finding, .
     return tuple(sorted(kept, key=lambda fix: not fix.actions))[:MAX_FIXES]
 
 
-def _completed(fix: Fix, target: Target, judge: Judge, met: tuple[Finding, ...]) -> Fix | None:
+def _completed(fix: Fix, target: Target, recheck: Recheck, met: tuple[Finding, ...]) -> Fix | None:
     *before, line = fix.actions or (None,)
     exports = [action for action in before if isinstance(action, SetVariable)]
     if not isinstance(line, Relink) or exports != before:
         return fix
     target = applied(exports, target) or target
-    after = [finding for finding in judge(target, line.words) if finding.severity in ("error", met[-1].severity)]
+    after = [finding for finding in recheck(target, line.words) if finding.severity in ("error", met[-1].severity)]
     if not after:
         return fix._replace(verified=True)
-    if any((new.rule, new.summary) == (old.rule, old.summary) for new in after for old in met):
+    if any((new.key, new.names) == (old.key, old.names) for new in after for old in met):
         return None
-    further = _tried(after[0], target, judge, met) if len(met) < _MAX_STEPS else ()
+    further = _tried(after[0], target, recheck, met) if len(met) < _MAX_STEPS else ()
     if not (further and further[0].actions):
-        return fix._replace(summary=f"{fix.summary} (another failure follows: {after[0].summary})")
-    return Fix(f"{fix.summary}, and {further[0].summary}", (*exports, *further[0].actions), further[0].verified)
+        return fix.extended(f" (another failure follows: {after[0].rule})")
+    without_its_line = fix._replace(actions=tuple(exports), verified=further[0].verified)
+    return without_its_line.then(further[0], ", and ")

@@ -1,10 +1,24 @@
+"""What `explain` says about a name."""
+
+from __future__ import annotations
+
 import textwrap
+from collections.abc import Sequence
 
-from mkldoctor.report.style import Style
-from mkldoctor.sections import Record
+from mkldoctor.report import Style
+from mkldoctor.sections import Page, Record
+from mkldoctor.text import listed
 
 
-def lines(record: Record, style: Style) -> list[str]:
+def answered_lines(answered: bool, style: Style) -> list[str]:
+    return [] if answered else ["Not recognised: no symbol, library, rule or error that mkldoctor knows."]
+
+
+def page_lines(page: Page, style: Style) -> list[str]:
+    return [style.paint(page.rule, bold=True), "", *map(style.plain, page.text.splitlines())]
+
+
+def record_lines(record: Record, style: Style) -> list[str]:
     parts = {
         "Found in": record.found_in,
         "Not in": record.not_in,
@@ -25,3 +39,7 @@ def lines(record: Record, style: Style) -> list[str]:
         "",
         style.paint("Only sampled releases are named; a boundary lies somewhere between two of them.", dim=True),
     ]
+
+
+def suggestions_lines(suggestions: Sequence[str], style: Style) -> list[str]:
+    return [style.plain(f"Did you mean {listed(suggestions, conjunction='or')}?")] if suggestions else []

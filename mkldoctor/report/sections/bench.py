@@ -1,15 +1,18 @@
+"""The contestants of a benchmark, and their times."""
+
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.report.durations import duration
-from mkldoctor.report.style import Style
-from mkldoctor.sections import OWN_CODE, Problem, Race, Timing
-from mkldoctor.text import listed
+from mkldoctor.report import Style
+from mkldoctor.sections import OWN_CODE, Contestant, Problem, Race, Timing
+from mkldoctor.text import listed, quote
 
 _LONGEST_BAR = 20
 _TIMES = "\N{MULTIPLICATION SIGN}"
 
 
-def lines(races: Sequence[Race], style: Style) -> list[str]:
+def races_lines(races: Sequence[Race], style: Style) -> list[str]:
     """One table for all, so that the columns line up."""
     table = iter(style.table([row for race in races for row in _rows(race, style)], right=(2, 3)))
     result = []
@@ -57,3 +60,32 @@ def _verdict(race: Race) -> str:
     if any(timing.disturbed for timing in leaders):
         return "no winner: the machine was busy; run again when it is idle, or with fewer --threads"
     return f"no winner: {listed([timing.label for timing in leaders])} are within the noise"
+
+
+def contestants_lines(contestants: Sequence[Contestant], style: Style) -> list[str]:
+    if not contestants:
+        return []
+    rows = [
+        (
+            f"{one.name}{' (compared)' if one.variables else ''}",
+            str(one.threads or "?"),
+            duration(one.calling_seconds, style) if one.calling_seconds else "?",
+            ("" if one.variables else f"{one.path} ") + ("(dropped out)" if one.outcome else ""),
+        )
+        for one in contestants
+    ]
+    compared = " ".join(f"{name}={quote(value)}" for name, value in contestants[-1].variables.items())
+    return [
+        style.paint("Contestants", bold=True),
+        *style.table([("", "threads", "call from Python", ""), *rows], right=(1, 2)),
+        style.paint("  Each time below is a median, and includes the call from Python.", dim=True),
+        *([style.paint(f"  (compared) is with {compared}", dim=True)] if compared else []),
+    ]
+
+
+def duration(seconds: float, style: Style) -> str:
+    """Three significant digits."""
+    units = (("s", 1), ("ms", 1e-3), ("µs" if style.unicode else "us", 1e-6))
+    unit, size = next((pair for pair in units if seconds >= pair[1]), units[-1])
+    number = seconds / size
+    return f"{number:.{0 if number >= 100 else 1 if number >= 10 else 2}f} {unit}"

@@ -1,0 +1,64 @@
+"""What MKL says when it cannot open one of its own layers or kernels."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+from re import Match
+
+from mkldoctor.atlas.products import MKL_KERNEL, stem
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
+
+patterns = PatternTable()
+
+
+@dataclass(frozen=True)
+class MklCannotLoad(LoadMessage):
+    """`file` is the path that MKL tried, where it says."""
+
+    names: tuple[str, ...]
+
+    @property
+    def wants_kernel(self) -> bool:
+        return not self.names or any(MKL_KERNEL.fullmatch(stem(name)) for name in self.names)
+
+    @property
+    def wants_layer(self) -> bool:
+        return not self.wants_kernel and self.names[0].startswith("libmkl_")
+
+    @property
+    def names_involved(self) -> tuple[str, ...]:
+        return self.names
+
+
+@patterns.reads(
+    "cannot load",
+    rf"(?i)MKL FATAL ERROR: *cannot load <?({FILE})(?: or ({FILE}))?",
+    "Intel MKL FATAL ERROR: Cannot load libmkl_avx2.so or libmkl_def.so.",
+)
+@patterns.reads(
+    "cannot load libmkl",
+    rf"(?i)(?<!ERROR: )cannot load (libmkl_{FILE})(?: or ({FILE}))?",
+    "Cannot load libmkl_intel_thread.so.",
+)
+def _mkl_cannot_load(match: Match[str], state: ReaderState) -> Message | None:
+    paths = [path.rstrip(".") for path in match.groups() if path]
+    if paths[0].endswith((".dll", ".dylib")):
+        return None
+    return MklCannotLoad(paths[0] if "/" in paths[0] else None, tuple(map(posixpath.basename, paths)))
+
+
+@patterns.reads(
+    "cpu specific dynamic",
+    r"(?i)cpu specific dynamic library is not loaded",
+    "Intel MKL ERROR: cpu specific dynamic library is not loaded.",
+)
+@patterns.reads(
+    "error on loading function",
+    r"(?i)MKL FATAL ERROR: *error on loading function",
+    "Intel MKL FATAL ERROR: Error on loading function mkl_blas_avx2_xdgemm.",
+)
+def _mkl_kernel_unusable(match: Match[str], state: ReaderState) -> Message:
+    return MklCannotLoad(None, ())

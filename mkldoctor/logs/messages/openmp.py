@@ -1,0 +1,143 @@
+"""What the OpenMP runtimes say, and what shows that a process has several."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from re import Match
+from typing import Literal
+
+from mkldoctor.logs.message import Message
+from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
+
+patterns = PatternTable()
+
+
+@dataclass(frozen=True)
+class SecondOpenMp(Message):
+    runtimes: tuple[str, ...]
+    aborted: bool
+
+
+@patterns.reads(
+    "already initialized",
+    rf"Initializing (lib{FILE}), but found (?:({FILE})|unknown library) already init",
+    "OMP: Error #15: Initializing libiomp5.so, but found libomp.so already initialized.",
+)
+def _second_runtime(match: Match[str], state: ReaderState) -> Message:
+    return SecondOpenMp((match[1], match[2] or "another copy"), aborted=True)
+
+
+patterns.means(
+    SecondOpenMp((), aborted=True),
+    "omp: error #15|copies of the openmp",
+    r"OMP: Error #15\b|copies of the OpenMP r",
+    "OMP: Hint This means that multiple copies of the OpenMP runtime have been linked into the program.",
+)
+patterns.means(
+    SecondOpenMp(("libiomp5", "libomp"), aborted=False),
+    "found intel openmp",
+    r"Found Intel OpenMP .{0,20}and LLVM",
+    "Found Intel OpenMP ('libiomp') and LLVM OpenMP ('libomp') loaded at",
+)
+
+
+@dataclass(frozen=True)
+class ThreadingLayerRefused(Message):
+    runtime: str
+
+    @property
+    def variant(self) -> Hashable:
+        return self.runtime
+
+
+@patterns.reads(
+    "mkl_threading_layer=intel is",
+    rf"MKL_THREADING_LAYER=INTEL is incompatible(?: with ({FILE}))?",
+    "Error: mkl-service + Intel(R) MKL: MKL_THREADING_LAYER=INTEL is incompatible with libgomp.so.1 library.",
+)
+def _threading_layer(match: Match[str], state: ReaderState) -> Message:
+    return ThreadingLayerRefused((match[1] or "libgomp").rstrip("."))
+
+
+patterns.means(
+    ThreadingLayerRefused("libgomp"),
+    "mkl_threading_layer=gnu",
+    r"MUST set .MKL_THREADING_LAYER=GNU",
+    'RuntimeError: To use MKL 2018 with Theano you MUST set "MKL_THREADING_LAYER=GNU"',
+)
+
+
+@dataclass(frozen=True)
+class RuntimesListed(Message):
+    """By ldd, in load order; or by R's sessionInfo()."""
+
+    names: tuple[str, ...]
+
+    @property
+    def severity(self) -> Literal["warning"]:
+        return "warning"
+
+    @property
+    def is_aside(self) -> bool:
+        return True
+
+
+patterns.means(
+    RuntimesListed(("R", "libmkl_rt")),
+    "blas:|lapack:",
+    r"^(?:BLAS|LAPACK|BLAS/LAPACK): +\S{1,500}/libmkl_rt",
+    "BLAS/LAPACK: /usr/lib/x86_64-linux-gnu/libmkl_rt.so",
+)
+
+
+@patterns.reads(
+    "libgomp.so.1 =>|libiomp5.so =>",
+    r"\b(lib(?:gomp|iomp5))\.so[.\d]{0,8} => /",
+    "libgomp.so.1 => /lib/x86_64-linux-gnu/libgomp.so.1 (0x00007f1c)",
+)
+def _listed_by_ldd(match: Match[str], state: ReaderState) -> Message:
+    return RuntimesListed((match[1],))
+
+
+@dataclass(frozen=True)
+class OpenMpAssertion(Message):
+    source: str  # the runtime's source file
+
+
+@patterns.reads(
+    "assertion failure at",
+    r"Assertion failure at ((?:z_Linux|kmp)_\w{1,40}\.c(?:pp)?)",
+    "OMP: Error #13: Assertion failure at z_Linux_util.cpp(2361).",
+)
+def _assertion(match: Match[str], state: ReaderState) -> Message:
+    return OpenMpAssertion(match[1])
+
+
+@dataclass(frozen=True)
+class ThreadsRefused(Message):
+    runtime: str
+    forbidden: bool  # by a policy, where otherwise a limit was reached
+
+    @property
+    def variant(self) -> Hashable:
+        return self.runtime
+
+
+@patterns.reads(
+    "pthread_create",
+    r"(OpenBLAS) blas_thread_init: pthread_create(.{0,100})",
+    "OpenBLAS blas_thread_init: pthread_create failed for thread 1 of 8: Operation not permitted",
+)
+@patterns.reads(
+    "thread creation failed",
+    r"(?i)(libgomp): Thread creation failed(.{0,100})",
+    "libgomp: Thread creation failed: Resource temporarily unavailable",
+)
+@patterns.reads(
+    "omp: error #34",
+    r"(OMP): Error #34\b()",
+    "OMP: Error #34: System unable to allocate necessary resources for OMP thread:",
+)
+def _threads_refused(match: Match[str], state: ReaderState) -> Message:
+    return ThreadsRefused(match[1].replace("OMP", "the OpenMP runtime"), forbidden="not permitted" in match[2])
