@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-from mkldoctor.finding import Confidence, Location, Severity, Unknown
+from mkldoctor.finding import Confidence, Severity, Unknown
+from mkldoctor.location import Location
 
 
 class Fact:

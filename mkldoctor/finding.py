@@ -11,10 +11,11 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mkldoctor.errors import InputError
+from mkldoctor.location import Location
 from mkldoctor.sections import Details, merged_details
 
 if TYPE_CHECKING:
-    from mkldoctor.actions import Action
+    from mkldoctor.actions.base import Action
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -30,14 +31,6 @@ class Likelihood(IntEnum):
     LOW = 1
     MEDIUM = 2
     HIGH = 3
-
-
-class Location(NamedTuple):
-    path: str
-    line: int | None = None
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 class Evidence(str):

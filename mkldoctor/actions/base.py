@@ -1,7 +1,8 @@
+"""The base of all actions."""
+
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 
 class Action(ABC):
@@ -13,11 +14,9 @@ class Action(ABC):
         return []
 
 
-@dataclass(frozen=True)
-class Run(Action):
-    """A shell line that the model cannot try. Whoever makes one quotes it."""
+class FileChange(Action):
+    """An action whose effect is on disk, and so outlasts the shell that it is pasted into."""
 
-    line: str
 
-    def commands(self) -> list[str]:
-        return [self.line]
+class ShellStep(Action):
+    """An action that serves only the shell that it is pasted into, and leaves nothing that an image could keep."""

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mkldoctor.actions.base import Action
+from mkldoctor.actions.base import FileChange
 from mkldoctor.text import command_line
 
 
 @dataclass(frozen=True)
-class Relink(Action):
+class Relink(FileChange):
     """A whole compiler or linker line."""
 
-    words: tuple[str, ...]
+    argv: tuple[str, ...]
 
     def commands(self) -> list[str]:
-        return [command_line(self.words)]
+        return [command_line(self.argv)]
 
 
 @dataclass(frozen=True)
-class Reconfigure(Action):
+class Reconfigure(FileChange):
     """Set these options of a build tree, and keep its others."""
 
     program: tuple[str, ...]  # `cmake`, or `meson configure`
@@ -34,7 +34,7 @@ class Reconfigure(Action):
 
 
 @dataclass(frozen=True)
-class EditMakefile(Action):
+class EditMakefile(FileChange):
     path: str
     lines: tuple[int, int] | None  # the first and last to replace; None adds a line at the end
     text: str

@@ -1,13 +1,16 @@
+"""Editing an ELF file with patchelf."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mkldoctor.actions.base import Action
+from mkldoctor.actions.base import FileChange
+from mkldoctor.actions.lookups import Lookup
 from mkldoctor.text import command_line, quote
 
 
 @dataclass(frozen=True)
-class EditElf(Action):
+class EditElf(FileChange):
     path: str
     search_path: str | None = None
     as_rpath: bool = False  # RPATH comes before LD_LIBRARY_PATH and is inherited; RUNPATH is neither
@@ -16,12 +19,15 @@ class EditElf(Action):
     remove: tuple[str, ...] = ()
     clear_executable_stack: bool = False
     patchelf: str = "patchelf"
+    lookup: Lookup | None = None  # finds the file, where `path` is only its name
 
     def commands(self) -> list[str]:
         # On a copy, because uv and conda hard-link installed files from their caches.
         # One edit a call, because older patchelf corrupts a file when it makes several.
         edits = [f'{command_line([self.patchelf, *edit])} "$f.new"' for edit in self._edits()]
         steps = ['cp -p "$f" "$f.new"', *edits, 'mv -f "$f.new" "$f"']
+        if self.lookup:
+            return [self.lookup.followed_by(f"(f=$found; {' && '.join(steps)})")]
         return [f"(f={quote(self.path)}; {' && '.join(steps)})"]
 
     def notes(self) -> list[str]:
@@ -32,5 +38,8 @@ class EditElf(Action):
         edits += [["--remove-needed", name] for name in self.remove]
         edits += [["--add-needed", name] for name in self.add]
         if self.search_path is not None:
-            edits.append(["--force-rpath"] * self.as_rpath + ["--set-rpath", self.search_path])
-        return edits + [["--clear-execstack"]] * self.clear_executable_stack
+            option = ["--force-rpath", "--set-rpath"] if self.as_rpath else ["--set-rpath"]
+            edits.append([*option, self.search_path])
+        if self.clear_executable_stack:
+            edits.append(["--clear-execstack"])
+        return edits

@@ -1,9 +1,12 @@
+"""Setting a variable whose new value is known."""
+
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mkldoctor.actions.base import Action
-from mkldoctor.text import quote
+from mkldoctor.text import command_line, quote
 
 
 @dataclass(frozen=True)
@@ -11,20 +14,27 @@ class SetVariable(Action):
     name: str
     value: str | None  # None unsets it
     activate_script: str | None = None
-    only_for: str | None = None  # a quoted command; the shell itself keeps its value
+    only_for: tuple[str, ...] = ()  # a command; the shell itself keeps its value
 
     def commands(self) -> list[str]:
         if self.value is None:
             return [f"unset {self.name}"]
-        assignment = f"{self.name}={quote(self.value)}"
-        return [f"{assignment} {self.only_for}" if self.only_for else f"export {assignment}"]
+        return [assignment_line(f"{self.name}={quote(self.value)}", self.only_for)]
 
     def notes(self) -> list[str]:
         if self.only_for:
             return []
-        if self.value is None:
-            return [
-                f"To make it last, remove {self.name} where it is set: shell profile, job script or Dockerfile ENV."
-            ]
-        script = self.activate_script or "your shell profile"
-        return [f"To make it last, add the line to {script} or your job script, or use ENV in a Dockerfile."]
+        return [note_on_unsetting(self.name) if self.value is None else note_on_keeping(self.activate_script)]
+
+
+def assignment_line(assignment: str, only_for: Sequence[str]) -> str:
+    return f"{assignment} {command_line(only_for)}" if only_for else f"export {assignment}"
+
+
+def note_on_keeping(activate_script: str | None = None) -> str:
+    script = activate_script or "your shell profile"
+    return f"To make it last, add the line to {script} or your job script, or use ENV in a Dockerfile."
+
+
+def note_on_unsetting(what: str) -> str:
+    return f"To make it last, remove {what} where it is set: shell profile, job script or Dockerfile ENV."

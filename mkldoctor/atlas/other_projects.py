@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from mkldoctor.atlas.packages import GLIB, NO_PACKAGES, OPENGL, PackageNames
+
 
 class OtherProject(NamedTuple):
     title: str
     names: str  # matches a C symbol, a C++ namespace or a library's stem
     cause: str
     remedy: str
-    packages: dict[str, str] = {}  # noqa: RUF012
+    packages: PackageNames = NO_PACKAGES
 
 
 _ONE_CUDA = (
@@ -58,14 +60,14 @@ OTHER_PROJECTS = (
         r"lib(GL|EGL|GLX|OpenGL)",
         "OpenCV's wheel needs it and servers lack it; opencv-python-headless does without.",
         "install the system's OpenGL library",
-        {"apt": "libgl1 libegl1", "dnf": "mesa-libGL mesa-libEGL", "apk": "mesa-gl"},
+        OPENGL,
     ),
     OtherProject(
         "GLib",
         r"libg(lib|thread)-2.0",
         "OpenCV's wheel needs it and slim images lack it.",
         "install the system's GLib",
-        {"apt": "libglib2.0-0", "dnf": "glib2", "apk": "glib"},
+        GLIB,
     ),
     OtherProject(
         "Intel's compiler runtime",

@@ -17,7 +17,7 @@ from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.fs import FileSystem
-from mkldoctor.text import command_line, listed
+from mkldoctor.text import listed
 
 CALLS: dict[str, dict[Operation, str]] = {
     "mxnet": {"matmul": "dot", "batched": "batch_dot", "fully_connected": "FullyConnected"},
@@ -49,9 +49,9 @@ class Backend(NamedTuple):
     named: bool = False  # by the user
 
     @property
-    def check_command(self) -> str:
+    def check_argv(self) -> tuple[str, ...]:
         asked = [self.path] if self.kind == "library" else ["--python", self.python[0], "--import", *self.arguments]
-        return command_line(["mkldoctor", "check", *asked])
+        return ("mkldoctor", "check", *asked)
 
 
 def found(describer: Describer) -> list[Backend]:

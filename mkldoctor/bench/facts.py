@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.fact import Fact
 
 Operation = Literal["matmul", "batched", "fully_connected"]
@@ -19,7 +20,7 @@ class Sample(NamedTuple):
 class BackendFailure(Fact):
     who: str
     task: str | None  # such as "sgemm at (4, 512, 512)"; None while it starts
-    check_command: str
+    check_command: Diagnostic
 
     @property
     def subject(self) -> str:

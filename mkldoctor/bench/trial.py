@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.bench.backend_detection import DetectedBackend, LibraryAt, Task, detect_backends
 from mkldoctor.bench.backends import Backend
 from mkldoctor.bench.facts import BackendCrash, BackendFailure, Sample, WrongProduct
@@ -110,10 +111,10 @@ class Trial:
         self.samples.clear()
         self.worker.close()
 
-    def _about(self, task: Task | None) -> tuple[str, str | None, str]:
+    def _about(self, task: Task | None) -> tuple[str, str | None, Diagnostic]:
         who = " ".join([self.contestant.name, *(["with", *self.assignments] if self.assignments else [])])
         doing = f"{self.backend.calls[task[0]]} at {task[1]}" if task else None
-        return who, doing, " ".join([*self.assignments, self.backend.check_command])
+        return who, doing, Diagnostic(self.backend.check_argv, tuple(self.contestant.variables.items()))
 
     def _titled(self, version: str | None) -> str:
         return f"{self.backend.title} {version or ''}".strip()

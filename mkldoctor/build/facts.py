@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.model import LAYERS, Build, BuildSetting, Link, LinkInput, Sdk
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Confidence, Location
+from mkldoctor.finding import Confidence
+from mkldoctor.location import Location
 from mkldoctor.text import listed
 
 

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Setup
-from mkldoctor.finding import Location
 from mkldoctor.formats.flags import CommandLine
+from mkldoctor.location import Location
 
 LAYERS = {
     "interface": re.compile(r"libmkl_(intel|gf)_i?lp64"),

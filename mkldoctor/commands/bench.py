@@ -93,7 +93,7 @@ def _explained(trial: Trial, failure: BackendFailure, seconds: float) -> Report:
             return Report(unknown=(Unknown(failure.who, failure.outcome, backend.named),))
         if backend.kind == "library" and not (backend.named or failure.task):
             why = failure.last_lines[-1].rstrip(".") if failure.last_lines else f"it {failure.outcome}"
-            reason = f"not timed: {why}. Try: {failure.check_command}"
+            reason = f"not timed: {why}. Try: {failure.check_command.commands()[0]}"
             return Report(unknown=(Unknown(failure.who, reason),))
     causes = [cause.with_evidence(Evidence(failure.description)) for cause in _load_errors(trial, failure, seconds)]
     return Report(tuple(causes)) if causes else judge_facts([failure])

@@ -6,7 +6,9 @@ import posixpath
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mkldoctor.actions import Installer, Pin, SetVariable
+from mkldoctor.actions.variables import SetVariable
+from mkldoctor.atlas.installers import PLAIN_PIP, Installer
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.atlas.products import Product
 from mkldoctor.loader.outcomes import Route, Step
 
@@ -74,13 +76,15 @@ class Setup(NamedTuple):
 
     variables: Mapping[str, str] = {}
     prefix: str | None = None
-    pip: Installer | None = Installer("pip", ("pip",))
+    pip: Installer | None = PLAIN_PIP
     conda: Installer | None = None
     system: Installer | None = None
     activate_script: str | None = None
     has_patchelf: bool = False
     installed: Mapping[str, Owner] = {}  # the environment's math packages, by name
     bounds: Mapping[str, tuple[str, ...]] = {}  # what other packages require of each of those
+    is_seen: bool = False  # otherwise all this is what a log gave away
+    is_root: bool = True
 
     @property
     def installer(self) -> Installer | None:
@@ -89,3 +93,27 @@ class Setup(NamedTuple):
 
     def export(self, name: str, value: str | None) -> SetVariable:
         return SetVariable(name, value, self.activate_script)
+
+    def installers(self, *, conda_first: bool = False) -> list[Installer]:
+        """Those of the environment. Where a log shows no environment, both kinds."""
+        if self.is_seen:
+            candidates = [self.conda, self.pip]
+        elif self.conda or self.prefix:
+            candidates = [self.installer]
+        else:
+            candidates = [Installer.conda_forge(), self.pip] if conda_first else [self.pip, Installer.conda_forge()]
+        return list(filter(None, candidates))
+
+    def system_installers(self) -> list[Installer]:
+        """Where a log does not show the distribution, the two commonest."""
+        if self.system or self.is_seen:
+            return list(filter(None, [self.system]))
+        return [Installer.of_system(kind, as_root=self.is_root) for kind in ("apt", "dnf")]
+
+    @property
+    def python(self) -> str:
+        """The command that starts its Python."""
+        return self.pip.program[0] if self.pip and self.pip.program[1:] == ("-m", "pip") else "python3"
+
+    def is_in_conda(self, path: str) -> bool:
+        return bool(self.conda) and posixpath.normpath(path).startswith(f"{self.prefix}/")

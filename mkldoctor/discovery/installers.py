@@ -6,13 +6,12 @@ import os
 import posixpath
 import re
 
-from mkldoctor.actions import Installer, Pin
+from mkldoctor.atlas.installers import PLAIN_PIP, Installer
+from mkldoctor.atlas.packages import MATH_PACKAGE, Pin
 from mkldoctor.discovery.facts import Owner, Setup
 from mkldoctor.target import Package, Target
 from mkldoctor.target.packages import canonical
 
-_MATH_PACKAGE = re.compile(r"mkl|intel-openmp|llvm-openmp|libgomp|tbb|onednn(-cpu-\w+)?")
-_SYSTEM_PROGRAMS = {"apt": "apt-get"}
 _TORCH_INDEX = "https://download.pytorch.org/whl/"
 
 
@@ -27,8 +26,9 @@ def read_setup(target: Target) -> Setup:
         system=system_installer(target),
         activate_script=_activate_script(target),
         has_patchelf=bool(target.which("patchelf")),
-        installed={p.name: owner_of(target, p) for p in reversed(installed) if _MATH_PACKAGE.fullmatch(p.name)},
+        installed={p.name: owner_of(target, p) for p in reversed(installed) if MATH_PACKAGE.fullmatch(p.name)},
         bounds=_Bounds(installed),
+        is_seen=True,
     )
 
 
@@ -39,7 +39,7 @@ def owner_of(target: Target, package: Package) -> Owner:
         installer = _wheel_installer(target, package)
     else:
         installer = system_installer(target)
-    return Owner(Pin(package.name, package.version, package.build), installer or Installer("pip", ("pip",)))
+    return Owner(Pin(package.name, package.version, package.build), installer or PLAIN_PIP)
 
 
 def python_installer(target: Target, *, prefer_uv: bool = False) -> Installer | None:
@@ -70,8 +70,7 @@ def conda_installer(target: Target, channel: str = "") -> Installer | None:
 def system_installer(target: Target) -> Installer | None:
     if not (kind := target.package_manager):
         return None
-    sudo = () if target.is_image or os.geteuid() == 0 else ("sudo",)
-    return Installer(kind, (*sudo, _SYSTEM_PROGRAMS.get(kind, kind)))
+    return Installer.of_system(kind, as_root=target.is_image or os.geteuid() == 0)
 
 
 def _wheel_installer(target: Target, package: Package) -> Installer | None:

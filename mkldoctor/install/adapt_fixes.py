@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +12,12 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from mkldoctor.actions import Action, EditElf, Install, Installer, Pin, Run, Uninstall
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.files import ReplaceLine
+from mkldoctor.actions.packages import Install, Uninstall
+from mkldoctor.atlas.installers import PLAIN_PIP
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.discovery.installers import python_installer
 from mkldoctor.finding import Evidence, Finding, Fix, Report, fix
 from mkldoctor.formats.credentials import redacted
@@ -23,9 +27,10 @@ from mkldoctor.install.destination import Destination, is_set
 from mkldoctor.install.overlay import libraries_of, paths_of
 from mkldoctor.install.staged_package import StagedPackage
 from mkldoctor.load.check import check_environment
+from mkldoctor.location import Location
 from mkldoctor.target import Target
 from mkldoctor.target.packages import canonical
-from mkldoctor.text import command_line, listed
+from mkldoctor.text import listed
 
 _ALREADY_SO = "This is so already, without the install."
 
@@ -140,9 +145,9 @@ class FixAdapter:
                     queue.append(other)
                     yield self._packages[other]
 
-    def _install(self, *arguments: str) -> Run:
-        pip = python_installer(self._destination.target) or Installer("pip", ("pip",))
-        return Run(redacted(command_line([*pip.program, "install", *pip.where, *arguments])))
+    def _install(self, *arguments: str) -> Install:
+        pip = python_installer(self._destination.target) or PLAIN_PIP
+        return Install(pip, (), options=tuple(map(redacted, arguments)))
 
     def _against(self, pin: Pin) -> list[RequirementSource]:
         upgrades = is_set(self._request.variables.get("PIP_UPGRADE"))
@@ -187,13 +192,13 @@ def _pins(fix: Fix) -> list[Pin]:
     return [pin for install in installs for pin in install.pins]
 
 
-def _rewrite(source: RequirementSource, pin: Pin | None) -> Run:
-    """Pin a line of a requirements file, or make it a comment. Either way the other lines keep their numbers."""
+def _rewrite(source: RequirementSource, pin: Pin | None) -> ReplaceLine:
+    """Pin a line of a requirements file, or make it a comment."""
     place = source.wanted.place if source.wanted else None
-    assert place, "only an editable demand is rewritten"
-    script = "s/^/# /"
-    if pin:
-        pinned = copy.copy(source.requirement)
-        pinned.specifier = SpecifierSet(f"=={pin.version}")
-        script = "s/.*/" + re.sub(r"[/&\\]", r"\\\g<0>", str(pinned)) + "/"
-    return Run(command_line(["sed", "-i", f"{place.line}{script}", os.path.abspath(place.file)]))
+    assert place, "only an editable requirement is rewritten"
+    location = Location(os.path.abspath(place.file), place.line)
+    if not pin:
+        return ReplaceLine(location, None)
+    pinned = copy.copy(source.requirement)
+    pinned.specifier = SpecifierSet(f"=={pin.version}")
+    return ReplaceLine(location, str(pinned))

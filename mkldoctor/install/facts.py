@@ -6,10 +6,11 @@ import posixpath
 from dataclasses import dataclass
 from typing import Literal
 
-from mkldoctor.actions import Installer, Pin
+from mkldoctor.atlas.installers import Installer
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Location
+from mkldoctor.location import Location
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.actions import Pin
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.installers import owner_of
 from mkldoctor.install.facts import OverwrittenFiles

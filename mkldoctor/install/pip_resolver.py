@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from mkldoctor.actions import Pin
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.child import ChildResult, probe_source
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.install.dependencies import NamedPackage

@@ -13,7 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 
-from mkldoctor.actions import Pin
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.discovery.installers import python_installer
 from mkldoctor.formats.wheel import Wheel
 from mkldoctor.install.destination import OLD_MANYLINUX, Destination

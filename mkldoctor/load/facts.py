@@ -6,11 +6,13 @@ import posixpath
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.elf import Architecture
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Confidence, Location, Severity
+from mkldoctor.finding import Confidence, Severity
 from mkldoctor.loader.outcomes import Route
+from mkldoctor.location import Location
 from mkldoctor.text import listed
 
 
@@ -19,7 +21,7 @@ class AffectedProcesses(NamedTuple):
     is_math: bool = True
     named: bool = False
     optional: bool = False  # plug-ins that their packages do without, or libraries that the host supplies
-    command: str = ""  # starts the first of them, quoted for the shell
+    command: tuple[str, ...] = ("python",)  # starts the first of them
 
 
 @dataclass(frozen=True)
@@ -307,7 +309,7 @@ class FailedImport(Fact):
     module: str
     outcome: str  # completes "import x ..."
     last_lines: tuple[str, ...]
-    command: str
+    command: Diagnostic  # shows where it stops
     timed_out: bool
 
     @property

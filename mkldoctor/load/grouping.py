@@ -12,7 +12,6 @@ from mkldoctor.load.mkl_dlopen import NoKernel, library_stem
 from mkldoctor.load.roots import Root
 from mkldoctor.load.simulate import Simulation
 from mkldoctor.loader import ExecutableStack, Failure, Loaded, MissingVersions, NotFound, Unloadable, Unresolved
-from mkldoctor.text import command_line
 
 _CAN_SERVE = {"mkl": ("mkl",), "blas": ("blas", "mkl"), "onednn": ("onednn",), "openmp": ("openmp",)}
 _MAX_CLASSIFIED = 300  # symbols of one file; the rest follow them
@@ -71,9 +70,9 @@ def _is_a_user(run: Simulation) -> bool:
     return bool(run.root.program or run.root.named)
 
 
-def _command(root: Root) -> str:
+def _command(root: Root) -> tuple[str, ...]:
     is_import = root.program and root.label.startswith("import ")
-    return command_line([root.program or "", "-c", root.label] if is_import else [root.label])
+    return (root.program or "", "-c", root.label) if is_import else (root.label,)
 
 
 def expected_provider(case: Occurrence) -> Loaded | None:

@@ -9,13 +9,13 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.child import ChildResult, probe_source, run_child
 from mkldoctor.errors import InputError
 from mkldoctor.formats.proc import parse_maps
 from mkldoctor.load.facts import FailedImport
 from mkldoctor.load.roots import Opening, Root
 from mkldoctor.target import Target
-from mkldoctor.text import command_line
 
 _RTLD_NOW, _RTLD_GLOBAL = 0x2, 0x100
 _MODULE = re.compile(r"[^\W\d]\w*(\.\w+)*")
@@ -80,6 +80,6 @@ def _failure(python: str, modules: Sequence[str], events: list[list[Any]], resul
         module=module,
         outcome=f"raised {raised[0]}" if raised else result.outcome,
         last_lines=tuple(line[:400] for line in lines[-3:]),
-        command=command_line([python, "-X", "faulthandler", "-c", f"import {', '.join(modules)}"]),
+        command=Diagnostic((python, "-X", "faulthandler", "-c", f"import {', '.join(modules)}")),
         timed_out=result.status is None,
     )

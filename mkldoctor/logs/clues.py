@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from mkldoctor.actions import Installer
+from mkldoctor.atlas.installers import Installer
 from mkldoctor.discovery.facts import Setup
 
 _LONGEST_LINE = 2000
@@ -101,15 +101,6 @@ class Clues(NamedTuple):
         return clue in self.found
 
 
-def conda_installer(prefix: str | None = None) -> Installer:
-    """For a machine that cannot be seen. The atlas takes its conda versions from conda-forge."""
-    return Installer("conda", ("conda",), ("-p", prefix) if prefix else (), ("-c", "conda-forge"))
-
-
-def system_installer(kind: str, *, as_root: bool) -> Installer:
-    return Installer(kind, (*(() if as_root else ("sudo",)), "apt-get" if kind == "apt" else kind))
-
-
 def clues_in(lines: Sequence[str]) -> Clues:
     """The later a line, the nearer it is taken to be to the error."""
     lines = [line[:_LONGEST_LINE] for line in lines]
@@ -143,15 +134,18 @@ def _packages(line: str) -> list[str]:
 
 
 def _setup(site: re.Match[str] | None, paths: Sequence[str], shown: Collection[Clue], *, as_root: bool) -> Setup:
-    system = next((system_installer(kind, as_root=as_root) for clue, kind in _SYSTEMS.items() if clue in shown), None)
+    system = next(
+        (Installer.of_system(kind, as_root=as_root) for clue, kind in _SYSTEMS.items() if clue in shown), None
+    )
     conda_prefix = next(filter(None, map(_conda_prefix, [site[0]] if site else reversed(paths))), None)
     prefix = conda_prefix or (site[1] if site else None)
     if not prefix or prefix.endswith("/.local") or prefix in ("/usr", "/usr/local"):
         program = (site[2], "-m", "pip") if site else ("pip",)
-        conda = conda_installer() if Clue.CONDA_COMMAND in shown else None
-        return Setup(prefix=prefix, pip=Installer("pip", program), conda=conda, system=system)
+        conda = Installer.conda_forge() if Clue.CONDA_COMMAND in shown else None
+        return Setup(prefix=prefix, pip=Installer("pip", program), conda=conda, system=system, is_root=as_root)
     pip = Installer("pip", (f"{prefix}/bin/python", "-m", "pip"))
-    return Setup(prefix=prefix, pip=pip, conda=conda_installer(prefix) if conda_prefix else None, system=system)
+    conda = Installer.conda_forge(prefix) if conda_prefix else None
+    return Setup(prefix=prefix, pip=pip, conda=conda, system=system, is_root=as_root)
 
 
 def _conda_prefix(path: str) -> str | None:

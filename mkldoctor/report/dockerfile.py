@@ -1,15 +1,19 @@
-"""The lines to add to a Dockerfile: each finding as a comment, and its first fix as RUN and ENV."""
+"""The lines to add to a Dockerfile: each failure as a comment, and its first fix as RUN and ENV."""
 
 from __future__ import annotations
 
 import re
-import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 
-from mkldoctor.actions import Action, Install, SetVariable, Uninstall
-from mkldoctor.finding import Finding, Report
-from mkldoctor.report.style import Style
+from mkldoctor.actions.base import Action, FileChange, ShellStep
+from mkldoctor.actions.computed_variables import ComputeVariable, RemoveFromPath
+from mkldoctor.actions.lookups import FolderOf, Variable, in_double_quotes, lookup_in
+from mkldoctor.actions.packages import Install, PackageAction
+from mkldoctor.actions.shell import SourceScript
+from mkldoctor.actions.variables import SetVariable
+from mkldoctor.finding import Fix, Report, leading
+from mkldoctor.report import Style
+from mkldoctor.report.wording import fix_label, headline
 from mkldoctor.text import printable
 
 # What keeps each installer's lists and caches out of the layer: an option, and a command to follow.
@@ -21,71 +25,97 @@ _LEAN = {
     "dnf": ("", "dnf clean all"),
     "zypper": ("", "zypper clean"),
 }
-_EXPORT = re.compile(r"export (\w+)=((?:'[^']*'|\"'\"|[^\s'\"$;&|`\\])*)")
+_LINKS = "/opt/found"  # ENV cannot run a search, so RUN leaves a link to what it finds here
 
 
 def render(report: Report, style: Style) -> str:
     problems = [finding for finding in report.findings if finding.severity != "info"]
-    given: set[tuple[str, ...]] = set()
-    blocks = [list(_finding(finding, given, style)) for finding in problems]
+    firsts = leading(problems)
+    given: set[tuple[Action, ...]] = set()
+    blocks = []
+    for finding in problems:
+        block = [_comment(f"{finding.severity}[{finding.rule}]: {headline(finding, report)}", style)]
+        if finding in firsts and finding.fixes:
+            block += _fix(finding.fixes[0], given, style)
+        blocks.append(block)
     blocks.append([_comment(f"unknown: {gap.subject}: {gap.reason}", style) for gap in report.unknown])
     return "\n\n".join("\n".join(block) for block in blocks if block) or "# Nothing to add."
 
 
-def _finding(finding: Finding, given: set[tuple[str, ...]], style: Style) -> Iterator[str]:
-    yield _comment(f"{finding.severity}[{finding.rule}]: {finding.summary}", style)
-    for fix in finding.fixes[:1]:
-        lines = tuple(line for action in fix.actions for line in _instructions(action, style))
-        is_repeat = lines and lines in given
-        yield _comment(f"fix{' (verified)' * fix.verified}: {'as above' if is_repeat else fix.summary}", style)
-        yield from () if is_repeat else lines
-        given.add(lines)
+def _fix(fix: Fix, given: set[tuple[Action, ...]], style: Style) -> list[str]:
+    if fix.actions and fix.actions in given:
+        return [_comment(f"{fix_label('fix', fix)} as above", style)]
+    given.add(fix.actions)
+    lines = [line for action in fix.actions for line in instructions(action, style)]
+    return [_comment(f"{fix_label('fix', fix)} {fix.summary}", style), *lines]
 
 
-def _instructions(action: Action, style: Style) -> Iterator[str]:
-    if isinstance(action, SetVariable):
-        yield from _variable(action, style)
-    elif isinstance(action, Install):
-        yield f"RUN {printable(_lean_install(action))}"
-    else:
-        yield from (_instruction(line, style) for line in _as_root(action).commands())
+def instructions(action: Action, style: Style) -> list[str]:
+    match action:
+        case SetVariable(only_for=[_, *_]) | ComputeVariable(only_for=[_, *_]):
+            return [_comment(f"Start it this way in CMD or ENTRYPOINT: {action.commands()[0]}", style)]
+        case SetVariable(name=name, value=None):
+            advice = _comment(f"An image cannot unset {name}. Remove the ENV that sets it, or empty it:", style)
+            return [advice, _env(name, "", style)]
+        case SetVariable(name=name, value=str(value)):
+            return [_env(name, _escaped(value), style)]
+        case ComputeVariable():
+            return _computed(action, style)
+        case RemoveFromPath(name=name, entry=entry):
+            return [_comment(f"Take {entry} out of the ENV that sets {name}.", style)]
+        case SourceScript():
+            return [_comment(f"Start each RUN that needs it, and the entry point, with: {action.commands()[0]}", style)]
+        case ShellStep():
+            return [_comment(f"Run this in the container: {line}", style) for line in action.commands()]
+        case PackageAction():
+            return [_run(_package_line(action))]
+        case FileChange():
+            return [_run(line) for line in action.commands()]
+    raise TypeError(f"the Dockerfile format has no words for {type(action).__name__}")
 
 
-def _variable(action: SetVariable, style: Style) -> Iterator[str]:
-    if action.only_for:
-        yield _comment(f"Start it this way in CMD or ENTRYPOINT: {action.commands()[0]}", style)
-    elif action.value is None:
-        yield _comment(f"An image cannot unset {action.name}. Remove the ENV that sets it, or empty it:", style)
-        yield _env(action.name, "", style)
-    else:
-        yield _env(action.name, action.value, style)
+def _computed(action: ComputeVariable, style: Style) -> list[str]:
+    links: dict[str, str] = {}
+    value = ""
+    for part in action.parts:
+        if isinstance(part, str):
+            value += _escaped(part)
+        elif isinstance(part, Variable):
+            value += part.word
+        else:
+            link = f"{_LINKS}/{part.file.title}.d" if isinstance(part, FolderOf) else f"{_LINKS}/{part.title}"
+            links[link] = f'ln -sfn "{in_double_quotes(part)}" {link}'
+            value += link
+    env = _env(action.name, action.around_old_value(value), style)
+    if lookup := lookup_in(action.parts):
+        return [_run(lookup.followed_by(" && ".join([f"mkdir -p {_LINKS}", *links.values()]))), env]
+    return [env]
 
 
-def _env(name: str, value: str, style: Style) -> str:
-    if not value.isprintable():
-        return _comment(f"ENV cannot spell the value of {name}: {value}", style)
-    return f'ENV {name}="' + re.sub(r'["$\\]', r"\\\g<0>", value) + '"'
-
-
-def _instruction(line: str, style: Style) -> str:
-    """A variable that RUN exports is gone by the next line."""
-    if export := _EXPORT.fullmatch(line):
-        return _env(export[1], "".join(shlex.split(export[2])), style)
-    return _comment(line[1:].strip(), style) if line.startswith("#") else f"RUN {printable(line)}"
-
-
-def _lean_install(install: Install) -> str:
-    installer = install.installer
+def _package_line(action: PackageAction) -> str:
+    installer = action.installer
+    if installer.program[0] == "sudo":
+        installer = installer._replace(program=installer.program[1:])
+    if not isinstance(action, Install):
+        return replace(action, installer=installer).commands()[0]
     option, afterwards = _LEAN.get(installer.kind, ("", ""))
-    if option and option not in install.commands()[0].split():
-        install = replace(install, installer=installer._replace(source=(option, *installer.source)))
-    return " && ".join(filter(None, [*_as_root(install).commands(), afterwards]))
+    if option and not (action.again and option in installer.verbs.reinstall.split()):
+        installer = installer._replace(source=(option, *installer.source))
+    return " && ".join(filter(None, [*replace(action, installer=installer).commands(), afterwards]))
 
 
-def _as_root(action: Action) -> Action:
-    if isinstance(action, Install | Uninstall) and action.installer.program[0] == "sudo":
-        return replace(action, installer=action.installer._replace(program=action.installer.program[1:]))
-    return action
+def _env(name: str, escaped_value: str, style: Style) -> str:
+    if not escaped_value.isprintable():
+        return _comment(f"ENV cannot spell the value of {name}: {escaped_value}", style)
+    return f'ENV {name}="{escaped_value}"'
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r'["$\\]', r"\\\g<0>", text)
+
+
+def _run(line: str) -> str:
+    return f"RUN {printable(line)}"
 
 
 def _comment(text: str, style: Style) -> str:

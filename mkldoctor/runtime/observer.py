@@ -29,7 +29,6 @@ from mkldoctor.runtime.run_context import RunContext, RunSetting
 from mkldoctor.runtime.script_settings import Script, assignments, scripts_of, stays_eager
 from mkldoctor.sections import Component, Usage
 from mkldoctor.target import Target
-from mkldoctor.text import command_line
 
 _COPIES = {"onednn": ("oneDNN", "MKL-DNN"), "mkl": ("MKL", "MKLML")}
 _ENGINES = {engine: switch.module for switch in SWITCHES.values() for engine in switch.engines}
@@ -56,7 +55,7 @@ class RunObserver:
             is_eager=stays_eager(self._scripts),
             cpu=self.target.cpu,
             limit=cpu_limit(self.target.fs, cpus),
-            command=command_line(self._command) or None,
+            command=tuple(self._command),
         )
 
     @cached_property

@@ -13,7 +13,7 @@ from mkldoctor.atlas.switches import (
     means_off,
 )
 from mkldoctor.discovery.facts import Owner, Setup
-from mkldoctor.finding import Location
+from mkldoctor.location import Location
 from mkldoctor.target.cpu import Cpu
 from mkldoctor.text import version_key
 
@@ -24,7 +24,7 @@ class RunSetting(NamedTuple):
     name: str
     value: str
     inherited: bool = True  # from the user's shell; otherwise the command sets it itself
-    line: Location | None = None
+    location: Location | None = None
 
     def __str__(self) -> str:
         return f"{self.name}={self.value}"
@@ -51,7 +51,7 @@ class RunContext(NamedTuple):
     is_eager: bool = False  # Paddle, as far as can be told
     cpu: Cpu = Cpu()
     limit: CpuLimit | None = None
-    command: str | None = None  # quoted
+    command: tuple[str, ...] = ()
 
     def among(self, *names: str) -> list[RunSetting]:
         return [self.settings[name] for name in names if name in self.settings]

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mkldoctor.atlas.switches import STEERING, TORCH_FLAG
-from mkldoctor.finding import Location
 from mkldoctor.fs import FileSystem
+from mkldoctor.location import Location
 from mkldoctor.runtime.run_context import RunSetting
 
 LARGEST_SCRIPT = 1 << 20
@@ -55,7 +55,7 @@ def assignments(script: Script, already_set: Iterable[str]) -> Iterator[RunSetti
             name = found.get("name", TORCH_FLAG)
             if not (found.get("if_unset") and name in already_set):
                 place = Location(script.path, number) if script.path else None
-                yield RunSetting(name, found["value"].lstrip("'\""), inherited=False, line=place)
+                yield RunSetting(name, found["value"].lstrip("'\""), inherited=False, location=place)
 
 
 def stays_eager(scripts: Iterable[Script]) -> bool:

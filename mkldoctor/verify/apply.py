@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mkldoctor.actions import Action, EditElf, Install, SetVariable
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.packages import Install
+from mkldoctor.actions.variables import SetVariable
 from mkldoctor.target import Target
 from mkldoctor.verify.install import installed
 
@@ -23,7 +26,7 @@ def _applied(action: Action, target: Target) -> Target | None:
         return target.with_variables({action.name: action.value})
     if isinstance(action, EditElf):
         return _edited(action, target)
-    return installed(action, target) if isinstance(action, Install) else None
+    return installed(action, target) if isinstance(action, Install) and not action.options else None
 
 
 def _edited(edit: EditElf, target: Target) -> Target | None:

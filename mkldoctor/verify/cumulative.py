@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from mkldoctor.actions import Action
+from mkldoctor.actions.base import Action
 from mkldoctor.actions.builds import Reconfigure
 from mkldoctor.finding import Finding
 

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
-from mkldoctor.actions import Install, Pin
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import PATCHELF, Pin
 from mkldoctor.atlas.releases import Release, releases, sampled_products
 from mkldoctor.elf import Binary, ListedSymbols
 from mkldoctor.target import Target
 
-_TOOLS = ("patchelf",)
-
 
 def installed(install: Install, target: Target) -> Target | None:
-    pins = [pin for pin in install.pins if pin.name not in _TOOLS]
+    pins = [pin for pin in install.pins if pin.name != PATCHELF]
     prefix = install.into or _data_prefix(target)
     found = [_release(pin, install.installer.registry) for pin in pins]
     if not pins:

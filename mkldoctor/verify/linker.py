@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mkldoctor.actions import SetVariable
 from mkldoctor.actions.builds import Relink
+from mkldoctor.actions.variables import SetVariable
 from mkldoctor.finding import Finding, Fix
 from mkldoctor.target import Target
 from mkldoctor.verify import MAX_FIXES
@@ -39,7 +39,7 @@ def _completed(fix: Fix, target: Target, recheck: Recheck, met: tuple[Finding, .
     if not isinstance(line, Relink) or exports != before:
         return fix
     target = applied(exports, target) or target
-    after = [finding for finding in recheck(target, line.words) if finding.severity in ("error", met[-1].severity)]
+    after = [finding for finding in recheck(target, line.argv) if finding.severity in ("error", met[-1].severity)]
     if not after:
         return fix._replace(verified=True)
     if any((new.key, new.names) == (old.key, old.names) for new in after for old in met):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from mkldoctor.actions import Install
+from mkldoctor.actions.packages import Install
 from mkldoctor.finding import Finding, Fix
 from mkldoctor.target import Target
 from mkldoctor.verify import MAX_FIXES

@@ -7,7 +7,6 @@ illegal instruction means that it was built for a newer CPU, and signal 9 that m
 `mkldoctor check` says whether the libraries that it loads belong together.
 """
 
-from mkldoctor.actions import Run
 from mkldoctor.bench.facts import BackendCrash
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
@@ -23,6 +22,6 @@ def broke_down(fact: BackendCrash) -> Finding:
         evidence=fact.last_lines,
         fixes=[
             fix("give it more time with --timeout, or a smaller --shape") if fact.timed_out else None,
-            fix("see what it loads", Run(fact.check_command)),
+            fix("see what it loads", fact.check_command),
         ],
     )

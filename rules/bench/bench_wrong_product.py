@@ -7,7 +7,6 @@ that is faulty on this CPU. Its times are left out.
 If `--threads 1` gives the right product, threading is at fault. Otherwise, try another release of the library.
 """
 
-from mkldoctor.actions import Run
 from mkldoctor.bench.facts import WrongProduct
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
@@ -22,7 +21,7 @@ def wrong_product(fact: WrongProduct) -> Finding:
         fact.description,
         evidence=[fact.mistake],
         fixes=[
-            fix("see what it loads", Run(fact.check_command)),
+            fix("see what it loads", fact.check_command),
             fix("run again with --threads 1: if the product is then right, threading is at fault"),
         ],
     )

@@ -5,19 +5,18 @@ Several distributions ship those C interfaces as libraries of their own, even be
 Install the development package and add `-lcblas` or `-llapacke`. Installing without rebuilding changes nothing.
 """
 
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import LIBRARIES
 from mkldoctor.build.facts import UndefinedSymbols
+from mkldoctor.discovery.facts import Setup
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
+from mkldoctor.finding import Evidence, Finding, Fix, Likelihood
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import installs, sdks, variables
 from mkldoctor.rules.fixes.build_edits import adding, change
 
 rule = Rule(__name__)
-_PACKAGES = {
-    "lapacke": {"conda": "liblapacke", "apt": "liblapacke-dev", "dnf": "lapack-devel", "apk": "lapack-dev"},
-    "cblas": {"conda": "libcblas", "apt": "libopenblas-dev", "dnf": "blas-devel", "apk": "blas-dev"},
-}
 
 
 @rule.on(UndefinedSymbols)
@@ -41,7 +40,7 @@ def beside_another_blas(fact: UndefinedSymbols) -> Finding | None:
 def pasted(fact: UndefinedReferences) -> Finding | None:
     if fact.family != "blas" or not (name := _library_for(fact.symbols[0])):
         return None
-    installs = from_log.install(fact.clues, _PACKAGES[name], system_first=True)
+    choices = installs.choices(fact.setup, LIBRARIES[f"lib{name}.so.3"].development, system_first=True)
     return rule.finding(
         fact,
         f"the linked BLAS lacks the C interface: {fact.symbols[0]} is in lib{name}, which is shipped separately",
@@ -49,18 +48,16 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             build_evidence.undefined(fact),
             Evidence.check_by(f"ldconfig -p | grep lib{name}", "shows whether the separate library is installed"),
         ],
-        fixes=[_and_link(install, name) for install in installs[:2]],
+        fixes=[_and_link(fact.setup, install, name) for install in choices[:2]],
         likelihood=Likelihood.MEDIUM if name == "lapacke" else Likelihood.LOW,
     )
 
 
-def _and_link(install: Fix, name: str) -> Fix:
-    flag = "-lopenblas" if "openblas" in install.summary else f"-l{name}"  # Debian has no libcblas of its own
-    return fix(
-        f"{install.summary}, link {flag} and rebuild",
-        *install.actions,
-        from_log.add_flags(f"-Wl,--no-as-needed {flag}"),
-    )
+def _and_link(setup: Setup, install: Install, name: str) -> Fix:
+    is_in_openblas = name == "cblas" and install.installer.kind == "apt"  # Debian has no libcblas of its own
+    flag = "-lopenblas" if is_in_openblas else f"-l{name}"
+    link = variables.add_link_flags(f"-Wl,--no-as-needed {flag}")
+    return installs.described(setup, install).extended(f", link {flag} and rebuild", link)
 
 
 def _library_for(symbol: str) -> str | None:

@@ -7,7 +7,7 @@ one cached.
 Pass the option to CMake, or unset it if MKL is not wanted.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.files import Command
 from mkldoctor.build.facts import IgnoredOptions
 from mkldoctor.build.model import BuildSetting
 from mkldoctor.engine import Rule
@@ -53,7 +53,7 @@ def another_blas_is_linked(fact: IgnoredOptions) -> Finding | None:
     if not (fact.instead and fact.tree):
         return None
     asked = listed([f"{name}={value}" for name, value in fact.options.items()])
-    forget = command_line(["cmake", "-U*BLAS_*LIBRAR*", "-U*LAPACK_*LIBRAR*", fact.tree])
+    forget = Command(("cmake", "-U*BLAS_*LIBRAR*", "-U*LAPACK_*LIBRAR*", fact.tree))
     return rule.finding(
         fact,
         f"{asked} asks for MKL, and the build links {fact.instead} instead",
@@ -61,7 +61,7 @@ def another_blas_is_linked(fact: IgnoredOptions) -> Finding | None:
             f"it is set by {build_evidence.places(fact.given_by)}",
             "CMake did not find MKL, or keeps the BLAS it found first.",
         ],
-        fixes=[fix("with MKLROOT set, have CMake look for a BLAS again", Run(forget))],
+        fixes=[fix("with MKLROOT set, have CMake look for a BLAS again", forget)],
         severity="warning",
     )
 

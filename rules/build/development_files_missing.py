@@ -7,8 +7,18 @@ the `libmkl_*` files.
 Install the development package of the release whose libraries are in use.
 """
 
-from mkldoctor.actions import Install, Pin
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import (
+    MKL_ARCHIVES,
+    MKL_DEVELOPMENT,
+    MKL_HEADERS,
+    Pin,
+    development_packages,
+    product_for_development,
+)
+from mkldoctor.atlas.products import PRODUCTS
 from mkldoctor.build.facts import MissingBuildFiles
+from mkldoctor.build.model import Sdk
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.logs.message import Message
@@ -16,7 +26,7 @@ from mkldoctor.logs.messages.compiler import HeaderNotFound
 from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes import installs, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 from mkldoctor.text import listed
 
@@ -27,8 +37,7 @@ rule = Rule(__name__)
 def nowhere(fact: MissingBuildFiles) -> Finding:
     runtime = fact.linked or next((sdk for sdk in fact.sdks if sdk.lib), None)
     name = fact.header or fact.libraries[0].stem
-    is_static = any(one.is_archive for one in fact.libraries)
-    package = "mkl-static" if is_static else "mkl-include" if fact.header and runtime else "mkl-devel"
+    package = _mkl_package(fact, runtime)
     cause = f"{runtime.title} is installed without its development files" if runtime else "it is not installed"
     return rule.finding(
         fact,
@@ -58,20 +67,26 @@ def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
 
 
 def _pasted(fact: Message, name: str, what: str) -> Finding:
-    title, packages = development.packages_for(name)
+    product = product_for_development(name)
     notes = {
-        "MKL": "The `mkl` package has run-time libraries only, and MKLML (libmklml_intel.so) is no full MKL.",
-        "oneDNN": "If the project bundles it, fetch that version: git submodule update --init --recursive",
+        "mkl": "The `mkl` package has run-time libraries only, and MKLML (libmklml_intel.so) is no full MKL.",
+        "onednn": "If the project bundles it, fetch that version: git submodule update --init --recursive",
     }
     return rule.finding(
         fact,
-        f"{title}'s development files are not installed, so {what} is nowhere",
-        evidence=[notes.get(title), "Take the release of the libraries that are installed, if any are."],
+        f"{PRODUCTS[product].title}'s development files are not installed, so {what} is nowhere",
+        evidence=[notes.get(product), "Take the release of the libraries that are installed, if any are."],
         fixes=[
-            *from_log.install(fact.clues, packages, system_first=title != "MKL")[:3],
-            fix("build without MKL (USE_BLAS=openblas, or the project's like)") if title == "MKL" else None,
+            *installs.install(fact.setup, development_packages(name), system_first=product != "mkl")[:3],
+            fix("build without MKL (USE_BLAS=openblas, or the project's like)") if product == "mkl" else None,
         ],
     )
+
+
+def _mkl_package(fact: MissingBuildFiles, runtime: Sdk | None) -> str:
+    if any(library.is_archive for library in fact.libraries):
+        return MKL_ARCHIVES
+    return MKL_HEADERS if fact.header and runtime else MKL_DEVELOPMENT
 
 
 def _install_mkl(fact: MissingBuildFiles, package: str, version: str | None) -> Fix | None:
@@ -83,15 +98,15 @@ def _install_mkl(fact: MissingBuildFiles, package: str, version: str | None) -> 
     unfound = [one for one in fact.link.of_family("mkl") if not one.path]
     if unfound and sdk.lib not in fact.link.line.library_folders:
         edit += adding(f"-L{sdk.lib}", *sdks.run_path(fact.link, sdk.lib))
-    if unfound and package == "mkl-devel" and not fact.build.setup.conda:
+    if unfound and package == MKL_DEVELOPMENT and not fact.build.setup.conda:
         edit += (sdks.by_file_name if fact.build.command else sdks.plain_names)(sdk, unfound)
     return change(fact.build, f"install {package} {sdk.version}", edit)
 
 
 def _install(fact: MissingBuildFiles, name: str) -> Fix | None:
     setup = fact.build.setup
-    package = development.packages_for(name)[1].get(setup.installer.registry) if setup.installer else None
-    install = development.matching_headers(setup, name)
+    package = development_packages(name).get(setup.installer.registry) if setup.installer else None
+    install = installs.matching_headers(setup, name)
     if not install and setup.installer and package:
         install = Install(setup.installer, (Pin(package),))
     if not install:
@@ -107,5 +122,5 @@ def _install(fact: MissingBuildFiles, name: str) -> Fix | None:
 
 def _from_the_system(fact: MissingBuildFiles, name: str) -> Fix | None:
     system = fact.build.setup.system
-    package = development.packages_for(name)[1].get(system.registry) if system else None
+    package = development_packages(name).get(system.registry) if system else None
     return fix(f"install the system's {package}", Install(system, (Pin(package),))) if system and package else None

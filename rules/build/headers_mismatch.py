@@ -20,7 +20,7 @@ from mkldoctor.logs.messages.compiler import UndeclaredNames
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import development, sdks
+from mkldoctor.rules.fixes import installs, sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from mkldoctor.text import listed, version_key
 
@@ -167,7 +167,7 @@ def _use_headers(build: Build, link: Link, headers: Sdk | None, linked: Sdk) -> 
         return None
     summary, include, edit = f"compile against the headers of {linked.title}", linked.include, BuildEdit()
     if include in (None, headers.include):
-        if linked.root != build.setup.prefix or not (install := development.matching_headers(build.setup, linked.main)):
+        if linked.root != build.setup.prefix or not (install := installs.matching_headers(build.setup, linked.main)):
             return None
         summary, include, edit = (
             f"install the headers of {linked.title}",

@@ -8,6 +8,7 @@ Add the library after the objects that use it. Installing a package changes noth
 
 from dataclasses import replace
 
+from mkldoctor.atlas.packages import development_packages
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.build.facts import UndefinedSymbols
@@ -16,7 +17,7 @@ from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes import installs, sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
@@ -79,7 +80,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     flag = {"mkl": "-lmkl_rt", "blas": "-lopenblas"}.get(fact.family) or (
         "-lmkldnn" if "mkldnn" in symbol else "-ldnnl"
     )
-    packages = from_log.install(fact.clues, development.packages_for("blas")[1])[:1] if fact.family == "blas" else []
+    packages = installs.install(fact.setup, development_packages("blas"))[:1] if fact.family == "blas" else []
     return rule.finding(
         fact,
         f"{_TITLES[fact.family]} is not linked: the link line lacks {flag}, which has {symbol}",
@@ -89,9 +90,9 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             Evidence.check_by("make VERBOSE=1", f"(or `ninja -v`) shows a link line without {flag} or its like"),
         ],
         fixes=[
-            fix(f"add {flag} after the objects, and rebuild", from_log.add_flags(f"-Wl,--no-as-needed {flag}")),
+            fix(f"add {flag} after the objects, and rebuild", variables.add_link_flags(f"-Wl,--no-as-needed {flag}")),
             fix("build with the oneDNN submodule that the project pins") if fact.family == "onednn" else None,
-            *(one._replace(summary=f"if there is no BLAS to link, first {one.summary}") for one in packages),
+            *(install.introduced("if there is no BLAS to link, first ") for install in packages),
         ],
         cautions=[cautions.NO_OTHER_BLAS if fact.family == "mkl" else cautions.NO_UNDEFINED],
     )

@@ -7,7 +7,8 @@ threading and core layers, which only other libraries ask for; the program then 
 Put the libraries after the objects, in `LDLIBS` and not `LDFLAGS`, and MKL's layers after `-Wl,--no-as-needed`.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.computed_variables import ComputeVariable
+from mkldoctor.actions.lookups import Variable
 from mkldoctor.build.facts import MathLink, UndefinedSymbols
 from mkldoctor.build.model import LAYERS, Link, LinkInput
 from mkldoctor.engine import Rule
@@ -38,7 +39,9 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
     why = "an archive gives only what is needed so far" if holder.is_archive else "--as-needed drops it there"
     libraries = _in_order(fact.link, holder)
     is_cyclic = sum(one.is_archive and one.family == "mkl" for one in libraries) > 1
-    around = (["-Wl,--start-group"], ["-Wl,--end-group"]) if is_cyclic else (_KEEP * bool(fact.link.layer("core")), ())
+    around = (
+        (["-Wl,--start-group"], ["-Wl,--end-group"]) if is_cyclic else (_KEEP if fact.link.layer("core") else (), ())
+    )
     return rule.finding(
         fact,
         f"{fact.link.headline}: {holder} comes before {users[0]}, which needs it",
@@ -73,7 +76,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         evidence=[Evidence.check_by("make VERBOSE=1", "(or `ninja -v`) shows its -l before the files that use it")],
         fixes=[
             fix("move the libraries behind the objects: from LDFLAGS to LDLIBS or target_link_libraries"),
-            fix("keep every shared library", Run('export LDFLAGS="-Wl,--no-as-needed $LDFLAGS"')),
+            fix("keep every shared library", ComputeVariable("LDFLAGS", ("-Wl,--no-as-needed ", Variable("LDFLAGS")))),
         ],
         likelihood=Likelihood.LOW,
     )

@@ -14,7 +14,7 @@ from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 from mkldoctor.text import listed
 
@@ -65,7 +65,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             Evidence.check_by("make VERBOSE=1", "(or `ninja -v`) shows no threading layer, or no mkl_core"),
         ],
         fixes=[
-            fix("link an interface, a threading and the core layer, from one folder", from_log.add_flags(layers)),
+            fix("link an interface, a threading and the core layer, from one folder", variables.add_link_flags(layers)),
             fix("link -lmkl_rt alone, which loads all three"),
         ],
         cautions=[cautions.NO_UNDEFINED],

@@ -13,7 +13,7 @@ from mkldoctor.finding import Finding, fix
 from mkldoctor.formats.flags import is_bare_linker
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks, variables
 from mkldoctor.rules.fixes.build_edits import adding, change
 
 rule = Rule(__name__)
@@ -53,7 +53,10 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             else None,
         ],
         fixes=[
-            fix(f"link with {flag}, and rebuild", from_log.add_flags(f"-Wl,--no-as-needed {flag}" if is_kmp else flag)),
+            fix(
+                f"link with {flag}, and rebuild",
+                variables.add_link_flags(f"-Wl,--no-as-needed {flag}" if is_kmp else flag),
+            ),
             fix("link with the compiler that compiled it: clang -fopenmp, or icx -qopenmp") if is_kmp else None,
             fix("in CMake, link the target to OpenMP::OpenMP_CXX"),
         ],

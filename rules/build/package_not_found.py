@@ -7,15 +7,18 @@ that starts with `-- Could NOT find` is only a status: the build goes on without
 Give the build the folder, or install the development package.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.computed_variables import ComputeVariable
+from mkldoctor.actions.lookups import Part, PythonPrefix, Variable
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import development_packages
 from mkldoctor.build.facts import MklNotConfigured
 from mkldoctor.build.model import BuildSetting, Sdk
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.logs.messages.configure import PackageNotFound
-from mkldoctor.rules.fixes import development, from_log, sdks
+from mkldoctor.rules.fixes import installs, sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
-from mkldoctor.text import listed, quote
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _HINTS = {"pkg-config": "PKG_CONFIG_PATH", "meson": "PKG_CONFIG_PATH", "cmake": "CMAKE_PREFIX_PATH"}
@@ -47,7 +50,7 @@ def in_the_cache(fact: MklNotConfigured) -> Finding:
             else None,
         ],
         fixes=[
-            sdk and change(fact.build, f"{'install and ' * bool(install.before)}use {sdk.title}", edit),
+            sdk and change(fact.build, f"{'install and use' if install.before else 'use'} {sdk.title}", edit),
             change(fact.build, "go back to the default, without MKL", off),
         ],
     )
@@ -56,9 +59,9 @@ def in_the_cache(fact: MklNotConfigured) -> Finding:
 @rule.on(PackageNotFound)
 def pasted(fact: PackageNotFound) -> Finding:
     name, is_mkl = fact.package, fact.package == "MKL"
-    installs = from_log.install(fact.clues, development.packages_for(name)[1], system_first=not is_mkl)
+    choices = installs.choices(fact.setup, development_packages(name), system_first=not is_mkl)
     if fact.wants_config and is_mkl:  # the system's package is too old to have the file
-        installs = [one for one in installs if "libmkl-dev" not in one.summary]
+        choices = [install for install in choices if not install.installer.is_system]
     return rule.finding(
         fact,
         f"{fact.tool} did not find {name}: its development files are not installed, or the build was not told where"
@@ -74,11 +77,11 @@ def pasted(fact: PackageNotFound) -> Finding:
         fixes=[
             fix(
                 "if oneAPI is installed, have it set MKLROOT and the search paths",
-                Run(". /opt/intel/oneapi/setvars.sh"),
+                variables.SETVARS,
             )
             if is_mkl and not fact.setup.prefix
             else None,
-            *(_and_tell(fact, install) for install in installs[:2]),
+            *(_and_tell(fact, install) for install in choices[:2]),
             fix("choose another BLAS among the project's options") if is_mkl else None,
         ],
         severity="error" if fact.is_fatal else "info",
@@ -98,12 +101,12 @@ def _for_find_blas(entry: BuildSetting, sdk: Sdk) -> dict[BuildSetting, str]:
     return {entry._replace(name=name, value=""): value for name, value in options.items()}
 
 
-def _and_tell(fact: PackageNotFound, install: Fix) -> Fix:
+def _and_tell(fact: PackageNotFound, install: Install) -> Fix:
     """A build does not look inside an environment by itself."""
-    if " with " not in install.summary:
-        return install
-    prefix = "$CONDA_PREFIX" if install.summary.endswith("conda") else "$(python3 -c 'import sys; print(sys.prefix)')"
-    variable = _HINTS.get(fact.tool, "MKLROOT" if fact.package == "MKL" else "CMAKE_PREFIX_PATH")
-    folder = "/lib/pkgconfig" * variable.startswith("PKG")
-    value = quote(fact.setup.prefix + folder) if fact.setup.prefix else f'"{prefix}{folder}"'
-    return fix(f"{install.summary}, and say where it is", *install.actions, Run(f"export {variable}={value}"))
+    plain = installs.described(fact.setup, install)
+    if install.installer.is_system:
+        return plain
+    prefix: Part = Variable("CONDA_PREFIX") if install.installer.kind == "conda" else PythonPrefix()
+    name = _HINTS.get(fact.tool, "MKLROOT" if fact.package == "MKL" else "CMAKE_PREFIX_PATH")
+    folder = "/lib/pkgconfig" if name == "PKG_CONFIG_PATH" else ""
+    return plain.extended(", and say where it is", ComputeVariable(name, (fact.setup.prefix or prefix, folder)))

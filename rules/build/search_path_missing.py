@@ -8,7 +8,7 @@ Name the folder with `-I` or `-L`, and with `-Wl,-rpath` so that the result also
 on `-l`.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.lookups import FindFile, Variable
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.build.model import Sdk
 from mkldoctor.engine import Rule
@@ -19,12 +19,20 @@ from mkldoctor.logs.messages.compiler import HeaderNotFound
 from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
-_SETVARS = fix("with oneAPI, have it set MKLROOT, CPATH and LIBRARY_PATH", Run(". /opt/intel/oneapi/setvars.sh"))
+_INTEL_FLAGS = (
+    "-L",
+    Variable("MKLROOT", "/lib"),
+    " -L",
+    Variable("MKLROOT", "/lib/intel64"),
+    " -L",
+    Variable("CMPLR_ROOT", "/lib"),
+)
+_SETVARS = fix("with oneAPI, have it set MKLROOT, CPATH and LIBRARY_PATH", variables.SETVARS)
 
 
 @rule.on(MissingBuildFiles)
@@ -50,19 +58,18 @@ def pasted_libraries(fact: LinkLibrariesNotFound) -> Finding | None:
         return None
     names = listed([f"-l{name}" for name in fact.names])
     is_intel = any(name.startswith(("mkl_", "iomp")) for name in fact.names)
-    explicit = "-L$MKLROOT/lib -L$MKLROOT/lib/intel64 -L$CMPLR_ROOT/lib" if is_intel else None
     return rule.finding(
         fact,
         f"the linker does not search the folder that holds {names}: no -L or LIBRARY_PATH names it",
         evidence=[
             "Under `sudo make install`, sudo drops LIBRARY_PATH: link as yourself, or pass -L." if is_intel else None,
-            _tell(f"lib{fact.names[0]}.*"),
+            _finds_it(f"lib{fact.names[0]}.*"),
         ],
         fixes=[
             _in_environment(fact, "LIBRARY_PATH", "lib"),
             _SETVARS if is_intel else fix("name its folder with -L, and with -Wl,-rpath for the loader"),
-            fix("name the folders in the flags, which outlive sudo", from_log.add_flags(explicit))
-            if explicit
+            fix("name the folders in the flags, which outlive sudo", variables.add_link_flags(*_INTEL_FLAGS))
+            if is_intel
             else None,
         ],
         cautions=[cautions.NO_LOADER_PATH],
@@ -78,7 +85,7 @@ def pasted_header(fact: HeaderNotFound) -> Finding | None:
     folder = "mkl" if is_mkl else "openblas" if name.startswith(("cblas", "lapacke")) else None
     packaged = folder and fix(
         f"where the distribution keeps them in /usr/include/{folder}, search that",
-        from_log.prepend("CPATH", f"/usr/include/{folder}"),
+        variables.prepend("CPATH", f"/usr/include/{folder}"),
     )
     fixes = [_in_environment(fact, "CPATH", "include"), _SETVARS if is_mkl else None, packaged or None]
     return rule.finding(
@@ -86,7 +93,7 @@ def pasted_header(fact: HeaderNotFound) -> Finding | None:
         f"{fact.header} is in /usr/include/mkl on Debian and Ubuntu, and the build does not search there"
         if on_debian
         else f"the compiler does not search the folder that holds {fact.header}: no -I or CPATH names it",
-        evidence=[_tell(name)],
+        evidence=[_finds_it(name)],
         fixes=[*(reversed(fixes) if on_debian else fixes), fix("name its folder with -I")],
         cautions=[cautions.NO_OTHER_HEADERS],
         likelihood=Likelihood.HIGH if on_debian else Likelihood.LOW,
@@ -116,9 +123,10 @@ def _search(fact: MissingBuildFiles, sdk: Sdk) -> Fix | None:
 def _in_environment(fact: Message, variable: str, folder: str) -> Fix | None:
     prefix = fact.setup.prefix
     return (
-        fix(f"search the environment's {folder}", from_log.prepend(variable, f"{prefix}/{folder}")) if prefix else None
+        fix(f"search the environment's {folder}", variables.prepend(variable, f"{prefix}/{folder}")) if prefix else None
     )
 
 
-def _tell(name: str) -> str:
-    return Evidence.check_by(f"find /opt /usr $CONDA_PREFIX $VIRTUAL_ENV -name '{name}' 2>/dev/null", "finds it")
+def _finds_it(pattern: str) -> Evidence:
+    places = ("/opt", "/usr", Variable("CONDA_PREFIX"), Variable("VIRTUAL_ENV"))
+    return Evidence.check_by(FindFile(pattern, places).listing, "finds it")

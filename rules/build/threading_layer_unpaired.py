@@ -13,7 +13,7 @@ from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import from_log, sdks
+from mkldoctor.rules.fixes import sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
@@ -68,7 +68,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         fixes=[
             fix(
                 f"add -l{runtime} after MKL's libraries, and rebuild",
-                from_log.add_flags(f"-Wl,--no-as-needed -l{runtime}"),
+                variables.add_link_flags(f"-Wl,--no-as-needed -l{runtime}"),
             ),
             fix("if the code itself uses GCC's -fopenmp, link mkl_gnu_thread in place of mkl_intel_thread")
             if runtime == "iomp5"

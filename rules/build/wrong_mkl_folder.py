@@ -7,7 +7,6 @@ missing `mkl.h` or `cannot find -lmkl_rt`.
 Point the setting at an install that is there.
 """
 
-from mkldoctor.actions import Run
 from mkldoctor.build.facts import MissingBuildFiles, MklFolderHint
 from mkldoctor.build.model import Sdk
 from mkldoctor.engine import Rule
@@ -17,7 +16,7 @@ from mkldoctor.logs.messages.compiler import HeaderNotFound
 from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import sdks
+from mkldoctor.rules.fixes import sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 
 rule = Rule(__name__)
@@ -79,7 +78,7 @@ def _moved(fact: Message, file: str | None) -> Finding:
         fixes=[
             fix(
                 "set MKLROOT to the install that is there, and configure again (CMake caches the old path)",
-                Run(". /opt/intel/oneapi/setvars.sh"),
+                variables.SETVARS,
             )
         ],
         likelihood=Likelihood.HIGH if old else Likelihood.LOW,

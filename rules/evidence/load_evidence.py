@@ -1,8 +1,9 @@
-"""Evidence that several rules give in the same words."""
+"""Evidence that several load rules give in the same words."""
 
 from __future__ import annotations
 
-from mkldoctor.atlas.symbol_history import presence
+from mkldoctor.atlas.releases import libraries_with_symbol, releases_with_file
+from mkldoctor.atlas.symbol_history import presence, spans
 from mkldoctor.finding import Evidence
 from mkldoctor.load.facts import MissingLibrary, MissingSymbols, WrongCopy
 from mkldoctor.text import listed
@@ -28,3 +29,14 @@ def history(fact: MissingSymbols) -> str | None:
     product = fact.loaded.product if fact.loaded else None
     found = presence(fact.lacking[0], product.key) if product else None
     return f"{fact.lacking[0]} is in {found}" if found else None
+
+
+def origin(soname: str) -> str | None:
+    known = releases_with_file(soname)
+    return f"{soname} comes with {spans(known)}" if known and known[0].product in ("mkl", "onednn") else None
+
+
+def histories(symbol: str) -> list[str]:
+    """The products in which the symbol came or went."""
+    found = filter(None, (presence(symbol, product) for product in libraries_with_symbol(symbol)))
+    return [f"it is in {known}" for known in found if known.before or known.after]

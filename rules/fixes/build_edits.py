@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from mkldoctor.actions import Action
+from mkldoctor.actions.base import Action
 from mkldoctor.actions.builds import EditMakefile, Reconfigure, Relink
 from mkldoctor.build.model import Build, BuildSetting, LinkInput
 from mkldoctor.finding import Fix, fix

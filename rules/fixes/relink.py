@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mkldoctor.actions import Action, EditElf
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.elf import EditElf
 from mkldoctor.atlas.products import THREADING_LAYERS, stem
 from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.finding import Fix, fix

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mkldoctor.actions import Action, Run
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.files import ReplaceValue
 from mkldoctor.finding import Fix, fix
 from mkldoctor.runtime.run_context import RunContext, RunSetting
-from mkldoctor.text import command_line, listed
+from mkldoctor.text import listed
 
 
 def origin(setting: RunSetting) -> str:
-    if setting.line:
-        return f"{setting.line} sets {setting}"
+    if setting.location:
+        return f"{setting.location} sets {setting}"
     return f"{setting} is set {'in the environment' if setting.inherited else 'by the program or its command line'}"
 
 
@@ -22,13 +23,12 @@ def change(
     """Give them `value`; with `unset`, those from the shell are removed instead, which has the same effect."""
     actions: list[Action] = []
     for setting in settings:
-        if setting.line:
+        if setting.location:
             name = setting.name.rpartition(".")[2]
             new = "True" if setting.value == "False" else value
-            edit = rf"{setting.line.line}s/({name}\W+){setting.value}/\1{new}/"
-            actions.append(Run(command_line(["sed", "-i", "-E", edit, setting.line.path])))
+            actions.append(ReplaceValue(setting.location, name, setting.value, new))
         elif setting.inherited:
             actions.append(context.setup.export(setting.name, None if unset else value))
-    if out_of_reach := [str(setting) for setting in settings if not (setting.line or setting.inherited)]:
+    if out_of_reach := [str(setting) for setting in settings if not (setting.location or setting.inherited)]:
         summary += f": take {listed(out_of_reach)} out of the program or its command line"
     return fix(summary, *actions)

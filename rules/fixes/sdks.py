@@ -6,14 +6,16 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.actions.files import Command
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import MKL_DEVELOPMENT, Pin
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import MklFolderHint, UndefinedSymbols
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.rules.fixes import installs
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding
-from mkldoctor.text import command_line, version_key
+from mkldoctor.text import version_key
 
 STATIC_EXTRAS = ("-lpthread", "-lm", "-ldl")
 _LIBRARY_FOLDER = r"/lib(64|/intel64\w*)?"
@@ -42,7 +44,7 @@ def linking_sdk(build: Build, link: Link, sdk: Sdk) -> BuildEdit | None:
 def threading_for(build: Build, link: Link) -> BuildEdit:
     """Beside GCC's OpenMP, libmkl_rt must be told not to add Intel's."""
     is_needed = link.uses_gnu_openmp and "MKL_THREADING_LAYER" not in build.setup.variables
-    return BuildEdit(before=(build.setup.export("MKL_THREADING_LAYER", "GNU"),) * is_needed)
+    return BuildEdit(before=(build.setup.export("MKL_THREADING_LAYER", "GNU"),)) if is_needed else BuildEdit()
 
 
 def linking_mkl(fact: UndefinedSymbols) -> tuple[str, BuildEdit | None]:
@@ -57,11 +59,11 @@ def linking_mkl(fact: UndefinedSymbols) -> tuple[str, BuildEdit | None]:
     if edit and fact.lacks_headers:
         edit += pointing(fact.link, sdk, fact.hint)
     others = BuildEdit(drops=tuple(one.word for one in fact.link.of_family("blas")))
-    return f"{'install and ' * bool(install.before)}link {sdk.title}", edit and install + edit + others
+    return f"{'install and link' if install.before else 'link'} {sdk.title}", edit and install + edit + others
 
 
 def offer(
-    setup: Setup, version: str | None, symbols: Iterable[str] = (), package: str = "mkl-devel"
+    setup: Setup, version: str | None, symbols: Iterable[str] = (), package: str = MKL_DEVELOPMENT
 ) -> tuple[Sdk | None, BuildEdit]:
     """The MKL that installing a package would give: at the release that is installed, or else at `version`."""
     owner = setup.installed.get("mkl")
@@ -125,9 +127,9 @@ def by_file_name(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
 def plain_names(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
     """The links that a development package would have made."""
     links = (
-        ["ln", "-sf", posixpath.basename(path), f"{sdk.lib}/{one.stem}.so"] for one, path in _versioned(sdk, libraries)
+        ("ln", "-sf", posixpath.basename(path), f"{sdk.lib}/{one.stem}.so") for one, path in _versioned(sdk, libraries)
     )
-    return BuildEdit(before=tuple(Run(command_line(words)) for words in links))
+    return BuildEdit(before=tuple(Command(argv) for argv in links))
 
 
 def sibling(library: LinkInput, other_stem: str) -> str:

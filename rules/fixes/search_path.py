@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from mkldoctor.actions import Action, EditElf, Install, Pin, SetVariable
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.computed_variables import RemoveFromPath
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.lookups import FolderOf
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import PATCHELF, Pin
 from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.finding import Fix, fix
+from mkldoctor.logs.messages.load_message import LoadMessage
+from mkldoctor.rules.fixes import variables
 from mkldoctor.text import listed
 
 _SYSTEM_FOLDER = re.compile(r"(/usr)?/lib(64)?(/[\w-]+-linux-gnu)?")
@@ -20,12 +27,21 @@ def library_path(setup: Setup) -> list[str]:
     return re.split("[:;]", value) if value else []
 
 
-def put_first(setup: Setup, folder: str) -> SetVariable:
+def put_first(setup: Setup, folder: str) -> Action:
+    if not setup.is_seen:
+        return variables.prepend("LD_LIBRARY_PATH", folder)
     others = [entry for entry in library_path(setup) if entry.rstrip("/") != folder]
     return setup.export("LD_LIBRARY_PATH", ":".join([folder, *others]))
 
 
-def take_out(setup: Setup, variable: str, entries: Iterable[str]) -> SetVariable:
+def put_found_first(fact: LoadMessage, pattern: str, having: str | None = None) -> Action:
+    """The folder of the nearest such file, where the log does not say which that is."""
+    return variables.prepend("LD_LIBRARY_PATH", FolderOf(variables.nearest(fact, pattern, having)))
+
+
+def take_out(setup: Setup, variable: str, entries: Sequence[str]) -> Action:
+    if not setup.is_seen:
+        return RemoveFromPath(variable, entries[0])
     separators = r"[:\s]" if variable == "LD_PRELOAD" else "[:;]"
     unwanted = {"", *entries}
     kept = [entry for entry in re.split(separators, setup.variables.get(variable, "")) if entry not in unwanted]
@@ -45,9 +61,7 @@ def patch(setup: Setup, summary: str, edits: Sequence[EditElf], before: Sequence
     tool = (
         f"{setup.prefix}/bin/patchelf" if setup.prefix not in (None, "/usr") and not installer.is_system else "patchelf"
     )
-    return fix(
-        summary, *before, Install(installer, (Pin("patchelf"),)), *(replace(one, patchelf=tool) for one in edits)
-    )
+    return fix(summary, *before, Install(installer, (Pin(PATCHELF),)), *(replace(one, patchelf=tool) for one in edits))
 
 
 def searching_first(file: Library, folder: str, *, as_rpath: bool = False) -> EditElf:
@@ -58,17 +72,15 @@ def searching_first(file: Library, folder: str, *, as_rpath: bool = False) -> Ed
     return EditElf(file.real_path or file.path, ":".join([folder, *others]), as_rpath or file.has_rpath)
 
 
-def reach(
-    setup: Setup, files: Sequence[Library], folder: str, before: Sequence[Action] = (), why: str = ""
-) -> list[Fix | None]:
+def reach(setup: Setup, files: Sequence[Library], folder: str) -> list[Fix]:
     """Both ways to make the loader look in a folder, the safer first."""
-    names = listed([file.name for file in files], limit=2)
-    by_variable = fix(f"{why}put {folder} on the library path", *before, put_first(setup, folder))
-    edits = [searching_first(file, folder, as_rpath=not file.search_path) for file in files]
-    by_patch = patch(setup, f"{why}record {folder} in {names}", edits, before)
     if re.search(r"[:;]|\$\{?(ORIGIN|LIB|PLATFORM)", folder):  # the loader would split or expand it
         return []
-    return [by_patch, by_variable] if is_crowded(setup, folder) else [by_variable, by_patch]
+    names = listed([file.name for file in files], limit=2)
+    by_variable = fix(f"put {folder} on the library path", put_first(setup, folder))
+    edits = [searching_first(file, folder, as_rpath=not file.search_path) for file in files]
+    by_patch = patch(setup, f"record {folder} in {names}", edits)
+    return list(filter(None, [by_patch, by_variable] if is_crowded(setup, folder) else [by_variable, by_patch]))
 
 
 def is_crowded(setup: Setup, folder: str) -> bool:

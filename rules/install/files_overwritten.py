@@ -6,7 +6,7 @@ that both need. It is a warning where one of the files is linked to MKL, oneDNN,
 Such packages are usually variants of one another, such as a CPU and a GPU build. Keep one.
 """
 
-from mkldoctor.actions import Uninstall
+from mkldoctor.actions.packages import Uninstall
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.install.facts import OverwrittenFiles

@@ -8,7 +8,8 @@ Get the build for this machine, or change the base image. MKL exists only for x8
 use a package's OpenBLAS build.
 """
 
-from mkldoctor.actions import Install, Pin
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.install.facts import IncompatibleWheel

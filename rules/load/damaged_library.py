@@ -9,16 +9,16 @@ Check the free space, and reinstall the package by force.
 
 import posixpath
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.files import Command
+from mkldoctor.atlas.packages import MKL
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import DamagedLibrary, WrongCopy
 from mkldoctor.loader.outcomes import Step
 from mkldoctor.logs.messages.unusable_library import NotALibrary
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs, search_path
-from mkldoctor.text import command_line
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs, search_path
 
 rule = Rule(__name__)
 
@@ -47,7 +47,7 @@ def unloadable(fact: DamagedLibrary) -> Finding:
             if on_library_path
             else None,
             *(one for copy in fact.intact for one in search_path.reach(setup, fact.needed_by, copy.folder)),
-            fix("set the damaged file aside", Run(command_line(["mv", library.path, f"{library.path}.damaged"])))
+            fix("set the damaged file aside", Command(("mv", library.path, f"{library.path}.damaged")))
             if fact.intact and not library.owner
             else None,
             None if library.owner else fix(f"copy or build {library.name} again"),
@@ -73,9 +73,12 @@ def overwritten(fact: WrongCopy) -> Finding | None:
 
 @rule.on(NotALibrary)
 def said_to_be_unloadable(fact: NotALibrary) -> Finding:
-    package = fact.package if "-packages/" in posixpath.normpath(fact.file or "") else None
-    is_installed_mkl = fact.name.startswith("libmkl_") and fact.setup.prefix
-    path = from_log.path_of(fact)
+    owner = None
+    if "-packages/" in posixpath.normpath(fact.file or ""):
+        owner = installs.owner_of_module(fact.setup, fact.package)
+    elif fact.name.startswith("libmkl_") and fact.setup.prefix:
+        owner = installs.guessed_owner(fact.setup, MKL)
+    path = checks.path_of(fact)
     return rule.finding(
         fact,
         f"{fact.file} is damaged or cut short, or is no Linux library",
@@ -85,7 +88,7 @@ def said_to_be_unloadable(fact: NotALibrary) -> Finding:
             None if is_math_library(fact.name) else "This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",
         ],
         fixes=[
-            from_log.reinstall(fact.clues, package or (from_log.MKL if is_installed_mkl else None)),
+            installs.reinstall(owner),
             fix(f"get {fact.name} again; a copy through Windows, zip or Git without LFS turns links into small files"),
         ],
     )

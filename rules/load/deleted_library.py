@@ -6,14 +6,15 @@ taking conda's files along. The installer's records still list them, so a plain 
 Reinstall that one package by force.
 """
 
+from mkldoctor.atlas.packages import MKL
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.finding import Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
 from mkldoctor.logs.clues import Clue
 from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 
@@ -41,10 +42,10 @@ def private_copy_gone(fact: LibraryNotOpened) -> Finding | None:
         "folder",
         evidence=[
             "No other package has this name. Copying or bundling a package without its .libs folder loses it.",
-            Evidence.check_by(from_log.find(fact.soname), "prints nothing"),
+            checks.find(fact.soname, "prints nothing"),
         ],
         fixes=[
-            from_log.reinstall(fact.clues, fact.package, by_pip=True)
+            installs.reinstall(installs.owner_of_module(fact.setup, fact.package, as_wheel=True), installs.ONLY_WHEELS)
             or fix("reinstall the wheel by force, or copy its .libs folder along with it")
         ],
         likelihood=Likelihood.HIGH,
@@ -59,8 +60,8 @@ def part_of_mkl_gone(fact: MklCannotLoad) -> Finding | None:
         fact,
         f"the MKL installation is incomplete: {fact.names[0]} was deleted, or lost when pip and conda both installed "
         "mkl",
-        evidence=[Evidence.check_by(from_log.find("libmkl_*"), f"lists other parts of MKL, but not {fact.names[0]}")],
-        fixes=[from_log.reinstall(fact.clues, from_log.MKL)],
+        evidence=[checks.find("libmkl_*", f"lists other parts of MKL, but not {fact.names[0]}")],
+        fixes=[installs.reinstall(installs.guessed_owner(fact.setup, MKL))],
         cautions=["`conda update --all` changes every package for the sake of one."],
         likelihood=Likelihood.LOW,
     )

@@ -8,14 +8,15 @@ Clear the mark with patchelf 0.18 or later, or upgrade the package to a release 
 
 import posixpath
 
-from mkldoctor.actions import EditElf, Install, Pin, Run
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import PATCHELF, Pin
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import ExecutableStackRefused
 from mkldoctor.logs.messages.unusable_library import StackRefused
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, installs, search_path
-from mkldoctor.text import command_line
+from mkldoctor.rules.fixes import installs, search_path, variables
 
 rule = Rule(__name__)
 
@@ -30,8 +31,7 @@ def refused(fact: ExecutableStackRefused) -> Finding:
         evidence=[f"{file.path} is marked as needing one" for file in fact.needed_by],
         fixes=[
             search_path.patch(fact.setup, "clear the mark", edits),
-            owner
-            and fix(f"upgrade {owner.pin.name}", Run(command_line(installs.upgrade(owner.installer, owner.pin.name)))),
+            installs.upgrade(owner),
         ],
         cautions=[cautions.NO_NEW_GLIBC],
     )
@@ -40,9 +40,8 @@ def refused(fact: ExecutableStackRefused) -> Finding:
 @rule.on(StackRefused)
 def said_to_be_refused(fact: StackRefused) -> Finding:
     name, path = fact.name or "a library", posixpath.normpath(fact.file or "")
-    get_tool = [Install(installer, (Pin("patchelf"),)) for installer in from_log.installers(fact.clues)[:1]]
-    clear = 'cp -p "$found" "$found.new" && patchelf --clear-execstack "$found.new" && mv -f "$found.new" "$found"'
-    edit = EditElf(path, clear_executable_stack=True) if "/" in path else from_log.with_found(fact, name, clear)
+    get_tool = Install(fact.setup.installers()[0], (Pin(PATCHELF),))
+    edit = EditElf(path, clear_executable_stack=True, lookup=None if "/" in path else variables.nearest(fact, name))
     return rule.finding(
         fact,
         f"{name} asks for an executable stack, which "
@@ -56,8 +55,8 @@ def said_to_be_refused(fact: StackRefused) -> Finding:
             "The mark is nearly always an accident of the build, so clearing it is safe.",
         ],
         fixes=[
-            fix("clear the mark", *get_tool, edit) if fact.file else None,
-            from_log.upgrade(fact.clues, fact.package, "to a release without the mark")
+            fix("clear the mark", get_tool, edit) if fact.file else None,
+            installs.upgrade(installs.owner_of_module(fact.setup, fact.package), "to a release without the mark")
             or fix(f"upgrade the package that {name} came with"),
         ],
         cautions=["Do not turn SELinux off for one file." if fact.by_policy else cautions.NO_NEW_GLIBC],

@@ -5,7 +5,8 @@ The loader says ``version `GLIBC_2.28' not found``. glibc is the one library tha
 Use a newer system or base image, or an older release of the package, or build it here.
 """
 
-from mkldoctor.actions import Install, Pin
+from mkldoctor.actions.packages import Install
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.atlas.products import product_of
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix

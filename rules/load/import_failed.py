@@ -4,7 +4,6 @@
 that runs during the import, and the child's last words are the best lead.
 """
 
-from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.load.facts import FailedImport
@@ -20,6 +19,6 @@ def unexplained(fact: FailedImport) -> Finding:
         evidence=[*fact.last_lines, "Every MKL, oneDNN, BLAS and OpenMP library that it opened resolves."],
         fixes=[
             fix("give it more time with --timeout, if it is merely slow") if fact.timed_out else None,
-            fix("see where it stops", Run(fact.command)),
+            fix("see where it stops", fact.command),
         ],
     )

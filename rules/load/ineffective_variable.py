@@ -6,7 +6,7 @@ of `MKL_THREADING_LAYER` or `MKL_INTERFACE_LAYER` that MKL does not know silentl
 Unset or correct it. To see whether MKL is the fastest library here, run `mkldoctor bench`.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.atlas.products import THREADING_LAYERS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
@@ -52,7 +52,7 @@ def quoted_recipe(fact: SlowPathSign) -> Finding | None:
         evidence=[Evidence.check_by("export MKL_VERBOSE=1", "makes MKL print its release")],
         fixes=[
             fix("unset it", fact.setup.export("MKL_DEBUG_CPU_TYPE", None)),
-            fix("measure MKL against OpenBLAS and BLIS on this CPU", Run("mkldoctor bench")),
+            fix("measure MKL against OpenBLAS and BLIS on this CPU", Diagnostic(("mkldoctor", "bench"))),
         ],
     )
 

@@ -9,12 +9,11 @@ MKLML (`libmklml_intel.so`) and MKL-DNN 0.x are in no package of their own: they
 tree.
 """
 
-from mkldoctor.actions import Install
+from mkldoctor.actions.packages import Install
 from mkldoctor.atlas.glossary import describe_library
-from mkldoctor.atlas.packages import PACKAGES
+from mkldoctor.atlas.packages import runtime_packages
 from mkldoctor.atlas.products import HOST_SUPPLIED, product_of, stem
 from mkldoctor.atlas.releases import Release, releases_with_file
-from mkldoctor.atlas.runtimes import PACKAGES_OF_SONAME
 from mkldoctor.atlas.symbol_history import spans
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
@@ -24,8 +23,8 @@ from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs, relink
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs, relink, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -63,8 +62,8 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         f"{name} ({product.title}) is not installed" if product.is_math else f"{name} is not installed",
         evidence=[
             describe_library(stem(name)) if product.is_math else "It is no part of MKL or oneDNN.",
-            from_log.origin(name),
-            Evidence.check_by(from_log.find(name), "prints nothing"),
+            load_evidence.origin(name),
+            checks.find(name, "prints nothing"),
         ],
         fixes=[*_get(fact, product.key), *([_without_tbb(fact)] if product.key == "tbb" else [])],
         cautions=[cautions.NO_GOMP_AS_IOMP] if name == "libiomp5.so" else [],
@@ -92,7 +91,7 @@ def _tbb_is_missing(fact: LoadMessage, layer: str) -> Finding | None:
         evidence=[Evidence.check_by("echo $MKL_THREADING_LAYER", "prints TBB, unless the program chooses it itself")],
         fixes=[
             _without_tbb(fact),
-            *_reaching(fact, wanted, from_log.install(fact.clues, _packages(wanted, "tbb"))[:2]),
+            *_reaching(fact, wanted, installs.install(fact.setup, runtime_packages(wanted))[:2]),
         ],
     )
 
@@ -105,7 +104,7 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
         fixes += installs.install_and_reach(setup, candidates, fact.needed_by)
         fixes += installs.install_beside(setup, candidates, fact.needed_by) if not setup.activate_script else []
     elif "-" not in fact.names[0].partition(".so")[0]:  # no package has a wheel's renamed copy
-        fixes += installs.install_named(setup, product)
+        fixes += installs.install(setup, runtime_packages(fact.names[0]))
     if fact.opened_by_mkl and product.endswith("openmp"):
         fixes.append(fix("run MKL on one thread, with no OpenMP", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")))
     fixes.append(relink.default_threading(setup, fact.needed_by[0]))
@@ -128,26 +127,23 @@ def _without_tbb(fact: LoadMessage) -> Fix:
 
 def _get(fact: LibraryNotOpened, product: str) -> list[Fix | None]:
     if product in ("mkl", "onednn"):
-        pinned = from_log.pin(fact.clues, installs.sufficient(product, [fact.soname]))
+        pinned = installs.pins(fact.setup, installs.sufficient(product, [fact.soname]))
     else:
-        pinned = from_log.install(fact.clues, _packages(fact.soname, product), system_first=product != "intel-openmp")
+        pinned = installs.install(fact.setup, runtime_packages(fact.soname), system_first=product != "intel-openmp")
     pinned = _reaching(fact, fact.soname, pinned)
     return list(pinned) or [
-        from_log.reinstall(fact.clues, fact.package),
+        installs.reinstall(installs.owner_of_module(fact.setup, fact.package)),
         fix(f"get {fact.soname} from the SDK, wheel or build tree that {fact.who} came from: no package has it alone"),
     ]
 
 
-def _reaching(fact: LoadMessage, soname: str, installs: list[Fix]) -> list[Fix]:
+def _reaching(fact: LoadMessage, soname: str, fixes: list[Fix]) -> list[Fix]:
     """pip puts libraries where no loader looks, and so does conda for any program but its own."""
-    reach = from_log.find_and_reach(fact, soname)
+    reach = fix("put it on the library path", search_path.put_found_first(fact, soname))
     return [
-        one
-        if fact.setup.conda or any(isinstance(step, Install) and step.installer.is_system for step in one.actions)
-        else fix(f"{one.summary}, and put it on the library path", *one.actions, reach)
-        for one in installs
+        install if fact.setup.conda or _is_system_wide(install) else install.then(reach, ", and ") for install in fixes
     ]
 
 
-def _packages(soname: str, product: str) -> dict[str, str]:
-    return PACKAGES_OF_SONAME.get(soname) or PACKAGES.get(product, {})
+def _is_system_wide(install: Fix) -> bool:
+    return any(isinstance(action, Install) and action.installer.is_system for action in install.actions)

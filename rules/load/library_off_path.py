@@ -8,8 +8,10 @@ Put the folder on `LD_LIBRARY_PATH`, or link with `-Wl,-rpath,FOLDER` so that no
 environment's `lib` does not belong on `LD_LIBRARY_PATH`: it would replace the libraries of every other program.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.files import Command
+from mkldoctor.actions.lookups import CompilerFile, FolderOf
 from mkldoctor.atlas.glossary import describe_library
+from mkldoctor.atlas.packages import COMPILERS
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
@@ -17,12 +19,10 @@ from mkldoctor.load.facts import MissingLibrary
 from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, search_path
-from mkldoctor.text import quote
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs, search_path, variables
 
 rule = Rule(__name__)
-_RPATH_LINK = 'export LDFLAGS="$LDFLAGS -Wl,-rpath-link,${found%/*} -Wl,-rpath,${found%/*}"'
 
 
 @rule.on(MissingLibrary)
@@ -46,7 +46,6 @@ def elsewhere(fact: MissingLibrary) -> Finding | None:
 def hidden_from_condas_linker(fact: LibraryNotOpened) -> Finding | None:
     if "compiler_compat" not in (fact.linker or ""):
         return None
-    folder = f'$(dirname "$(realpath "$(gcc -print-file-name={quote(fact.soname)})")")'
     return rule.finding(
         fact,
         "the system's compiler runs conda's compiler_compat/ld, which does not search the system's folders for "
@@ -55,9 +54,9 @@ def hidden_from_condas_linker(fact: LibraryNotOpened) -> Finding | None:
         fixes=[
             fix(
                 "show that linker the compiler's own folder, and build again",
-                from_log.add_flags(f"-Wl,-rpath-link,{folder}"),
+                variables.add_link_flags("-Wl,-rpath-link,", FolderOf(CompilerFile(fact.soname))),
             ),
-            *from_log.install(fact.clues, {"conda": "c-compiler cxx-compiler"}),
+            *installs.install(fact.setup, COMPILERS),
         ],
         likelihood=Likelihood.HIGH,
         variant="conda-linker",
@@ -69,6 +68,7 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
     if not (product := fact.product) or product.key == "glibc":
         return None
     name = fact.soname
+    folder = FolderOf(variables.nearest(fact, name))
     is_bundled = product.key in ("mklml", "onednn")
     from_intel = product.key in ("mkl", "intel-openmp")
     where = f"comes bundled with {fact.package or 'the wheel, SDK or build tree'}" if is_bundled else "is installed"
@@ -77,17 +77,22 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         f"{name} {where}, but its folder is not on the {'linker' if fact.linker else 'loader'}'s search path",
         evidence=[
             describe_library(stem(name)) if product.key != "mkl" else None,
-            from_log.origin(name),
-            Evidence.check_by(from_log.find(name), "finds it"),
+            load_evidence.origin(name),
+            checks.find(name, "finds it"),
             "The undefined references that follow are consequences." if fact.linker else None,
         ],
         fixes=[
-            fix("show the linker its folder", from_log.with_found(fact, name, _RPATH_LINK)) if fact.linker else None,
-            fix("put its folder on the library path", from_log.find_and_reach(fact, name)),
-            fix("load oneAPI's variables in this shell, job script or IDE", Run(". /opt/intel/oneapi/setvars.sh"))
+            fix(
+                "show the linker its folder",
+                variables.add_link_flags("-Wl,-rpath-link,", folder, " -Wl,-rpath,", folder),
+            )
+            if fact.linker
+            else None,
+            fix("put its folder on the library path", search_path.put_found_first(fact, name)),
+            fix("load oneAPI's variables in this shell, job script or IDE", variables.SETVARS)
             if from_intel and not fact.setup.conda
             else None,
-            fix("if it is in /usr/local/lib, refresh the loader's cache, as root", Run("ldconfig"))
+            fix("if it is in /usr/local/lib, refresh the loader's cache, as root", Command(("ldconfig",)))
             if is_bundled
             else None,
             fix("for good: link with -Wl,-rpath and that folder, so that no variable is needed"),
@@ -106,8 +111,8 @@ def layers_apart(fact: MklCannotLoad) -> Finding | None:
         f"libmkl_rt looks for {fact.names[0]} beside itself and on the library path, and it is in another folder",
         evidence=[
             "A wheel or bundle often carries libmkl_rt alone, while pip puts the rest in the environment's lib folder.",
-            Evidence.check_by(from_log.find(fact.names[0]), "finds it"),
+            checks.find(fact.names[0], "finds it"),
         ],
-        fixes=[fix("put its folder on the library path", from_log.find_and_reach(fact, fact.names[0]))],
+        fixes=[fix("put its folder on the library path", search_path.put_found_first(fact, fact.names[0]))],
         cautions=[cautions.NO_SYSTEM_COPY],
     )

@@ -7,15 +7,16 @@ with `Cannot load libmkl_avx2.so or libmkl_def.so`. It may work on one CPU and f
 Ship all the kernels of the same release beside `libmkl_core`.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.files import Command
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.finding import Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingKernels
 from mkldoctor.logs.clues import Clue
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, installs, search_path
-from mkldoctor.text import command_line, listed
+from mkldoctor.rules.evidence import checks
+from mkldoctor.rules.fixes import installs, search_path
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
@@ -28,7 +29,7 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
         for release in installs.sufficient("mkl", [core.name])
         if release.version.startswith(core.version or "?")
     ]
-    copies = [Run(command_line(["cp", *fact.sources, f"{core.folder}/"]))] if fact.sources else []
+    copies = [Command(("cp", *fact.sources, f"{core.folder}/"))] if fact.sources else []
     return rule.finding(
         fact,
         f"{fact.headline} at its first MKL call: {listed(fact.missing, limit=2)} missing from {core.folder}",
@@ -64,11 +65,15 @@ def left_out(fact: MklCannotLoad) -> Finding | None:
         evidence=[
             "MKL opens it at run time, so PyInstaller, auditwheel and image slimming miss it; some CPUs may still "
             "work.",
-            Evidence.check_by(from_log.find("libmkl_*"), "shows a libmkl_core or libmkl_rt without it"),
+            checks.find("libmkl_*", "shows a libmkl_core or libmkl_rt without it"),
         ],
         fixes=[
-            fix("let MKL find it in a full installation of the same release", from_log.find_and_reach(fact, wanted)),
-            from_log.upgrade(fact.clues, fact.package, "to a complete wheel", by_pip=True) if in_wheel else None,
+            fix(
+                "let MKL find it in a full installation of the same release", search_path.put_found_first(fact, wanted)
+            ),
+            installs.upgrade(installs.owner_of_module(fact.setup, fact.package, as_wheel=True), "to a complete wheel")
+            if in_wheel
+            else None,
             fix("ship every libmkl_*.so* of that release beside libmkl_core; in PyInstaller, with --add-binary"),
         ],
         cautions=[cautions.NO_SYSTEM_COPY],

@@ -8,7 +8,10 @@ Link the extension to `libmkl_rt`, which loads the layers globally. Reinstalling
 there.
 """
 
-from mkldoctor.actions import Action, SetVariable
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.computed_variables import ComputeVariable
+from mkldoctor.actions.lookups import FolderOf
+from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas.products import MKL_KERNEL, stem
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
@@ -17,8 +20,8 @@ from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, relink
-from mkldoctor.text import listed, quote
+from mkldoctor.rules.fixes import relink, variables
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
@@ -43,7 +46,7 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
             relink.to_single_library(fact.setup, fact.linkers, fact.private[0]),
             fix(
                 "preload the layers for one command",
-                SetVariable("LD_PRELOAD", ":".join(layers), only_for=fact.affected.command or "python"),
+                SetVariable("LD_PRELOAD", ":".join(layers), only_for=fact.affected.command),
             ),
             fix(f"rebuild {fact.linkers[0].name} with -lmkl_rt in place of the layers"),
         ],
@@ -75,9 +78,10 @@ def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: Lik
     suffix = f".so{kernel.partition('.so')[2]}"
     layers = [f"{layer}{suffix}" for layer in ("libmkl_core", "libmkl_sequential")]
     if folder := fact.mkl_folder:
-        preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for="bash")
+        preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for=("bash",))
     else:
-        preload = from_log.with_found(fact, layers[0], f'LD_PRELOAD="$found:${{found%/*}}/"{quote(layers[1])} bash')
+        core = variables.nearest(fact, layers[0])
+        preload = ComputeVariable("LD_PRELOAD", (core, ":", FolderOf(core), f"/{layers[1]}"), only_for=("bash",))
     return rule.finding(
         fact,
         f"MKL's layers were loaded privately, as Python and Julia load a plug-in, so {kernel or 'its kernel'} "

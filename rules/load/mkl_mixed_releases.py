@@ -8,7 +8,6 @@ Keep one installation on the search path, and take the other out of `LD_LIBRARY_
 
 from collections.abc import Iterator, Sequence
 
-from mkldoctor.actions import Run
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.discovery.facts import Library, LoadedLibrary
 from mkldoctor.engine import Rule
@@ -18,7 +17,7 @@ from mkldoctor.loader.outcomes import Step
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
-from mkldoctor.rules.fixes import from_log, installs, search_path
+from mkldoctor.rules.fixes import installs, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -105,10 +104,13 @@ def _maybe_mixed(fact: LoadMessage, parts: str, why: str | None, likelihood: Lik
         f"{parts} are from different releases",
         evidence=[why, Evidence.check_by("export LD_DEBUG=libs", "shows libmkl_ files that start from two folders")],
         fixes=[
-            fix(f"take every layer from {folder}", from_log.prepend("LD_LIBRARY_PATH", folder))
+            fix(f"take every layer from {folder}", search_path.put_first(fact.setup, folder))
             if folder and not search_path.is_crowded(fact.setup, folder)
             else None,
-            fix("take the second MKL off the library path", Run("unset LD_LIBRARY_PATH LD_PRELOAD")),
+            fix(
+                "take the second MKL off the library path",
+                *(fact.setup.export(name, None) for name in ("LD_LIBRARY_PATH", "LD_PRELOAD")),
+            ),
             fix("remove the second MKL, or link everything against one release's libmkl_rt"),
         ],
         likelihood=likelihood,

@@ -6,8 +6,9 @@ complaint when they are missing, so a build with `-DUSE_MKL` and no `-lmkl_rt` f
 Link MKL (`-lmkl_rt`), or rebuild without the switch that turns those calls on.
 """
 
-from mkldoctor.actions import Install, Pin
+from mkldoctor.actions.lookups import FolderOf
 from mkldoctor.atlas.glossary import describe_symbol
+from mkldoctor.atlas.packages import CONDA_MKL_BLAS
 from mkldoctor.atlas.products import product_of
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.discovery.facts import Library
@@ -16,7 +17,8 @@ from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.load.facts import MissingSymbols
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, installs, relink
+from mkldoctor.rules.evidence import checks
+from mkldoctor.rules.fixes import installs, relink, variables
 
 rule = Rule(__name__)
 
@@ -51,21 +53,18 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
 def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
     if fact.family != "mkl" or fact.in_mkl_layer or fact.symbol.startswith("iJIT_") or lost_c_linkage(fact.symbol):
         return None
-    link = 'export LDFLAGS="$LDFLAGS -Wl,--no-as-needed -L${found%/*} -Wl,-rpath,${found%/*} -l:${found##*/}"'
-    conda = fact.setup.conda
+    library = variables.nearest(fact, "libmkl_rt.so*")
+    link = variables.add_link_flags("-Wl,--no-as-needed ", library, " -Wl,-rpath,", FolderOf(library))
     return rule.finding(
         fact,
         f"only MKL has {fact.symbol}, and {fact.who} is not linked to MKL",
         evidence=[
             describe_symbol(fact.symbol, "mkl"),
-            Evidence.check_by(
-                from_log.loaded_copies(fact, "mkl|blas"), "shows no MKL; if it shows one, that one is too old"
-            ),
+            checks.loaded_copies(fact, "mkl|blas", "shows no MKL; if it shows one, that one is too old"),
         ],
         fixes=[
-            fix(f"rebuild {fact.who} with -lmkl_rt, after this", from_log.with_found(fact, "libmkl_rt.so*", link)),
-            conda
-            and fix("if OpenBLAS took MKL's place, install MKL again", Install(conda, (Pin("libblas", "*", "*mkl"),))),
+            fix(f"rebuild {fact.who} with -lmkl_rt, after this", link),
+            installs.with_conda(fact.setup, "if OpenBLAS took MKL's place, install MKL again", CONDA_MKL_BLAS),
             fix("rebuild without -DUSE_MKL or oneDNN's MKL switch, which turn these calls on"),
         ],
         cautions=[cautions.NO_OTHER_BLAS],
@@ -76,9 +75,9 @@ def _install_and_link(fact: MissingSymbols, replaced: list[str]) -> Fix | None:
     installer = fact.setup.installer
     registry = installer.registry if installer else ""
     for release in (one for one in installs.sufficient("mkl", symbols=fact.lacking) if registry in one.pins):
-        install = installs.install(fact.setup, [release])
+        install = installs.pin(fact.setup, [release])
         name = next(name for name in release.files if name.startswith("libmkl_rt."))
         dispatcher = Library(f"{fact.setup.prefix}/lib/{name}")
         linked = install and relink.link_to(fact.setup, fact.needed_by, dispatcher, replaced, install.actions)
-        return linked and linked._replace(summary=f"install {release} and {linked.summary}")
+        return linked and linked.introduced(f"install {release} and ")
     return None

@@ -11,7 +11,7 @@ Get down to one: have MKL thread through GNU OpenMP, or install the packages fro
 
 from collections.abc import Iterator
 
-from mkldoctor.actions import Install, Pin
+from mkldoctor.atlas.packages import CONDA_LLVM_OPENMP
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
@@ -19,7 +19,7 @@ from mkldoctor.load.facts import SeveralOpenMp
 from mkldoctor.loader.outcomes import Step
 from mkldoctor.logs.messages.openmp import SecondOpenMp
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import relink, search_path
+from mkldoctor.rules.fixes import installs, relink, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -45,7 +45,6 @@ def several(fact: SeveralOpenMp) -> Finding:
 @rule.on(SecondOpenMp)
 def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
     with_llvm = any(name.startswith("libomp") for name in fact.runtimes)
-    conda = fact.setup.conda
     names = list(dict.fromkeys(fact.runtimes))
     what = f"two OpenMP runtimes, {listed(names)}" if len(names) > 1 else f"two copies of {''.join(names) or 'OpenMP'}"
     return rule.finding(
@@ -62,7 +61,7 @@ def said_by_the_runtime(fact: SecondOpenMp) -> Finding:
         fixes=[
             fix("have MKL thread through GNU OpenMP", fact.setup.export("MKL_THREADING_LAYER", "GNU")),
             fix("have MKL run on one thread", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),
-            conda and fix("use LLVM's runtime for everything", Install(conda, (Pin("_openmp_mutex", "*", "*_llvm"),))),
+            installs.with_conda(fact.setup, "use LLVM's runtime for everything", CONDA_LLVM_OPENMP),
             _ONE_SOURCE,
         ],
         cautions=[cautions.NO_DUPLICATE_OK],

@@ -10,7 +10,7 @@ cure.
 import re
 
 from mkldoctor.atlas.glossary import describe_library
-from mkldoctor.atlas.packages import PACKAGES
+from mkldoctor.atlas.packages import runtime_packages
 from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
@@ -21,7 +21,8 @@ from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log, installs, relink
+from mkldoctor.rules.evidence import checks
+from mkldoctor.rules.fixes import installs, relink, search_path
 
 rule = Rule(__name__)
 _RUNTIMES = {"libmkl_intel_thread": ("libiomp5.so", "-liomp5"), "libmkl_gnu_thread": ("libgomp.so.1", "-lgomp")}
@@ -40,7 +41,7 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
     def swap(other: str) -> Library:
         return Library(layer.path.replace(stem(layer.path), other))
 
-    install = None if copies else installs.install(setup, installs.sufficient("intel-openmp", [runtime]))
+    install = None if copies else installs.pin(setup, installs.sufficient("intel-openmp", [runtime]))
     return rule.finding(
         fact,
         f"{fact.headline}: {layer.name} needs {runtime}, and nothing loads it",
@@ -78,7 +79,6 @@ def layer_does_not_load(fact: MklCannotLoad) -> Finding | None:
 
 def _maybe_without_runtime(fact: LoadMessage, layer: str) -> Finding:
     runtime, flag = _RUNTIMES[stem(layer)]
-    product = "intel-openmp" if runtime == "libiomp5.so" else "gnu-openmp"
     relinked = fix(f"if it links the layers one by one, rebuild with -Wl,--no-as-needed {flag} after them")
     # Interpreters reach MKL through libmkl_rt, which opens the runtime itself if it can find it.
     program = fact.program if isinstance(fact, SymbolNotFound) else None
@@ -88,13 +88,13 @@ def _maybe_without_runtime(fact: LoadMessage, layer: str) -> Finding:
         f"{layer} needs the OpenMP runtime {runtime}, does not declare it, and nothing loads it",
         evidence=[
             describe_library(stem(runtime)),
-            Evidence.check_by(from_log.find(runtime), "shows whether it is there"),
+            checks.find(runtime, "shows whether it is there"),
         ],
         fixes=[
             fix(f"add {runtime} to the bundle, beside {layer}") if fact.clues.has(Clue.BUNDLE) else None,
             relinked if is_own_program else None,
-            fix(f"let libmkl_rt find {runtime}", from_log.find_and_reach(fact, runtime)),
-            *from_log.install(fact.clues, PACKAGES[product])[:1],
+            fix(f"let libmkl_rt find {runtime}", search_path.put_found_first(fact, runtime)),
+            *installs.install(fact.setup, runtime_packages(runtime))[:1],
             fix("have libmkl_rt do without OpenMP", fact.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")),
             relinked,
         ],

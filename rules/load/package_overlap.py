@@ -6,7 +6,7 @@ which takes the other's files along.
 Remove the one that is not wanted, then reinstall the other, since removing either deletes the shared files.
 """
 
-from mkldoctor.actions import Install, Uninstall
+from mkldoctor.actions.packages import Install, Uninstall
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.load.facts import PackageOverlap

@@ -7,14 +7,13 @@ like.
 Remove the entry. If the program then fails, `mkldoctor check` says what it really needs.
 """
 
-from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.load.facts import IgnoredPreloads
 from mkldoctor.loader.outcomes import Step
 from mkldoctor.logs.messages.unusable_library import PreloadRefused
 from mkldoctor.rules.fixes import search_path
-from mkldoctor.text import listed, quote
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
@@ -42,7 +41,6 @@ def ignored(fact: IgnoredPreloads) -> Finding:
 
 @rule.on(PreloadRefused)
 def said_to_be_ignored(fact: PreloadRefused) -> Finding:
-    without = f"""printf %s "$LD_PRELOAD" | tr ' :' '\\n\\n' | grep -vxF -e {quote(fact.file or "")} | paste -sd:"""
     return rule.finding(
         fact,
         f"{fact.source} names {fact.file}, which the loader cannot load and ignores",
@@ -51,7 +49,7 @@ def said_to_be_ignored(fact: PreloadRefused) -> Finding:
             "MKL 2021 and later install names such as libmkl_core.so.2." if "libmkl_" in fact.name else None,
         ],
         fixes=[
-            fix("drop that entry", Run(f'export LD_PRELOAD="$({without})"'))
+            fix("drop that entry", search_path.take_out(fact.setup, "LD_PRELOAD", [fact.file or ""]))
             if fact.source == "LD_PRELOAD"
             else fix(f"remove that line from {fact.source}")
         ],

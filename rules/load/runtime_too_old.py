@@ -8,21 +8,24 @@ Install a newer runtime in the environment. Overwriting the system's copy can br
 
 import posixpath
 
-from mkldoctor.actions import Install, Installer, Pin, Run
-from mkldoctor.atlas.packages import PACKAGES
-from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.actions.packages import Install, Upgrade
+from mkldoctor.atlas.gcc_versions import GCC_OF_VERSION
+from mkldoctor.atlas.installers import Installer
+from mkldoctor.atlas.packages import CONDA_GNU_OPENMP, Pin, pins_in, runtime_packages
+from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import releases_with_file
-from mkldoctor.atlas.runtimes import GCC_OF_VERSION
+from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbolVersions
 from mkldoctor.logs.messages.missing_symbol import VersionNotFound
 from mkldoctor.rules import cautions
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs
-from mkldoctor.text import command_line, listed, quote, version_key
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs
+from mkldoctor.text import listed, quote, version_key
 
 rule = Rule(__name__)
+_REAL_LIBGOMP = "switch from LLVM's stand-in to the real libgomp"
 
 
 @rule.on(MissingSymbolVersions)
@@ -42,8 +45,8 @@ def no_newer_copy(fact: MissingSymbolVersions) -> Finding | None:
         ],
         fixes=[
             _real_libgomp(fact),
-            installs.install(fact.setup, having[::-1], loaded) if fact.setup.conda else None,
-            _upgrade(fact),
+            installs.pin(fact.setup, having[::-1], loaded) if fact.setup.conda else None,
+            _upgrade(fact.setup, loaded),
             fix(f"rebuild {fact.needed_by[0].name} with this machine's compiler, or use a newer base image"),
         ],
         likelihood=Likelihood.LOW,
@@ -54,8 +57,8 @@ def no_newer_copy(fact: MissingSymbolVersions) -> Finding | None:
 def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
     if not fact.is_runtime:
         return None
-    product, name = product_of(fact.library), posixpath.basename(fact.library)
-    package = PACKAGES.get(product.key, {}).get("conda") if product else "libgcc-ng"
+    name = posixpath.basename(fact.library)
+    pins = pins_in(runtime_packages(name), "conda")
     newest = max(fact.versions, key=version_key)
     conda = fact.setup.conda
     return rule.finding(
@@ -64,10 +67,10 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         evidence=[
             f"{newest} came with GCC {GCC_OF_VERSION[newest]}" if newest in GCC_OF_VERSION else None,
             "If it is a link to libgomp, that is the cause." if stem(name) in ("libiomp5", "libomp") else None,
-            Evidence.check_by(from_log.find(name, having=newest), "finds no copy that has it"),
+            checks.find(name, "finds no copy that has it", having=newest),
         ],
         fixes=[
-            _newest(conda, package) if conda and package else None,
+            _newest(conda, pins) if conda and pins else None,
             fix(f"rebuild {fact.who} with this machine's compiler, or use a newer base image or compiler module"),
         ],
         cautions=[cautions.NO_SYSTEM_COPY],
@@ -76,15 +79,14 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
 
 @rule.on(VersionNotFound)
 def stand_in_for_libgomp(fact: VersionNotFound) -> Finding | None:
-    conda = fact.setup.conda
-    if not (conda and stem(fact.library) == "libgomp" and from_log.is_in_environment(fact, fact.library)):
+    if not (stem(fact.library) == "libgomp" and fact.setup.is_in_conda(fact.library)):
         return None
     return rule.finding(
         fact,
         "this environment's libgomp.so.1 is a link to LLVM's OpenMP, a different library that lacks "
         f"{fact.versions[0]}",
         evidence=[Evidence.check_by(f"readlink -f {quote(posixpath.normpath(fact.library))}", "ends in libomp.so")],
-        fixes=[_gnu_mutex(conda)],
+        fixes=[installs.with_conda(fact.setup, _REAL_LIBGOMP, CONDA_GNU_OPENMP)],
         likelihood=Likelihood.HIGH if fact.versions[0].startswith(("OACC", "GOACC")) else Likelihood.MEDIUM,
         variant="llvm",
     )
@@ -94,23 +96,16 @@ def _real_libgomp(fact: MissingSymbolVersions) -> Fix | None:
     conda, loaded = fact.setup.conda, fact.loaded
     if not (conda and loaded and loaded.name.startswith("libgomp") and "libomp" in loaded.real_path):
         return None
-    return _gnu_mutex(conda)
+    return installs.with_conda(fact.setup, _REAL_LIBGOMP, CONDA_GNU_OPENMP)
 
 
-def _upgrade(fact: MissingSymbolVersions) -> Fix | None:
-    owner = fact.loaded.owner if fact.loaded else None
-    product = product_of(fact.loaded.path) if fact.loaded else None
-    if owner and not owner.installer.is_system:
-        return fix(f"upgrade {owner.pin.name}", Run(command_line(installs.upgrade(owner.installer, owner.pin.name))))
-    name = PACKAGES.get(product.key, {}).get("conda") if product else None
-    return fix(f"install {name}", Install(fact.setup.conda, (Pin(name),))) if fact.setup.conda and name else None
+def _upgrade(setup: Setup, loaded: Library) -> Fix | None:
+    if loaded.owner and not loaded.owner.installer.is_system:
+        return installs.upgrade(loaded.owner)
+    pins = pins_in(runtime_packages(loaded.name), "conda")
+    return installs.with_conda(setup, f"install {pins[0].name}", pins[0]) if pins else None
 
 
-def _newest(conda: Installer, package: str) -> Fix:
+def _newest(conda: Installer, pins: tuple[Pin, ...]) -> Fix:
     """Installing leaves an old one as it is, and updating refuses one that is not there."""
-    update = Run(command_line(installs.upgrade(conda, package)))
-    return fix(f"install the newest {package}", Install(conda, (Pin(package),)), update)
-
-
-def _gnu_mutex(conda: Installer) -> Fix:
-    return fix("switch from LLVM's stand-in to the real libgomp", Install(conda, (Pin("_openmp_mutex", "*", "*_gnu"),)))
+    return fix(f"install the newest {pins[0].name}", Install(conda, pins), Upgrade(conda, pins[0].name))

@@ -11,7 +11,10 @@ the newest release system-wide just adds one more copy.
 import posixpath
 from collections.abc import Iterator
 
-from mkldoctor.actions import EditElf, Run, SetVariable
+from mkldoctor.actions.computed_variables import ComputeVariable
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.lookups import CompilerFile
+from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.discovery.facts import Library
@@ -21,9 +24,9 @@ from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols, WrongCopy
 from mkldoctor.loader.outcomes import Route, Step
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, VersionNotFound
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, search_path
-from mkldoctor.text import quote, version_key
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import search_path
+from mkldoctor.text import version_key
 
 rule = Rule(__name__)
 _LIBRARIES = {
@@ -66,13 +69,14 @@ def said_to_lack_a_symbol(fact: SymbolNotFound) -> Finding | None:
         fact,
         f"{fact.who} loads a different copy of {title} than it was built with, one without {demangle(fact.symbol)}",
         evidence=[
-            *from_log.histories(fact.symbol),
-            Evidence.check_by(
-                from_log.loaded_copies(fact, "mkl|dnnl|blas|omp"), "shows a stray copy, as from oneAPI or /usr/local"
-            ),
+            *load_evidence.histories(fact.symbol),
+            checks.loaded_copies(fact, "mkl|dnnl|blas|omp", "shows a stray copy, as from oneAPI or /usr/local"),
         ],
         fixes=[
-            fix("put a copy that has it first on the library path", from_log.find_and_reach(fact, files, fact.symbol)),
+            fix(
+                "put a copy that has it first on the library path",
+                search_path.put_found_first(fact, files, fact.symbol),
+            ),
             fix("take the stray copy off LD_LIBRARY_PATH, or remove it and run ldconfig"),
         ],
         cautions=["Installing the newest release system-wide only adds one more copy."],
@@ -86,24 +90,23 @@ def said_to_lack_a_version(fact: VersionNotFound) -> Finding | None:
         return None
     name, newest = posixpath.basename(fact.library), max(fact.versions, key=version_key)
     prefix = fact.setup.prefix if fact.setup.conda else None
-    in_environment = from_log.is_in_environment(fact, fact.library)
-    fixes = [fix("put a copy that has it first on the library path", from_log.find_and_reach(fact, name, newest))]
+    in_environment = fact.setup.is_in_conda(fact.library)
+    fixes = [fix("put a copy that has it first on the library path", search_path.put_found_first(fact, name, newest))]
     if prefix and not in_environment:
-        command = from_log.python(fact.clues)
         fixes = [
             fix(
                 "start Python with the environment's copy",
-                SetVariable("LD_PRELOAD", f"{prefix}/lib/{name}", only_for=command),
+                SetVariable("LD_PRELOAD", f"{prefix}/lib/{name}", only_for=(fact.setup.python,)),
             ),
             fix(f"import {fact.package or 'it'} before any pip wheel, and keep system folders off LD_LIBRARY_PATH"),
         ]
     elif in_environment:
-        newer = f'LD_PRELOAD="$(gcc -print-file-name={quote(name)})" {from_log.python(fact.clues)}'
-        fixes = [fix("start Python with the copy of the compiler that built it", Run(newer))]
+        newer = ComputeVariable("LD_PRELOAD", (CompilerFile(name),), only_for=(fact.setup.python,))
+        fixes = [fix("start Python with the copy of the compiler that built it", newer)]
     return rule.finding(
         fact,
         f"the older {posixpath.normpath(fact.library)} is loaded first, and shadows a copy that has {newest}",
-        evidence=[Evidence.check_by(from_log.find(name, having=newest), "finds such a copy")],
+        evidence=[checks.find(name, "finds such a copy", having=newest)],
         fixes=fixes,
         cautions=["Do not overwrite or relink the system's copy: every other program depends on it."],
         likelihood=Likelihood.HIGH if prefix and not in_environment else Likelihood.LOW,

@@ -15,8 +15,8 @@ from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingLibrary
 from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 from mkldoctor.rules import cautions
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs, search_path
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs, search_path
 
 rule = Rule(__name__)
 
@@ -61,13 +61,13 @@ def said_to_be_missing(fact: LibraryNotOpened) -> Finding | None:
         fact,
         f"{fact.who} needs {name}, from {spans(known) or 'one generation'}, and another generation is installed",
         evidence=[
-            Evidence.check_by(
-                from_log.find(f"{stem(name)}.so*"),
+            checks.find(
+                f"{stem(name)}.so*",
                 "shows only other suffixes; if this very name is there, its folder is missing from the library path",
             )
         ],
         fixes=[
-            *from_log.pin(fact.clues, known[::-1], conda_first=True),
+            *installs.pins(fact.setup, known[::-1], conda_first=True),
             fix(f"upgrade or rebuild {fact.who} for the {product.title} that is installed"),
         ],
         cautions=[cautions.NO_SONAME_LINK],

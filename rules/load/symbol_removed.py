@@ -11,11 +11,11 @@ from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.finding import Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 
@@ -55,12 +55,12 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         evidence=[
             describe_symbol(fact.symbol, fact.family),
             f"it is in {known}",
-            Evidence.check_by(from_log.listing(fact.clues, "mkl", conda_first=True), "shows the installed release")
+            checks.installed_version(fact.setup, "mkl", "shows the installed release", conda_first=True)
             if is_mkl
-            else Evidence.check_by(from_log.loaded_copies(fact, "mkldnn|dnnl"), "shows the only copy on the machine"),
+            else checks.loaded_copies(fact, "mkldnn|dnnl", "shows the only copy on the machine"),
         ],
         fixes=[
-            *from_log.pin(fact.clues, known.having[::-1], conda_first=True),
+            *installs.pins(fact.setup, known.having[::-1], conda_first=True),
             fix(f"move to a build of {fact.package or fact.who} that brings its own MKL, as PyTorch's wheels do")
             if is_mkl
             else fix(f"rebuild {fact.who} with the oneDNN that it pins, usually a submodule"),

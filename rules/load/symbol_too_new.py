@@ -13,11 +13,11 @@ from mkldoctor.atlas.releases import Release
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Evidence, Finding, Likelihood, fix
+from mkldoctor.finding import Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 
@@ -58,10 +58,10 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         f"the installed {PRODUCTS[fact.family].title} is too old to have {demangle(fact.symbol)}",
         evidence=[
             f"it is in {known}",
-            Evidence.check_by(from_log.loaded_copies(fact, "mkl|dnnl"), f"shows a release older than {first.version}"),
+            checks.loaded_copies(fact, "mkl|dnnl", f"shows a release older than {first.version}"),
         ],
         fixes=[
-            *(from_log.pin(fact.clues, _first_generation(known.having)) if fact.family == "mkl" else ()),
+            *(installs.pins(fact.setup, _first_generation(known.having)) if fact.family == "mkl" else ()),
             fix(f"upgrade to {first} or later, or rebuild {fact.who} with the headers of the installed release"),
         ],
         likelihood=Likelihood.MEDIUM if known.before else Likelihood.LOW,

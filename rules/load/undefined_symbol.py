@@ -14,8 +14,8 @@ from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, relink
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs, relink, search_path, variables
 
 rule = Rule(__name__)
 _FLAGS_BY_NAME = {
@@ -82,21 +82,21 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
         return None
     flags = next((flags for start, flags in _FLAGS_BY_NAME.items() if symbol.startswith(start)), None)
     flags = flags or _LINK_FLAGS[fact.family or ""]
-    package = fact.package
-    wheel = from_log.reinstall(fact.clues, package, by_pip=True) if package in ("numpy", "scipy") else None
+    owner = installs.owner_of_module(fact.setup, fact.package, as_wheel=True)
+    wheel = installs.reinstall(owner, installs.ONLY_WHEELS) if fact.package in ("numpy", "scipy") else None
     return rule.finding(
         fact,
         f"{fact.who} was linked without the library that defines {demangle(symbol)}",
         evidence=[
             describe_symbol(symbol, fact.family or ""),
             "Some distributions' BLAS and OpenBLAS lack the C interface." if symbol.startswith("cblas_") else None,
-            Evidence.check_by(from_log.loaded_copies(fact, "blas|lapack|dnn|omp|mkl"), "lists no library that has it"),
+            checks.loaded_copies(fact, "blas|lapack|dnn|omp|mkl", "lists no library that has it"),
         ],
         fixes=[
             wheel and wheel._replace(summary="use the binary wheel, which brings its own OpenBLAS"),
             fix(
                 f"rebuild {fact.who} with {flags} on its link line",
-                from_log.add_flags(f"-Wl,--no-as-needed {flags.split()[0]}"),
+                variables.add_link_flags(f"-Wl,--no-as-needed {flags.split()[0]}"),
             ),
         ],
         cautions=["Installing the library changes nothing until the file is linked to it."],
@@ -112,15 +112,11 @@ def built_with_other_options(fact: SymbolNotFound) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.who} loads a different build of oneDNN: only one made with {option} has {demangle(fact.symbol)}",
-        evidence=[
-            Evidence.check_by(
-                from_log.loaded_copies(fact, "dnn"), "shows a packaged copy in place of the project's own"
-            )
-        ],
+        evidence=[checks.loaded_copies(fact, "dnn", "shows a packaged copy in place of the project's own")],
         fixes=[
             fix(
                 "put a build that has it first on the library path",
-                from_log.find_and_reach(fact, "libdnnl.so*", fact.symbol),
+                search_path.put_found_first(fact, "libdnnl.so*", fact.symbol),
             ),
             fix(f"rebuild oneDNN with {option}"),
         ],

@@ -16,8 +16,8 @@ from mkldoctor.loader.outcomes import Route, Step
 from mkldoctor.logs.clues import Clue
 from mkldoctor.logs.messages.installer import PackagesUnavailable
 from mkldoctor.logs.messages.unusable_library import WrongMachine
-from mkldoctor.rules.evidence import load_evidence
-from mkldoctor.rules.fixes import from_log, installs, search_path
+from mkldoctor.rules.evidence import checks, load_evidence
+from mkldoctor.rules.fixes import installs, search_path
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -64,11 +64,11 @@ def said_to_be_foreign(fact: WrongMachine) -> Finding:
             if "mkl" in name
             else None,
             Evidence.check_by(
-                f"uname -m; file -L {from_log.path_of(fact) or ''}".removesuffix("; file -L "), "shows the machine"
+                f"uname -m; file -L {checks.path_of(fact) or ''}".removesuffix("; file -L "), "shows the machine"
             ),
         ],
         fixes=[
-            fix("put the 64-bit copy first on the library path", from_log.find_and_reach(fact, name))
+            fix("put the 64-bit copy first on the library path", search_path.put_found_first(fact, name))
             if fact.bits == 32 and fact.file and not fact.was_skipped
             else None,
             fix("name the folder for this architecture after -L or in LD_LIBRARY_PATH: for x86-64, lib/intel64 or lib"),

@@ -10,13 +10,12 @@ Check the data and the shapes. If small, finite problems fail too, see `integer-
 import re
 from dataclasses import dataclass
 
-from mkldoctor.actions import Run
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.blas_arguments import Argument, ArgumentsRefused
 from mkldoctor.logs.patterns import PatternTable
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.evidence import checks
 
 rule = Rule(__name__)
 patterns = PatternTable()
@@ -66,13 +65,13 @@ def not_finite(fact: ArgumentsRefused) -> Finding | None:
         f"the matrix given to {argument.routine} holds NaN or infinity",
         evidence=[
             f"LAPACK blames {argument} when the data is not finite, or overflows while it is scaled",
-            Evidence.check_by(f"{from_log.python(fact.clues)} -c '{probe}'", "works, so the library is sound"),
+            checks.python(fact.setup, probe, "works, so the library is sound"),
         ],
         fixes=[
             fix("test the inputs with numpy.isfinite(a).all() or torch.isfinite, and drop or repair the bad rows"),
             fix(
                 "stop where NumPy first makes such a value; in training, look for a loss that diverges",
-                Run("export PYTHONWARNINGS=error::RuntimeWarning"),
+                fact.setup.export("PYTHONWARNINGS", "error::RuntimeWarning"),
             ),
         ],
         cautions=[_SOUND],

@@ -11,12 +11,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
+from mkldoctor.atlas.packages import INTEL_OPENMP
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.openmp import OpenMpAssertion
 from mkldoctor.logs.patterns import PatternTable
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.evidence import checks
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 patterns = PatternTable()
@@ -92,10 +94,10 @@ def faulty_handler(fact: OpenMpAssertion) -> Finding | None:
     return rule.finding(
         fact,
         "Intel's OpenMP aborted in a forked worker, a known fault of intel-openmp 2019.5",
-        evidence=[Evidence.check_by(from_log.listing(fact.clues, "openmp"), "shows the release")],
+        evidence=[checks.installed_version(fact.setup, "openmp", "shows the release")],
         fixes=[
             fix("do not restart the runtime in a forked child", fact.setup.export("KMP_INIT_AT_FORK", "FALSE")),
-            from_log.upgrade(fact.clues, "intel-openmp", "to a release without the fault"),
+            installs.upgrade(installs.guessed_owner(fact.setup, INTEL_OPENMP), "to a release without the fault"),
             _SPAWN,
         ],
     )

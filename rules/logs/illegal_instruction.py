@@ -10,12 +10,13 @@ Use a build with a lower baseline, pass the host's CPU through to the virtual ma
 from dataclasses import dataclass
 from re import Match
 
-from mkldoctor.actions import Install, Pin, Run
+from mkldoctor.atlas.packages import CONDA_OPENBLAS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.logs.clues import Clue
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable, ReaderState
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 patterns = PatternTable()
@@ -74,7 +75,6 @@ def _instructions_lacking(match: Match[str], state: ReaderState) -> Message:
 @rule.on(IllegalInstruction)
 def baseline_too_high(fact: IllegalInstruction) -> Finding:
     who = "MKL" if fact.by_mkl else next(iter(fact.clues.packages), "a prebuilt binary")
-    conda = fact.setup.conda if fact.by_mkl else None
     return rule.finding(
         fact,
         f"{who} needs {fact.needs or 'an instruction set such as AVX or AVX2'}, which this CPU lacks",
@@ -83,8 +83,9 @@ def baseline_too_high(fact: IllegalInstruction) -> Finding:
             None if fact.by_mkl else "`gdb -ex run -ex bt --args` in front of the command names the library.",
         ],
         fixes=[
-            conda
-            and fix("use OpenBLAS, which runs on older CPUs", Install(conda, (Pin("libblas", "*", "*openblas"),))),
+            installs.with_conda(fact.setup, "use OpenBLAS, which runs on older CPUs", CONDA_OPENBLAS)
+            if fact.by_mkl
+            else None,
             fix("use an older release or a build with a lower baseline, or build from source on this machine"),
         ],
         cautions=[
@@ -115,16 +116,14 @@ def hidden_by_hypervisor(fact: IllegalInstruction) -> Finding:
 def built_elsewhere(fact: IllegalInstruction) -> Finding | None:
     if fact.by_mkl:
         return None
-    flags = "-march=x86-64 -mtune=generic"
+    flags = (fact.setup.export(name, "-march=x86-64 -mtune=generic") for name in ("CFLAGS", "CXXFLAGS"))
     return rule.finding(
         fact,
         "it was compiled with -march=native on another machine, whose CPU is newer",
         evidence=[
             Evidence.check("it runs where it was built, as on a login node or an image builder, and fails elsewhere")
         ],
-        fixes=[
-            fix("rebuild for the oldest CPU that it must run on", Run(f"export CFLAGS='{flags}' CXXFLAGS='{flags}'"))
-        ],
+        fixes=[fix("rebuild for the oldest CPU that it must run on", *flags)],
         likelihood=Likelihood.LOW,
         variant="march-native",
     )

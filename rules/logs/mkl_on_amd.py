@@ -7,7 +7,7 @@ avoids MKL on AMD by design.
 Measure it against OpenBLAS or BLIS with `mkldoctor bench`, and keep the faster.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.clues import Clue
@@ -30,7 +30,10 @@ def generic_kernels(fact: SlowPathSign) -> Finding | None:
             "Overriding mkl_serv_intel_cpu_true is unsupported, and does not work with every release.",
         ],
         fixes=[
-            fix("measure MKL against OpenBLAS and BLIS on this CPU, and keep the faster", Run("mkldoctor bench")),
+            fix(
+                "measure MKL against OpenBLAS and BLIS on this CPU, and keep the faster",
+                Diagnostic(("mkldoctor", "bench")),
+            ),
             fix("upgrade to a newer MKL, which has Zen kernels for more routines"),
         ],
         cautions=["MKL_DEBUG_CPU_TYPE=5 has done nothing since MKL 2020.1."],

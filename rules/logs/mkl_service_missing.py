@@ -8,12 +8,13 @@ Install `mkl-service`, or run `python -c 'import mkl'` to see the real error.
 
 from dataclasses import dataclass
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.atlas.packages import MKL_SERVICE
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 patterns = PatternTable()
@@ -46,13 +47,13 @@ patterns.means(
 
 @rule.on(MklServiceMissing)
 def not_importable(fact: MklServiceMissing) -> Finding:
-    probe = f"{from_log.python(fact.clues)} -c 'import mkl' 2>&1 | mkldoctor explain -"
+    probe = Diagnostic(("mkldoctor", "check", "--python", fact.setup.python, "--import", "mkl"))
     return rule.finding(
         fact,
         "the Python module mkl, which comes from the package mkl-service, cannot be imported",
         fixes=[
-            *from_log.install(fact.clues, {"pypi": "mkl-service", "conda": "mkl-service"}),
-            fix("if it is installed, see why it fails", Run(probe)) if fact.is_warning else None,
+            *installs.install(fact.setup, MKL_SERVICE),
+            fix("if it is installed, see why it fails", probe) if fact.is_warning else None,
         ],
         severity="warning" if fact.is_warning else "error",
     )

@@ -9,12 +9,13 @@ Ask for fewer threads, turn pinning off, or give the container what is missing.
 
 from dataclasses import dataclass
 
+from mkldoctor.atlas.packages import INTEL_OPENMP
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.openmp import OpenMpAssertion, ThreadsRefused
 from mkldoctor.logs.patterns import PatternTable
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.fixes import installs
 
 rule = Rule(__name__)
 patterns = PatternTable()
@@ -60,7 +61,7 @@ def assertion(fact: OpenMpAssertion) -> Finding:
         evidence=[Evidence.check_by("nproc; nproc --all", "prints two different numbers under such a restriction")],
         fixes=[
             fix("stop it from pinning threads", fact.setup.export("KMP_AFFINITY", "disabled")),
-            from_log.upgrade(fact.clues, "intel-openmp", "to one that knows newer CPUs"),
+            installs.upgrade(installs.guessed_owner(fact.setup, INTEL_OPENMP), "to one that knows newer CPUs"),
         ],
     )
 

@@ -18,7 +18,7 @@ from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.patterns import PatternTable, ReaderState, file_before
 from mkldoctor.rules import cautions
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.fixes import variables
 
 rule = Rule(__name__)
 patterns = PatternTable()
@@ -53,7 +53,7 @@ def loaded_too_late(fact: StaticTlsSpent) -> Finding:
             fix(f"import {package} first, before any other compiled package"),
             fix(
                 "enlarge the reserve, with glibc 2.32 or later",
-                from_log.prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384"),
+                variables.prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384"),
             ),
         ],
         cautions=[cautions.NO_NEW_GLIBC],
@@ -66,10 +66,8 @@ def _preload(fact: StaticTlsSpent) -> Fix | None:
     summary = "preload that very file, in the shell that starts the program"
     if "/" in fact.file:
         path = posixpath.normpath(fact.file)
-        return None if " " in path else fix(summary, from_log.prepend("LD_PRELOAD", path))  # the loader splits there
+        return None if " " in path else fix(summary, variables.prepend("LD_PRELOAD", path))  # the loader splits there
     if "-" in fact.name:  # a wheel's copy, which the loader cannot find by name
-        return fix(
-            summary, from_log.with_found(fact, fact.name, 'export LD_PRELOAD="$found${LD_PRELOAD:+:$LD_PRELOAD}"')
-        )
+        return fix(summary, variables.prepend("LD_PRELOAD", variables.nearest(fact, fact.name)))
     folder = f"{fact.setup.prefix}/lib/" if fact.setup.conda and fact.setup.prefix else ""
-    return fix(summary, from_log.prepend("LD_PRELOAD", folder + fact.name))
+    return fix(summary, variables.prepend("LD_PRELOAD", folder + fact.name))

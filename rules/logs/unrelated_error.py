@@ -20,7 +20,8 @@ from mkldoctor.logs.messages.missing_library import LibraryNotOpened
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, VersionNotFound
 from mkldoctor.logs.messages.openmp import ThreadsRefused
 from mkldoctor.logs.patterns import PatternTable
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.evidence import checks
+from mkldoctor.rules.fixes import installs
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
@@ -50,9 +51,7 @@ def foreign_symbol(fact: SymbolNotFound) -> Finding | None:
         demangle(fact.symbol),
         [outermost_name(fact.symbol) or fact.symbol, stem(fact.name)],
         f"rebuild or reinstall {fact.who} against the libraries that are installed",
-        Evidence.check_by(f"ldd -r {path}", "shows which copies it loads")
-        if (path := from_log.path_of(fact))
-        else None,
+        Evidence.check_by(f"ldd -r {path}", "shows which copies it loads") if (path := checks.path_of(fact)) else None,
     )
 
 
@@ -114,14 +113,14 @@ def threads_forbidden(fact: ThreadsRefused) -> Finding | None:
     )
 
 
-def _blame(fact: Message, what: str, names: Sequence[str], remedy: str, tell: str | None = None) -> Finding:
+def _blame(fact: Message, what: str, names: Sequence[str], remedy: str, check: Evidence | None = None) -> Finding:
     owner = next(filter(None, map(other_project_of, names)), None)
     what = what if len(what) < 120 else f"{what[:117]}..."
     if not owner:
-        return rule.finding(fact, f"{_NOT_OURS}: none of them has {what}", evidence=[tell], fixes=[fix(remedy)])
+        return rule.finding(fact, f"{_NOT_OURS}: none of them has {what}", evidence=[check], fixes=[fix(remedy)])
     return rule.finding(
         fact,
         f"{_NOT_OURS}: {what} belongs to {owner.title}",
-        evidence=[owner.cause, tell],
-        fixes=from_log.install(fact.clues, owner.packages) or [fix(owner.remedy)],
+        evidence=[owner.cause, check],
+        fixes=installs.install(fact.setup, owner.packages) or [fix(owner.remedy)],
     )

@@ -5,7 +5,7 @@ MKL then says `Cannot load .../libtorch_cpu.so` or `Cannot load <mkl-loader>`, a
 Change to a folder that exists, and start the program again.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.shell import ReenterFolder
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
@@ -21,6 +21,6 @@ def cannot_load_itself(fact: MklCannotLoad) -> Finding | None:
         fact,
         f"the current working directory was probably deleted, so the MKL inside {fact.names[0]} cannot locate itself",
         evidence=[Evidence.check_by("/bin/pwd", "fails in that shell, as getcwd does")],
-        fixes=[fix("enter the folder anew, or another, and start again", Run('cd "$PWD" || cd'))],
+        fixes=[fix("enter the folder anew, or another, and start again", ReenterFolder())],
         cautions=["Reinstalling changes nothing: the file is there."],
     )

@@ -10,16 +10,18 @@ Install a build that has it, or rebuild with the option on. MKL exists only for 
 
 import re
 
-from mkldoctor.actions import Install, Pin, Run, Uninstall
+from mkldoctor.actions.packages import Install, Uninstall
 from mkldoctor.atlas.frameworks import FRAMEWORKS
+from mkldoctor.atlas.packages import Pin
 from mkldoctor.atlas.switches import MXNET_HAS_ONEDNN_FROM, SWITCHES
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Evidence, Finding, Fix, fix
+from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.logs.messages.unused_backend import BackendMissing
-from mkldoctor.rules.fixes import from_log
+from mkldoctor.rules.evidence import checks
+from mkldoctor.rules.fixes import installs
 from mkldoctor.runtime.facts import UnmetExpectation
-from mkldoctor.text import listed, quote, version_key
+from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
 
@@ -78,17 +80,17 @@ def not_compiled_in(fact: BackendMissing) -> Finding:
     project = fact.project or next(imported, None)
     package, probe, switches = _PROJECTS.get(project or "", (None, None, f"{fact.backend} turned on"))
     pip = fact.setup.pip
-    official = package and pip and Install(pip, (Pin(package),)).commands()[0]
+    official = package and pip and Install(pip, (Pin(package),), options=("--force-reinstall", *installs.ONLY_WHEELS))
     return rule.finding(
         fact,
         f"this build of {project or 'the program'} was compiled without {fact.backend}",
         evidence=[
-            probe and Evidence.check_by(f"{from_log.python(fact.clues)} -c {quote(probe)}", "lists what was built in"),
+            probe and checks.python(fact.setup, probe, "lists what was built in"),
             "Builds for Arm and POWER never have MKL; newer releases use other libraries there.",
         ],
         fixes=[
             fix(f"rebuild it from source with {switches}"),
-            fix("replace it with the official prebuilt wheel", Run(f"{official} --force-reinstall --only-binary :all:"))
+            fix("replace it with the official prebuilt wheel", official)
             if official
             else fix("use another build, such as the official wheel"),
         ],

@@ -9,16 +9,20 @@ Choose conda's MKL variant, or link the caller to `libmkl_rt`. `mkldoctor bench`
 import re
 from collections.abc import Iterator
 
-from mkldoctor.actions import Action, Install, Installer, Pin, Run, SetVariable, Uninstall
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.packages import Install, Uninstall
+from mkldoctor.actions.variables import SetVariable
+from mkldoctor.atlas.installers import Installer
+from mkldoctor.atlas.packages import ANACONDA_MKL_BLAS, CONDA_MKL_BLAS, MKL_DEVELOPMENT, Pin
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Library, Owner, Setup
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
-from mkldoctor.rules.fixes.installs import install, sufficient
+from mkldoctor.rules.fixes import installs
 from mkldoctor.rules.fixes.relink import link_to
 from mkldoctor.rules.fixes.search_path import take_out
 from mkldoctor.runtime.facts import OtherBlas, UnmetExpectation
-from mkldoctor.text import command_line, listed
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _BUILT_WITH_MESON = ("numpy", "scipy")
@@ -69,9 +73,9 @@ def _fixes(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
 
 def _conda_variant(conda: Installer, chooser: Owner | None, wheels: list[Owner]) -> Fix:
     if chooser and chooser.pin.name == "libblas":
-        variant = Pin("libblas", chooser.pin.version, "*mkl")
+        variant = CONDA_MKL_BLAS._replace(version=chooser.pin.version)
     else:
-        variant = Pin("blas", "*", "mkl") if "defaults" in conda.source else Pin("libblas", "*", "*mkl")
+        variant = ANACONDA_MKL_BLAS if "defaults" in conda.source else CONDA_MKL_BLAS
     names = tuple(one.pin.name for one in wheels)
     switch = Install(chooser.installer if chooser else conda, (variant, *(one.pin for one in wheels)))
     if not wheels:
@@ -84,12 +88,11 @@ def _rebuilt(fact: UnmetExpectation, installer: Installer, pins: list[Pin]) -> F
     prefix, present = fact.context.setup.prefix, fact.context.setup.installed.get("mkl")
     sources = [word for pin in pins for word in ("--no-binary", pin.name)]
     options = ["-Csetup-args=-Dblas=mkl-sdl", "-Csetup-args=-Dlapack=mkl-sdl"]
-    (build,) = Install(installer, tuple(pins), again=True).commands()
     variables = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LDFLAGS": f"-Wl,-rpath,{prefix}/lib"}
     return fix(
         f"build {listed([pin.name for pin in pins])} on MKL (PyPI has no such wheel; needs compilers and some minutes)",
-        Install(installer, (Pin("mkl-devel", present and present.pin.version),)),
-        Run(f"{command_line(['env', *map('='.join, variables.items())])} {build} {command_line(sources + options)}"),
+        Install(installer, (Pin(MKL_DEVELOPMENT, present and present.pin.version),)),
+        Install(installer, tuple(pins), again=True, options=(*sources, *options), variables=tuple(variables.items())),
     )
 
 
@@ -105,8 +108,8 @@ def _relinked(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
 
 def _mkl_to_install(setup: Setup) -> tuple[Library | None, tuple[Action, ...]]:
     registry = setup.installer and setup.installer.registry
-    release = next((one for one in sufficient("mkl") if registry in one.pins), None)
-    if not (release and setup.activate_script and (installed := install(setup, [release]))):
+    release = next((one for one in installs.sufficient("mkl") if registry in one.pins), None)
+    if not (release and setup.activate_script and (installed := installs.pin(setup, [release]))):
         return None, ()
     name = next(name for name in release.files if stem(name) == "libmkl_rt")
     return Library(f"{setup.prefix}/lib/{name}"), installed.actions

@@ -8,7 +8,7 @@ Use float32 or a type that the CPU has instructions for, and dense tensors; let 
 3.2, `ONEDNN_VERBOSE=dispatch` prints why each faster implementation declined.
 """
 
-from mkldoctor.actions import SetVariable
+from mkldoctor.actions.variables import SetVariable
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.runtime.facts import LibraryActivity

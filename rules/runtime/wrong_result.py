@@ -7,7 +7,7 @@ Python, and allows 2% of the largest value. Rounding stays far below that. The u
 Remove one suspect at a time, and run the test again.
 """
 
-from mkldoctor.actions import Run
+from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
@@ -30,7 +30,7 @@ def off_the_reference(fact: WrongResult) -> Finding:
         ],
         fixes=[
             *(fix(f"do without {name}", setup.export(name, None)) for name in suspects),
-            fix("look for libraries that clash", Run(f"mkldoctor check --import {fact.module}")),
+            fix("look for libraries that clash", Diagnostic(("mkldoctor", "check", "--import", fact.module))),
             fix("try oneDNN's older kernels", setup.export("DNNL_MAX_CPU_ISA", "AVX2")) if fact.used_onednn else None,
         ],
     )

@@ -8,8 +8,17 @@ from zipfile import ZipFile
 import jsonschema
 import pytest
 
-from mkldoctor.actions import EditElf, Install, Installer, Pin, Run, SetVariable
-from mkldoctor.finding import Finding, Fix, Report, Unknown, fix
+from mkldoctor.actions.computed_variables import ComputeVariable
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.files import Command
+from mkldoctor.actions.lookups import Variable
+from mkldoctor.actions.packages import Install
+from mkldoctor.actions.shell import Diagnostic, SourceScript
+from mkldoctor.actions.variables import SetVariable
+from mkldoctor.atlas.installers import Installer
+from mkldoctor.atlas.packages import Pin
+from mkldoctor.finding import Evidence, Finding, Fix, Report, Unknown, fix
+from mkldoctor.location import Location
 from mkldoctor.report import Style, render
 
 PIP = Installer("pip", ("python", "-m", "pip"))
@@ -18,12 +27,13 @@ SHADOWED = Finding(
     "shadowed-library",
     "error",
     "import mxnet will fail: it gets the wrong libmkldnn.so.0",
-    ("✗ /usr/lib/lib_a <b>.so wins", "__kmpc_fork_call is missing; see `a_*`"),
+    (Evidence.wrong("/usr/lib/lib_a <b>.so wins"), Evidence("__kmpc_fork_call is missing; see `a_*`")),
     (
         Fix("let the other win", (Install(PIP, (Pin("mkl", "2025.3.1"),)), SetVariable("LD_LIBRARY_PATH", "/a")), True),
-        fix("another way", Run("echo '```'")),
+        fix("another way", Command(("echo", "```"))),
     ),
     ("Do not copy it.",),
+    locations=(Location("/usr/lib/lib_a"),),
 )
 NOTICE = Finding("library-not-found", "info", "a plug-in may fail \udcff\x1b")
 REPORT = Report((SHADOWED, NOTICE), (Unknown("old\ntimer", "it has no wheel", named=True),), {"libraries": []})
@@ -54,9 +64,14 @@ def test_dockerfile():
         (SetVariable("A", 'my "$lib"\\'), ['ENV A="my \\"\\$lib\\"\\\\"']),
         (SetVariable("A", "x\nRUN evil"), []),
         (SetVariable("A", None), ['ENV A=""']),
-        (SetVariable("LD_PRELOAD", "/lib.so", only_for="./app"), []),
-        (Run("export CFLAGS='-O2 -g'"), ['ENV CFLAGS="-O2 -g"']),
-        (Run("make clean"), ["RUN make clean"]),
+        (SetVariable("LD_PRELOAD", "/lib.so", only_for=("./app",)), []),
+        (
+            ComputeVariable("LDFLAGS", ("-L", Variable("MKLROOT", "/lib")), "append flags"),
+            ['ENV LDFLAGS="$LDFLAGS -L$MKLROOT/lib"'],
+        ),
+        (SourceScript("/opt/intel/oneapi/setvars.sh"), []),
+        (Diagnostic(("mkldoctor", "bench")), []),
+        (Command(("make", "clean")), ["RUN make clean"]),
     ],
 )
 def test_each_action_is_given_once_in_dockers_words(action, lines):

@@ -6,7 +6,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from mkldoctor.finding import Location
+from mkldoctor.location import Location
 from mkldoctor.logs.message import Message
 
 BY_MKL = re.compile(r"(?i)MKL ERROR")

@@ -1,0 +1,117 @@
+"""Paths that only the user's shell can find, for a machine that is known only from a log."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mkldoctor.text import quote
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The value of one of the shell's variables, and the path that follows it."""
+
+    name: str
+    rest: str = ""
+
+    @property
+    def word(self) -> str:
+        return f"${self.name}{self.rest}"
+
+    @property
+    def in_a_list(self) -> str:
+        """One that may not be set is left unquoted, so that it vanishes: an empty path stops older releases of find."""
+        return f'"{self.word}"' if self.name in ("HOME", "PWD") else self.word
+
+
+class Lookup(ABC):
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """A file name that stands for what it finds."""
+
+    @property
+    @abstractmethod
+    def script(self) -> str:
+        """Shell code that prints the path, and fails if there is none."""
+
+    def followed_by(self, line: str) -> str:
+        """Run `line` with the path in `$found`, and not at all if there is none."""
+        return f"found=$({self.script}) && {line}"
+
+
+@dataclass(frozen=True)
+class FindFile(Lookup):
+    pattern: str
+    places: tuple[str | Variable, ...] = ("/",)  # nearest first
+    having: str | None = None  # a symbol or version that the file must mention
+
+    @property
+    def title(self) -> str:
+        return re.sub(r"[^\w.+-]", "", self.pattern, flags=re.A)
+
+    @property
+    def listing(self) -> str:
+        """Shell code that prints every such file."""
+        places = " ".join(quote(place) if isinstance(place, str) else place.in_a_list for place in self.places)
+        test = f" -exec grep -lw {quote(self.having)} {{}} +" if self.having else ""
+        return f"find {places} -name {quote(self.pattern)}{test} 2>/dev/null"
+
+    @property
+    def script(self) -> str:
+        return f"{self.listing} | grep -m1 -v /ia32"
+
+
+@dataclass(frozen=True)
+class CompilerFile(Lookup):
+    """The copy of a library that GCC links."""
+
+    name: str
+
+    @property
+    def title(self) -> str:
+        return FindFile(self.name).title
+
+    @property
+    def script(self) -> str:
+        return f'realpath -e "$(gcc -print-file-name={quote(self.name)})"'
+
+
+@dataclass(frozen=True)
+class PythonPrefix(Lookup):
+    @property
+    def title(self) -> str:
+        return "python-prefix"
+
+    @property
+    def script(self) -> str:
+        return "python3 -c 'import sys; print(sys.prefix)'"
+
+
+@dataclass(frozen=True)
+class FolderOf:
+    file: Lookup
+
+
+# A value is its parts, joined. It holds at most one lookup, as often as it likes.
+Part = str | Variable | Lookup | FolderOf
+_SAFE_IN_DOUBLE_QUOTES = re.compile(r"[A-Za-z0-9_@%+=:,./ -]*")
+
+
+def lookup_in(parts: Iterable[Part]) -> Lookup | None:
+    files = (part.file if isinstance(part, FolderOf) else part for part in parts)
+    return next((file for file in files if isinstance(file, Lookup)), None)
+
+
+def in_double_quotes(part: Part) -> str:
+    """Shell text for use between double quotes, after the lookup has set `$found`."""
+    if isinstance(part, Variable):
+        return part.word
+    if isinstance(part, FolderOf):
+        return "${found%/*}"
+    if isinstance(part, Lookup):
+        return "${found}"
+    return part if _SAFE_IN_DOUBLE_QUOTES.fullmatch(part) else f'"{quote(part)}"'

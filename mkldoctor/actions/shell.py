@@ -1,0 +1,34 @@
+"""Steps that serve only the shell that they are pasted into."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mkldoctor.actions.base import ShellStep
+from mkldoctor.text import command_line, quote
+
+
+@dataclass(frozen=True)
+class Diagnostic(ShellStep):
+    """A command that shows more of the problem, and changes nothing."""
+
+    argv: tuple[str, ...]
+    variables: tuple[tuple[str, str], ...] = ()
+
+    def commands(self) -> list[str]:
+        assignments = [f"{name}={quote(value)}" for name, value in self.variables]
+        return [" ".join([*assignments, command_line(self.argv)])]
+
+
+@dataclass(frozen=True)
+class SourceScript(ShellStep):
+    path: str
+
+    def commands(self) -> list[str]:
+        return [command_line([".", self.path])]
+
+
+@dataclass(frozen=True)
+class ReenterFolder(ShellStep):
+    def commands(self) -> list[str]:
+        return ['cd "$PWD" || cd']

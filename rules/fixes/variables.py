@@ -1,0 +1,43 @@
+"""Fixes that add to a variable, where a log does not show its value."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from mkldoctor.actions.computed_variables import ComputeVariable
+from mkldoctor.actions.lookups import FindFile, Part, Variable
+from mkldoctor.actions.shell import SourceScript
+from mkldoctor.logs.messages.load_message import LoadMessage
+
+_INTEL_FOLDERS = (Variable("MKLROOT"), "/opt/intel", Variable("HOME", "/intel"))
+_PYTHON_FOLDERS = (Variable("VIRTUAL_ENV"), Variable("CONDA_PREFIX"), Variable("HOME", "/.local"))
+
+SETVARS = SourceScript("/opt/intel/oneapi/setvars.sh")
+
+
+def prepend(name: str, *parts: Part) -> ComputeVariable:
+    return ComputeVariable(name, parts, "prepend path")
+
+
+def add_link_flags(*parts: Part) -> ComputeVariable:
+    """For the next build."""
+    return ComputeVariable("LDFLAGS", parts, "append flags")
+
+
+def nearest(fact: LoadMessage, pattern: str, having: str | None = None) -> FindFile:
+    """A search that starts around the file that fails, since a bundled copy is the matching one."""
+    clues = fact.clues
+    in_site = f"{clues.site}/{fact.package}" if clues.site and fact.package else None
+    near = [at for at in (in_site, _project_of(fact.file), clues.setup.prefix) if at and at not in ("/", "/usr")]
+    guesses = () if clues.setup.prefix else (Variable("PWD"), *_PYTHON_FOLDERS)
+    places: list[str | Variable] = [*near, *guesses, *_INTEL_FOLDERS, "/usr/local"]
+    return FindFile(pattern, tuple(dict.fromkeys(places)), having)
+
+
+def _project_of(file: str | None) -> str | None:
+    if not (file and file.startswith("/")) or "-packages/" in file:
+        return None
+    folder = posixpath.dirname(posixpath.normpath(file))
+    built = re.match(r".*?/build\w*(?=/|$)", folder)
+    return built[0] if built else re.sub(r"/(bin|lib|lib64)$", "", folder)
