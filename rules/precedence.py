@@ -97,7 +97,7 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     ),
     "HeaderNotFound": ("search-path-missing", "development-files-missing", "wrong-mkl-folder"),
     "ArgumentsRefused": ("bad-argument", "integer-width"),
-    "PackagesUnavailable": ("pin-unavailable", "wrong-architecture"),
+    "PackagesUnavailable": ("wrong-architecture", "pin-unavailable"),
     "OpenMpAssertion": ("fork-after-openmp", "openmp-start-failed"),
     "ThreadsRefused": ("openmp-start-failed", "unrelated-error"),
 }

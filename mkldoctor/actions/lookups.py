@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mkldoctor.atlas import mkl
 from mkldoctor.text import quote
 
 
@@ -62,7 +63,7 @@ class FindFile(Lookup):
 
     @property
     def script(self) -> str:
-        return f"{self.listing} | grep -m1 -v /ia32"
+        return f"{self.listing} | grep -m1 -v {mkl.FOLDER_OF_32_BIT}"
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,3 @@ FRAMEWORKS = {
 }
 
 MKL_SERVICE_INIT = "_mklinit"
-MKL_SEES_LIBGOMP_FROM = (2022, 1)  # libmkl_rt then uses a libgomp that is loaded, even if it is told INTEL
-MKL_KERNELS_BY_CPU_FLAG = {"avx512f": "avx512", "avx2": "avx2", "avx": "avx", "sse4_2": "mc3"}  # on Intel CPUs
-# Beside libmkl_rt and the program, MKL looks for an OpenMP runtime here, relative to its own folder.
-MKL_COMPILER_FOLDER = "../../../compiler/lib/intel64"
-RUNTIME_OF_LAYER = {"INTEL": "libiomp5.so", "GNU": "libgomp.so.1", "TBB": "libtbb.so.2"}

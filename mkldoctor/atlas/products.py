@@ -46,14 +46,6 @@ PRODUCTS = {
 }
 _ANY_PRODUCT = re.compile("|".join(f"(?P<p{at}>{product.stems})" for at, product in enumerate(PRODUCTS.values())))
 
-THREADING_LAYERS = {
-    "INTEL": "libmkl_intel_thread",
-    "GNU": "libmkl_gnu_thread",
-    "SEQUENTIAL": "libmkl_sequential",
-    "TBB": "libmkl_tbb_thread",
-    "PGI": "libmkl_pgi_thread",
-}
-MKL_KERNEL = re.compile(r"libmkl_(vml_)?(def|cmpt|mc\d?|avx\w*|p4\w*|ia)")
 # Drivers and fabrics that the host or the container runtime supplies when the program starts.
 HOST_SUPPLIED = re.compile(
     r"lib(cuda|nvidia-[\w-]+|nvcuvid|amdhip64|hsa-runtime64|OpenCL|ze_loader|mpi\w*|fabric|ibverbs|rdmacm|mlx\d"

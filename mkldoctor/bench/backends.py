@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.bench.facts import Operation
@@ -34,7 +35,7 @@ _CONVENTIONS = {
     **dict.fromkeys(("sgemm_", "sgemm_64_"), "fortran"),
 }
 _ONLY_BEFORE_MKLDNN_1 = "mkldnn_memory_primitive_desc_create"  # until then, mkldnn_sgemm was called as in Fortran
-_STEMS = ("libmkl_rt", "libmklml_intel", "libmklml_gnu", "libdnnl", "libmkldnn", "libopenblas", "libopenblas64")
+_STEMS = (mkl.RT, "libmklml_intel", "libmklml_gnu", "libdnnl", "libmkldnn", "libopenblas", "libopenblas64")
 
 
 class Backend(NamedTuple):
@@ -57,13 +58,7 @@ class Backend(NamedTuple):
 def found(describer: Describer) -> list[Backend]:
     """Those in the environment, on LD_LIBRARY_PATH, and where installers put libraries."""
     target = describer.target
-    finder = LibraryFinder(target)
-    folders = filter(None, target.variables.get("LD_LIBRARY_PATH", "").split(":"))
-    files = [
-        *environment_files(target).files,
-        *(path for folder in folders for path in target.fs.glob(target.absolute(folder), "lib*.so*")),
-        *(path for name in _STEMS for path in finder.installed(name)),
-    ]
+    files = [*environment_files(target).files, *LibraryFinder(target).in_usual_places(_is_contestant)]
     frameworks = filter(None, (_framework(describer, module) for module in CALLS))
     return [*_libraries(describer, files), *frameworks]
 
@@ -138,7 +133,7 @@ def _companions(fs: FileSystem, path: str, binary: Binary) -> str | None:
 
 
 def _sgemm(path: str, binary: Binary) -> tuple[str, str]:
-    if stem(path).startswith("libmkl_") and stem(path) != "libmkl_rt":
+    if mkl.is_behind_rt(path):
         raise InputError(path, "one of MKL's layers cannot run alone; name libmkl_rt")
     if not (function := next(filter(binary.symbols.defines, _CONVENTIONS), None)):
         raise InputError(path, "it exports no sgemm")

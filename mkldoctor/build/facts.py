@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
-from mkldoctor.build.model import LAYERS, Build, BuildSetting, Link, LinkInput, Sdk
+from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
 from mkldoctor.location import Location
@@ -79,7 +79,7 @@ class UndefinedSymbols(BuildFact):
 
     @property
     def is_inside_mkl(self) -> bool:
-        return posixpath.basename(self.referrer).startswith("libmkl_")
+        return mkl.is_part(self.referrer)
 
     @property
     def confidence(self) -> Confidence:
@@ -120,7 +120,7 @@ class MathLink(BuildFact):
     @property
     def may_lack_symbols(self) -> bool:
         """A program that linked has all that MKL's archives need, and needs nothing of a layer that was dropped."""
-        layers = [one for kind in LAYERS if (one := self.link.layer(kind)) and one not in self.dropped]
+        layers = [layer for layer in self.link.layers if layer not in self.dropped]
         return any(not (self.succeeded and one.is_archive and not self.link.is_shared) for one in layers)
 
     @property

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.build import settings
 from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFolderHint, UndefinedSymbols
@@ -101,7 +102,7 @@ class LinkFacts:
         return any(self.toolchain.defines(library, symbol) for symbol in need.symbols[:1])
 
     def _would_supply(self, sdk: Sdk, need: SymbolNeed) -> bool:
-        path = sdk.file(sdk.main) or sdk.file("libmkl_intel_lp64")
+        path = sdk.file(sdk.main) or sdk.file(mkl.INTEL_LP64)
         library = LinkInput("", stem(path or ""), path, (path or "").endswith(".a"))
         return bool(path) and (not need.symbols or "(" in need.symbols[0] or self._has(library, need))
 
@@ -140,7 +141,7 @@ class LinkFacts:
         searched = self.toolchain.library_folders(self.link.line)
         given = [*self.link.line.library_folders]
         given += (posixpath.dirname(one.word) for one in libraries if one.word.startswith("/"))
-        sdks = self._sdks(["libmkl_rt" if libraries[0].stem.startswith("libmkl_") else libraries[0].stem], given)
+        sdks = self._sdks([mkl.RT if mkl.is_part(libraries[0].stem) else libraries[0].stem], given)
         empty = [folder for folder in given if not any(sdk.lib == folder for sdk in sdks)]
         hint = self._hint(empty) if family == "mkl" else None
         return MissingBuildFiles(
@@ -171,10 +172,12 @@ class LinkFacts:
 
 def _by_cause(needs: Sequence[SymbolNeed]) -> list[SymbolNeed]:
     """Where MKL's own functions are missing, so are its BLAS functions, and for the same reason."""
-    mkl = next((need for need in needs if need.family == "mkl" and "libmkl_" not in need.referrer), None)
-    if not mkl:
+    of_mkl = next((need for need in needs if need.family == "mkl" and not mkl.is_part(need.referrer)), None)
+    if not of_mkl:
         return list(needs)
     blas = tuple(symbol for need in needs if need.family == "blas" for symbol in need.symbols)
     return [
-        need._replace(symbols=need.symbols + blas) if need is mkl else need for need in needs if need.family != "blas"
+        need._replace(symbols=need.symbols + blas) if need is of_mkl else need
+        for need in needs
+        if need.family != "blas"
     ]

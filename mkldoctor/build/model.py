@@ -6,25 +6,11 @@ import posixpath
 import re
 from typing import Literal, NamedTuple
 
+from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.formats.flags import CommandLine
 from mkldoctor.location import Location
-
-LAYERS = {
-    "interface": re.compile(r"libmkl_(intel|gf)_i?lp64"),
-    "threading": re.compile(r"libmkl_(sequential|\w+_thread)"),
-    "core": re.compile(r"libmkl_core"),
-}
-
-
-# What each threading layer needs without declaring it; the first is the one to add.
-RUNTIMES = {
-    "libmkl_intel_thread": ("libiomp5", "libomp"),
-    "libmkl_gnu_thread": ("libgomp", "libiomp5", "libomp"),
-    "libmkl_tbb_thread": ("libtbb",),
-}
-
 
 # What compilers link by themselves, or take from their own folders.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|util|pthread|stdc\+\+(fs)?|c\+\+|gcc(_s|_eh)?|atomic|gfortran|quadmath)")
@@ -68,7 +54,7 @@ class Sdk(NamedTuple):
 
     @property
     def root(self) -> str:
-        return re.sub(r"/(lib(64)?|include)(/[^/]+)?$", "", self.lib or self.include or "")
+        return layouts.prefix_of(self.lib or self.include or "")
 
     def file(self, library_stem: str, *, static: bool = False) -> str | None:
         """The path to link a library by: the shared one if there is one, under its shortest name."""
@@ -135,19 +121,27 @@ class Link(NamedTuple):
     def has_family(self, family: str) -> bool:
         return any(LinkInput("", name).family == family for name in self.stems)
 
-    def layer(self, kind: str) -> LinkInput | None:
-        return next((one for one in self.inputs if LAYERS[kind].fullmatch(one.stem)), None)
+    def layer(self, kind: mkl.LayerKind) -> LinkInput | None:
+        return next((one for one in self.inputs if mkl.layer_kind(one.stem) == kind), None)
 
     @property
-    def lacking_layers(self) -> list[str]:
-        lacking = [kind for kind, pattern in LAYERS.items() if not any(map(pattern.fullmatch, self.stems))]
-        return [] if "libmkl_rt" in self.stems or not any(map(self.layer, LAYERS)) else lacking
+    def layers(self) -> list[LinkInput]:
+        """MKL's layers on the line, in link order."""
+        return list(filter(None, map(self.layer, mkl.LAYER_KINDS)))
+
+    @property
+    def lacking_layers(self) -> list[mkl.LayerKind]:
+        if mkl.RT in self.stems or not self.layers:
+            return []
+        present = set(map(mkl.layer_kind, self.stems))
+        return [kind for kind in mkl.LAYER_KINDS if kind not in present]
 
     @property
     def lacking_runtime(self) -> str | None:
+        """The stem of the one that the threading layer needs. One that the layer declares is among `implied`."""
         layer = self.layer("threading")
-        runtimes = RUNTIMES.get(layer.stem, ()) if layer else ()
-        return runtimes[0] if runtimes and self.stems.isdisjoint(runtimes) else None
+        runtime = mkl.runtime_of(layer.stem) if layer else None
+        return runtime.stem if runtime and self.stems.isdisjoint([runtime.stem, *runtime.stand_ins]) else None
 
 
 class Build(NamedTuple):

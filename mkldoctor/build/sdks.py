@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.build.model import Sdk
 from mkldoctor.discovery.describe import Describer
@@ -13,9 +14,9 @@ from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.target import Target
 
 MAIN_LIBRARIES = {
-    "mkl": ("libmkl_rt",),
+    "mkl": (mkl.RT,),
     "onednn": ("libdnnl", "libmkldnn"),
-    "blas": ("libopenblas", "libcblas", "liblapacke", "libblas", "liblapack", "libmkl_rt"),
+    "blas": ("libopenblas", "libcblas", "liblapacke", "libblas", "liblapack", mkl.RT),
     "openmp": ("libiomp5",),
 }
 HEADERS = {
@@ -31,8 +32,6 @@ _VERSIONS = {
         r"define\s+(?:DNNL|MKLDNN)_VERSION_(?:MAJOR|MINOR|PATCH)\s+(\d+)",
     ),
 }
-_INCLUDE_FOLDERS = ("include", "include/mkl", "include/openblas", "include/x86_64-linux-gnu")
-_LIBRARY_FOLDERS = ("lib", "lib/intel64", "lib/intel64_lin", "lib64", "lib/x86_64-linux-gnu")
 
 
 def family_of_header(header: str) -> str | None:
@@ -54,29 +53,29 @@ class SdkFinder:
 
     def of_library(self, path: str) -> Sdk:
         name = stem(path)
-        return self._sdk("libmkl_rt" if name.startswith("libmkl_") else name, posixpath.dirname(path))
+        return self._sdk(mkl.RT if mkl.is_part(name) else name, posixpath.dirname(path))
 
     def of_headers(self, family: str, folder: str) -> Sdk:
         return Sdk(MAIN_LIBRARIES[family][0], self._header_version(family, folder), folder)
 
     def under(self, root: str) -> Sdk:
         """The MKL in a folder such as MKLROOT."""
-        folders = (f"{root}/{name}" for name in _LIBRARY_FOLDERS)
-        if lib := next((folder for folder in folders if self._fs.glob(folder, "libmkl*")), None):
-            return self._sdk("libmkl_rt", lib)
+        folders = layouts.library_folders(root)
+        if lib := next((folder for folder in folders if self.finder.link_files(folder, "libmkl")), None):
+            return self._sdk(mkl.RT, lib)
         include = self._headers_under(root, "mkl")
-        return self.of_headers("mkl", include) if include else Sdk("libmkl_rt")
+        return self.of_headers("mkl", include) if include else Sdk(mkl.RT)
 
     def everywhere(self, mains: Iterable[str], near: Iterable[str] = (), *, far: bool = True) -> list[Sdk]:
         """Those around the folders `near` first, then (if `far`) the environment's, then the machine's."""
-        roots = [re.sub(r"/(lib(64)?|include)(/[^/]+)?/?$", "", folder) for folder in near]
+        roots = [layouts.prefix_of(folder) for folder in near]
         if far and self._target.environment:
             roots.append(self._target.environment.prefix)
         found: dict[tuple[str, str], Sdk] = {}
         for main in mains:
-            folders = [*near, *(f"{root}/{name}" for root in roots for name in _LIBRARY_FOLDERS)]
-            for sample in (main, "libmkl_core") if main == "libmkl_rt" else (main,):
-                folders += map(posixpath.dirname, self.finder.copies(sample)) if far else ()
+            folders = [*near, *(folder for root in roots for folder in layouts.library_folders(root))]
+            for sample in (main, mkl.CORE) if main == mkl.RT else (main,):
+                folders += map(posixpath.dirname, self.finder.anywhere(sample)) if far else ()
                 for folder in (at for at in dict.fromkeys(folders) if self._holds(at, sample)):
                     if (key := (main, self.describer.real(folder))) not in found:
                         found[key] = self._sdk(main, folder)
@@ -87,15 +86,13 @@ class SdkFinder:
         return list(found.values())
 
     def _holds(self, folder: str, library_stem: str) -> bool:
-        return "/ia32" not in folder and any(stem(path) == library_stem for path in self._files(folder, library_stem))
-
-    def _files(self, folder: str, start: str) -> list[str]:
-        names = (name for name in self._fs.names(folder) if name.startswith(start) and stem(name) != name)
-        return [name for name in names if self._fs.is_file(f"{folder}/{name}")]
+        return mkl.FOLDER_OF_32_BIT not in folder and any(
+            stem(path) == library_stem for path in self.finder.link_files(folder, library_stem)
+        )
 
     def _sdk(self, main: str, lib: str) -> Sdk:
         family = _family(main)
-        files = self._files(lib, "libmkl" if family == "mkl" else main)
+        files = self.finder.link_files(lib, "libmkl" if family == "mkl" else main)
         parent = posixpath.dirname(lib)
         roots = [parent] if posixpath.basename(lib).startswith("lib") else [posixpath.dirname(parent), parent]
         include = next(filter(None, (self._headers_under(root, family) for root in roots)), None)
@@ -104,7 +101,7 @@ class SdkFinder:
         return Sdk(main, version or (include and self._header_version(family, include)), include, lib, tuple(files))
 
     def _headers_under(self, root: str, family: str) -> str | None:
-        folders = (f"{root}/{name}" for name in _INCLUDE_FOLDERS)
+        folders = (f"{root}/{name}" for name in layouts.INCLUDE_FOLDERS)
         return next((at for at in folders if any(self._fs.is_file(f"{at}/{one}") for one in HEADERS[family])), None)
 
     def _header_version(self, family: str, folder: str) -> str | None:

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MacroSwitch, MklFolderHint
 from mkldoctor.build.model import Build, BuildSetting
 from mkldoctor.formats.cmake_cache import is_true
@@ -75,7 +76,9 @@ def hint(fs: FileSystem, build: Build, folders: Iterable[str]) -> MklFolderHint 
             root = max(roots.values(), key=len)
             return MklFolderHint(folder, fs.is_dir(folder), tuple(one for one in roots if roots[one] == root), root)
     for folder in folders:
-        if re.fullmatch("/(include|lib|lib/intel64)", folder) and not build.setup.variables.get("MKLROOT"):
+        if folder in ("/include", *(f"/{name}" for name in mkl.LIBRARY_FOLDERS)) and not build.setup.variables.get(
+            "MKLROOT"
+        ):
             return MklFolderHint(folder, fs.is_dir(folder), (BuildSetting("MKLROOT", ""),))
         if looks_like_mkl(folder):
             return MklFolderHint(

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from mkldoctor.atlas import layouts, mkl
 from mkldoctor.build import settings
 from mkldoctor.build.facts import BuildFact, IgnoredOptions, MathLink, MissingBuildFiles, MklFolderHint
 from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, SymbolNeed
@@ -18,8 +19,6 @@ from mkldoctor.target import Target
 
 _CMAKE_ONLY = re.compile(r"_(DNNL|MKLDNN|ONEDNN)_USE_MKL|(DNNL|ONEDNN)_BLAS_VENDOR")
 _THEIR_FOLDERS = ("MKLINC", "MKLLIB")  # Makefiles use these names too, so alone they prove nothing
-_HEADER_FOLDER = re.compile(r".*/include(/mkl)?")
-_LIBRARY_FOLDER = re.compile(r".*/lib(/intel64(_lin)?)?")
 
 
 class ShellVariables:
@@ -62,18 +61,19 @@ class ShellVariables:
         for folder, given_by in self._named("MKLINC"):
             if not self._fs.is_file(f"{folder}/mkl_cblas.h"):
                 yield self._absent(MklFolderHint(folder, self._fs.is_dir(folder), (given_by,), folder), True)
-        for folders, shape, pattern in (
-            (self._include_folders, _HEADER_FOLDER, "mkl*.h"),
-            (self._library_folders, _LIBRARY_FOLDER, "libmkl*"),
+        for folders, names, pattern in (
+            (self._include_folders, layouts.INCLUDE_FOLDERS, "mkl*.h"),
+            (self._library_folders, mkl.LIBRARY_FOLDERS, "libmkl*"),
         ):
-            meant = [folder for folder in folders if settings.looks_like_mkl(folder) and shape.fullmatch(folder)]
+            endings = tuple(f"/{name}" for name in names)
+            meant = [folder for folder in folders if settings.looks_like_mkl(folder) and folder.endswith(endings)]
             is_served = meant and any(self._fs.glob(folder, pattern) for folder in folders)
             if not is_served and (hint := settings.hint(self._fs, self._build, meant)):
-                yield self._absent(hint, shape is _HEADER_FOLDER)
+                yield self._absent(hint, names is layouts.INCLUDE_FOLDERS)
 
     def _absent(self, hint: MklFolderHint, lacks_headers: bool) -> MissingBuildFiles:
-        sdks = tuple(self._sdks.everywhere(["libmkl_rt"], [hint.folder]))
-        header, libraries = ("mkl.h", ()) if lacks_headers else (None, (LinkInput("-lmkl_rt", "libmkl_rt"),))
+        sdks = tuple(self._sdks.everywhere([mkl.RT], [hint.folder]))
+        header, libraries = ("mkl.h", ()) if lacks_headers else (None, (LinkInput("-lmkl_rt", mkl.RT),))
         return MissingBuildFiles(self._build, self._link, "mkl", header, libraries, hint=hint, sdks=sdks)
 
     def _releases(self) -> Iterator[MathLink]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
+from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.build.model import Link, LinkInput
@@ -18,8 +19,6 @@ from mkldoctor.formats.flags import CommandLine, Operand, parse_line
 from mkldoctor.target import Target
 
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_SYSTEM_INCLUDES = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
-_SYSTEM_LIBRARIES = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib", "/usr/local/lib64")
 _SMALL_OBJECT = 1 << 15
 _KMP_COMPILER = re.compile(r"clang|flang|ic[cx]|icp[cx]|ifort|ifx|dpcpp|hipcc")
 _OPENMP_FLAG = re.compile(r"-([fq]i?openmp|openmp|mp)(=(\w+))?")
@@ -30,7 +29,7 @@ class Toolchain:
 
     def __init__(self, target: Target, includes: Sequence[str] = (), libraries: Sequence[str] = ()) -> None:
         self.target, self._fs = target, target.fs
-        self._includes = [*self.listed_in(*_INCLUDE_VARIABLES), *includes, *_SYSTEM_INCLUDES]
+        self._includes = [*self.listed_in(*_INCLUDE_VARIABLES), *includes, *layouts.SYSTEM_INCLUDES]
         self._libraries = [*self.listed_in("LIBRARY_PATH"), *libraries]
         self._archives: dict[str, Archive | None] = {}
 
@@ -116,7 +115,7 @@ class Toolchain:
 
     @cached_property
     def _system_libraries(self) -> list[str]:
-        return [*self._fs.glob("/usr/lib/gcc", "*/*"), *_SYSTEM_LIBRARIES]
+        return [*self._fs.glob("/usr/lib/gcc", "*/*"), *layouts.SYSTEM_LIBRARIES]
 
     def listed_in(self, *names: str) -> list[str]:
         entries = (entry for name in names for entry in self.target.variables.get(name, "").split(":"))
@@ -133,4 +132,4 @@ def _brought_by_flags(line: CommandLine) -> Iterator[str]:
             is_kmp = _KMP_COMPILER.search(line.driver) or not word.startswith("-fopenmp")
             yield openmp[3] or ("libiomp5" if is_kmp else "libgomp")
         elif re.match(r"-q?mkl(=|-ilp64|$)", word):
-            yield from ("libmkl_rt", "libiomp5")
+            yield from (mkl.RT, "libiomp5")

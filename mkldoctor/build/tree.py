@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import BuildFact, IgnoredOptions, MklNotConfigured
 from mkldoctor.build.model import Build, BuildSetting, Link
 from mkldoctor.build.sdks import SdkFinder
@@ -26,7 +27,7 @@ _UNFOUND_MKL = re.compile(r"(?i)mkl\w*-NOTFOUND$")
 _SOUGHT = {
     r"MKLINC|MKL_INCLUDE(_DIRS?)?": "include",
     r"MKL_DIR": "config",
-    r"MKLLIB|MKL_(RT_)?LIBRARY": "libmkl_rt",
+    r"MKLLIB|MKL_(RT_)?LIBRARY": mkl.RT,
     r"(?:BLAS|LAPACK)_(mkl_(?:rt|core|sequential|\w+_thread|\w+_i?lp64))_LIBRARY": r"lib\1",
 }
 
@@ -137,7 +138,7 @@ class BuildTree:
             return None
         given = [setting for setting in self._settings if setting.name == "MKLINC" and setting.tool == "cmake"]
         entries |= {one: "include" for one in given if not self._fs.is_file(f"{one.value}/mkl_cblas.h")}
-        sdks = self._sdks.everywhere(["libmkl_rt"], [one.value for one in given if one.value.startswith("/")])
+        sdks = self._sdks.everywhere([mkl.RT], [one.value for one in given if one.value.startswith("/")])
         return MklNotConfigured(self._build("CXX", "CXX"), asked_by, entries, tuple(sdks), link)
 
     def _ignored_options(self, scan: TreeScan) -> Iterator[IgnoredOptions]:

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from functools import cached_property
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import Product, product_of
 from mkldoctor.atlas.releases import releases
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
@@ -93,8 +94,7 @@ class Describer:
 
     def _version_inside(self, product: Product, real: str) -> str | None:
         if product.key == "mkl":  # only the core knows, so a layer goes by the one beside it
-            folder, name = posixpath.split(real)
-            real = f"{folder}/libmkl_core.so{name.partition('.so')[2]}"
+            real = mkl.sibling(real, mkl.CORE)
         if not (binary := self.target.binaries.get(real)):
             return None
         if product.family == "mkl":

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.frameworks import FRAMEWORKS, Framework
 from mkldoctor.atlas.products import PRODUCTS, stem
 from mkldoctor.discovery.describe import Describer
@@ -15,7 +16,7 @@ from mkldoctor.sections import Component
 
 _SMALLEST_WITH_MATH_INSIDE = 2 << 20
 _MARKS = {b"Math Kernel Library Version": "MKL", b"dnn_verbose,": "oneDNN", b"dnnl_verbose,": "oneDNN"}
-_FRONT_DOORS = ("libmkl_rt", "libmkl_core")
+_FRONT_DOORS = (mkl.RT, mkl.CORE)
 
 
 def inventory(describer: Describer, files: Iterable[str], named: Iterable[str] = ()) -> list[Component]:

@@ -1,13 +1,15 @@
-"""Look for libraries where the loader does not."""
+"""Find a library wherever it may be. The loader's own search is in `loader`."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from mkldoctor.atlas import layouts, mkl
+from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.products import stem
 from mkldoctor.target import Target
 from mkldoctor.target.environment import is_environment
@@ -18,10 +20,6 @@ _ROOT_VARIABLE = re.compile(
     r"(MKL|DNNL|ONEDNN|MKLDNN|CMPLR|TBB)_?(ROOT|DIR|HOME)|EBROOT\w+|CONDA_PREFIX(_\d+)?|SPACK_ENV"
 )
 _LIST_VARIABLES = ("LIBRARY_PATH", "CMAKE_PREFIX_PATH", "CMAKE_LIBRARY_PATH")
-_UNDER_PREFIX = ("lib", "lib64", "lib/intel64", "linux/compiler/lib/intel64_lin", ".spack-env/view/lib")
-_UNDER_INTEL = ("", "oneapi/*/latest", "oneapi/*/2*", "*/latest", "mkl", "compilers_and_libraries*/linux/*")
-_UNDER_SPACK = ("opt/spack/*/*/intel-*/*/latest", "opt/spack/*/intel-*/*/latest", "opt/spack/*/*/onednn-*")
-_SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/local/lib64", "/usr/lib64", "/usr/lib")
 _NEVER_LIBRARIES = {"__pycache__", "node_modules", "include", "share", "site-packages", "proc", "sys", "dev"}
 
 
@@ -31,23 +29,45 @@ class LibraryFinder:
         self._listings: dict[str, dict[str, list[str]]] = {}
         self._trees: dict[str, list[str]] = {}
 
-    def copies(self, library_stem: str, near: Iterable[str] = (), folders: Iterable[str] = ()) -> list[str]:
+    def anywhere(self, library_stem: str, near: Iterable[str] = (), folders: Iterable[str] = ()) -> list[str]:
         """Every file with this stem, nearest first: in `folders`, around the files `near`, then further off."""
         given, near = list(folders), list(near)
         around = [folder for path in near for folder in self._around(path)]
         beside = [folder for searched in given if "/mkl" in searched for folder in self._siblings(searched)]
-        found: dict[tuple[str, str], str] = {}
         far = [folder for folder in self._far_folders if not (self._are_installed(near) and self._is_anothers(folder))]
-        for folder in dict.fromkeys([*given, *around, *self._prefix_folders, *beside, *far]):
-            for name in self._listing(folder).get(library_stem, ()):
+        return self._find(lambda name: name == library_stem, [*given, *around, *self._prefix_folders, *beside, *far])
+
+    def installed(self, library_stem: str, first: Iterable[str] = ()) -> list[str]:
+        """Only in the folders `first`, and where installers put libraries. This is quick."""
+        return self._find(lambda name: name == library_stem, [*first, *self._prefix_folders, *self._system_folders])
+
+    def in_usual_places(self, is_wanted: Callable[[str], bool]) -> list[str]:
+        """The installed ones, and those on LD_LIBRARY_PATH and inside wheels, whose stem `is_wanted`."""
+        entries = self._target.variables.get("LD_LIBRARY_PATH", "").split(":")
+        on_path = [self._target.absolute(entry) for entry in entries if entry]
+        return self._find(is_wanted, [*self._prefix_folders, *self._system_folders, *on_path, *self._wheel_folders()])
+
+    def link_files(self, folder: str, start: str) -> list[str]:
+        """The names of the shared libraries and archives in a folder that start so."""
+        names = (name for name in self._target.fs.names(folder) if name.startswith(start) and stem(name) != name)
+        return [name for name in names if self._target.fs.is_file(f"{folder}/{name}")]
+
+    def _find(self, is_wanted: Callable[[str], bool], folders: Iterable[str]) -> list[str]:
+        """Each file once, however many links lead to its folder."""
+        found: dict[tuple[str, str], str] = {}
+        for folder in dict.fromkeys(folders):
+            for name in (name for key, names in self._listing(folder).items() if is_wanted(key) for name in names):
                 found.setdefault((self._target.fs.realpath(folder), name), f"{folder}/{name}")
         return list(found.values())
 
-    def installed(self, library_stem: str) -> list[str]:
-        """Like `copies`, but only where installers put libraries. This is quick."""
-        folders = [*self._prefix_folders, *self._system_folders]
-        real = {self._target.fs.realpath(folder): folder for folder in reversed(folders) if self._listing(folder)}
-        return [f"{at}/{name}" for at in reversed(real.values()) for name in self._listing(at).get(library_stem, ())]
+    def _wheel_folders(self) -> Iterator[str]:
+        environment = self._target.environment
+        for site in environment.site_folders if environment else ():
+            for name in self._target.fs.names(site):
+                if name.endswith(".libs"):
+                    yield f"{site}/{name}"
+                elif name in FRAMEWORKS:
+                    yield from (f"{site}/{name}", f"{site}/{name}/lib", f"{site}/{name}/libs")
 
     def _are_installed(self, paths: list[str]) -> bool:
         environment = self._target.environment
@@ -79,21 +99,21 @@ class LibraryFinder:
         prefixes += self._vendor_prefixes()
         prefixes.append(f"{variables.get('HOME', '/root')}/.local")
         absolute = [self._target.absolute(prefix) for prefix in prefixes]
-        return [folder for prefix in absolute for folder in (*(f"{prefix}/{sub}" for sub in _UNDER_PREFIX), prefix)]
+        return [folder for prefix in absolute for folder in (*layouts.library_folders(prefix), prefix)]
 
     def _vendor_prefixes(self) -> Iterator[str]:
         variables, fs = self._target.variables, self._target.fs
         home = variables.get("HOME", "/root")
-        for root in filter(None, (variables.get("ONEAPI_ROOT"), "/opt/intel", f"{home}/intel")):
+        for root in filter(None, (variables.get("ONEAPI_ROOT"), mkl.INTEL_ROOT, home + mkl.INTEL_ROOT_IN_HOME)):
             yield from (
-                prefix for pattern in _UNDER_INTEL for prefix in (fs.glob(root, pattern) if pattern else [root])
+                prefix for pattern in mkl.PREFIXES for prefix in (fs.glob(root, pattern) if pattern else [root])
             )
         for root in filter(None, (variables.get("SPACK_ROOT"), "/opt/spack", f"{home}/spack")):
-            yield from (prefix for pattern in _UNDER_SPACK for prefix in fs.glob(root, pattern))
+            yield from (prefix for pattern in layouts.SPACK_PREFIXES for prefix in fs.glob(root, pattern))
 
     @cached_property
     def _system_folders(self) -> list[str]:
-        return [*self._target.fs.glob("/usr/lib", "*-linux-gnu"), *_SYSTEM_FOLDERS]
+        return list(dict.fromkeys([*self._target.fs.glob("/usr/lib", "*-linux-gnu"), *layouts.SYSTEM_LIBRARIES]))
 
     @cached_property
     def _far_folders(self) -> list[str]:

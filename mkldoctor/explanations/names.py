@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mkldoctor.atlas import glossary
+from mkldoctor.atlas import glossary, mkl
 from mkldoctor.atlas.products import PRODUCTS, product_of, stem
 from mkldoctor.atlas.releases import (
     libraries_with_symbol,
@@ -86,7 +86,7 @@ def _spellings(given: str) -> Iterator[str]:
 
 
 def _public_first(library_stems: list[str]) -> list[str]:
-    return sorted(library_stems, key=lambda name: (name != "libmkl_rt", name != "libmkl_intel_lp64"))
+    return sorted(library_stems, key=lambda name: (name != mkl.RT, name != mkl.INTEL_LP64))
 
 
 def _library(given: str) -> Record | None:

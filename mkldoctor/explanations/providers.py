@@ -1,4 +1,4 @@
-"""The math libraries in the usual places, found without scanning the environment."""
+"""The files on this machine that are a library, or that export a symbol."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mkldoctor.atlas.frameworks import FRAMEWORKS
-from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.elf import ElfError
 from mkldoctor.errors import InputError
@@ -31,18 +30,8 @@ def providers(library_stems: list[str], symbol: str | None = None) -> list[str]:
 
 
 def _candidates(target: Target, library_stems: list[str], with_cores: bool) -> Iterator[str]:
-    fs, finder = target.fs, LibraryFinder(target)
-    yield from (path for name in library_stems for path in finder.installed(name))
-    folders = [entry for entry in target.variables.get("LD_LIBRARY_PATH", "").split(":") if entry.startswith("/")]
-    for site in target.environment.site_folders if target.environment else ():
-        names = fs.names(site)
-        folders += [f"{site}/{name}" for name in names if name.endswith(".libs")]
-        for framework in (FRAMEWORKS[name] for name in names if name in FRAMEWORKS):
-            home = f"{site}/{framework.module}"
-            folders += [home, f"{home}/lib", f"{home}/libs"]
-            yield from (path for core in framework.cores if with_cores for path in fs.glob(home, core))
-    for folder in folders:
-        libraries = (name for name in fs.names(folder) if name.startswith("lib") and ".so" in name)
-        yield from (
-            f"{folder}/{name}" for name in libraries if re.sub(r"(?<=openblas).*", "", stem(name)) in library_stems
-        )
+    # OpenBLAS's files carry their version and variant in the stem.
+    yield from LibraryFinder(target).in_usual_places(lambda name: re.sub(r"(?<=openblas).*", "", name) in library_stems)
+    for site in target.environment.site_folders if with_cores and target.environment else ():
+        for module in filter(FRAMEWORKS.__contains__, target.fs.names(site)):
+            yield from (path for core in FRAMEWORKS[module].cores for path in target.fs.glob(f"{site}/{module}", core))

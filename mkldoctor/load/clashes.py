@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
 from mkldoctor.load.simulate import Simulation
@@ -61,11 +62,11 @@ def _kmp_runtimes(describer: Describer, run: Simulation, math: list[Loaded], *, 
 
 
 def _opened_by_mkl(loaded: Loaded) -> bool:
-    return bool(loaded.requester and library_stem(loaded.requester) == "libmkl_rt")
+    return bool(loaded.requester and library_stem(loaded.requester) == mkl.RT)
 
 
 def _gnu_under_intel_layer(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
-    for layer in (loaded for loaded in math if library_stem(loaded) == "libmkl_intel_thread"):
+    for layer in (loaded for loaded in math if library_stem(loaded) == mkl.INTEL_THREAD):
         if (provider := run.process.provider("omp_get_thread_num", layer)) and _is(describer, provider, "gnu-openmp"):
             return [provider, layer]
     return []
@@ -73,19 +74,19 @@ def _gnu_under_intel_layer(describer: Describer, run: Simulation, math: list[Loa
 
 def _mixed_layers(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
     stems = ((loaded, library_stem(loaded)) for loaded in math)
-    layers = [loaded for loaded, name in stems if name.startswith("libmkl_") and not MKL_KERNEL.fullmatch(name)]
+    layers = [loaded for loaded, name in stems if mkl.is_part(name) and not mkl.is_kernel(name)]
     versions = (describer.version(layer.path) for layer in layers)
     return layers if len({tuple(version.split(".")[:2]) for version in versions if version}) > 1 else []
 
 
 def _lp64_callers(describer: Describer, run: Simulation, math: list[Loaded], *, certain: bool) -> list[Loaded]:
-    if not any(library_stem(loaded).endswith("_ilp64") and loaded.opened_at_run_time for loaded in math):
+    if not any(mkl.is_ilp64(library_stem(loaded)) and loaded.opened_at_run_time for loaded in math):
         return []
     is_forced_to_lp64 = any(map(is_mkl_service, run.process.loaded.values())) or (
         describer.target.packages.named("mkl-service") and not run.root.named  # NumPy imports it where it is installed
     )
     by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
-    dispatchers = [loaded for loaded in math if library_stem(loaded) == "libmkl_rt" and not loaded.opened_at_run_time]
+    dispatchers = [loaded for loaded in math if library_stem(loaded) == mkl.RT and not loaded.opened_at_run_time]
     return (
         []
         if is_forced_to_lp64
@@ -100,10 +101,10 @@ def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[L
     if not (is_gfortran and _COMPLEX_RESULTS & program.binary.symbols.imports):
         return []
     provider = run.process.provider(os.fsdecode(min(_COMPLEX_RESULTS & program.binary.symbols.imports)))
-    layers = [loaded for loaded in math if re.fullmatch(r"libmkl_intel_i?lp64", library_stem(loaded))]
+    layers = [loaded for loaded in math if mkl.is_for_intel_fortran(library_stem(loaded))]
     return (
         [program, *layers[:1]]
-        if layers and provider and (provider in layers or library_stem(provider) == "libmkl_rt")
+        if layers and provider and (provider in layers or library_stem(provider) == mkl.RT)
         else []
     )
 

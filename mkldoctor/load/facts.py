@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.atlas import mkl
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.elf import Architecture
 from mkldoctor.fact import Fact
@@ -167,7 +168,7 @@ class MissingSymbols(WrongCopy):
 
     @property
     def in_mkl_layer(self) -> bool:
-        return self.family is not None and self.needed_by[0].name.startswith("libmkl_")
+        return self.family is not None and mkl.is_part(self.needed_by[0].name)
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class FailureContext:
             return []
         near = [self.describer.tidy(path) for path in (self.requesters[0].path, self.first.run.root.file)]
         found: dict[object, str] = {}
-        for path in self._finder.copies(stem(name), near, folders):
+        for path in self._finder.anywhere(stem(name), near, folders):
             if any_suffix or path.endswith(f"/{posixpath.basename(name)}"):
                 with suppress(OSError, ElfError):
                     binary = self.target.binaries.read(path)

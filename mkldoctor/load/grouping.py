@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import HOST_SUPPLIED, is_math_library, product_of, stem
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.load.facts import AffectedProcesses
@@ -123,7 +124,7 @@ def _key(case: Occurrence, real: Callable[[str], str]) -> Hashable:
         case MissingVersions(provider=provider):
             return MissingVersions, real(provider.path)
         case Unresolved(requester=requester):
-            if library_stem(requester).startswith("libmkl_"):
+            if mkl.is_part(library_stem(requester)):
                 return Unresolved, case.family, "layers"
             expected = expected_provider(case)
             return Unresolved, case.family, real(expected.path) if expected else case.run.root.package or requester.path

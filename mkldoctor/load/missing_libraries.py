@@ -6,7 +6,8 @@ import os
 import posixpath
 from collections.abc import Mapping
 
-from mkldoctor.atlas.products import MKL_KERNEL, is_math_library, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import is_math_library
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.discovery.facts import Library
@@ -36,7 +37,7 @@ def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrar
         names=names,
         symbols=_wanted_from(context, names[0]),
         searched=_own_folders(context, tried),
-        opened_by_mkl=library_stem(failure.requester) == "libmkl_rt",
+        opened_by_mkl=library_stem(failure.requester) == mkl.RT,
         elsewhere=tuple(complete[:MAX_COPIES]),
         generations=_generations(context, names[0], folders),
         foreign=tuple((path, binary.architecture, route) for path, binary, route in present if binary),
@@ -72,13 +73,13 @@ def missing_kernels(context: FailureContext, failure: NoKernel) -> MissingKernel
     lost = next(filter(None, map(target.packages.lost, failure.names)), None)
     gone = [posixpath.basename(path) for path in (lost[0].libraries if lost else ()) if not target.fs.exists(path)]
     complete = tuple(copy for copy in context.copies(failure.names[-1]) if _same_release(copy, core))
-    beside = target.fs.glob(complete[0].folder, f"libmkl_*.so{core.name.partition('.so')[2]}") if complete else []
+    beside = target.fs.glob(complete[0].folder, f"*{mkl.suffix(core.name)}") if complete else []
     return MissingKernels(
         **context.common,
-        missing=tuple(dict.fromkeys([*failure.names, *(name for name in gone if MKL_KERNEL.fullmatch(stem(name)))])),
+        missing=tuple(dict.fromkeys([*failure.names, *(name for name in gone if mkl.is_kernel(name))])),
         lost_by=context.describer.owner(lost[0]) if lost else None,
         complete=complete,
-        sources=tuple(path for path in beside if MKL_KERNEL.fullmatch(stem(path))),
+        sources=tuple(path for path in beside if mkl.is_kernel(path)),
     )
 
 

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypedDict
 
-from mkldoctor.atlas.products import is_math_library, product_of, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import is_math_library, product_of
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.discovery.facts import Library
 from mkldoctor.elf import Binary
@@ -20,8 +21,8 @@ from mkldoctor.loader import Loaded, MissingVersions, Route, Step, Unresolved
 
 _MAX_COMPARED = 50
 _PROVIDERS = {
-    "mkl": ("libmkl_rt", "libmklml_intel"),
-    "blas": ("libopenblas", "libmkl_rt", "libcblas", "libblas", "liblapacke", "liblapack"),
+    "mkl": (mkl.RT, "libmklml_intel"),
+    "blas": ("libopenblas", mkl.RT, "libcblas", "libblas", "liblapacke", "liblapack"),
     "onednn": ("libdnnl", "libmkldnn"),
     "openmp": ("libgomp", "libiomp5", "libomp"),
 }
@@ -70,7 +71,7 @@ def missing_symbols(context: FailureContext, failure: Unresolved) -> facts.Missi
         linked=described(one for one in members if is_math_library(one.path)),
         private=described(one for one in members if one not in scope and one.binary.symbols.defines(symbols[0])),
         providers=tuple(copy for copies in providers for copy in copies),
-        layers=tuple(context.describer.member(one) for one in members if library_stem(one).startswith("libmkl_")),
+        layers=tuple(context.describer.member(one) for one in members if mkl.is_part(library_stem(one))),
         linkers=described(
             one for case in context.cases for one in case.run.process.loaded.values() if _links_layers(one)
         ),
@@ -131,5 +132,4 @@ def _better_than(context: FailureContext, loaded: Loaded, suffices: Callable[[Bi
 
 
 def _links_layers(loaded: Loaded) -> bool:
-    layers = [name for name in loaded.binary.needed if name.startswith("libmkl_") and stem(name) != "libmkl_rt"]
-    return bool(layers) and not library_stem(loaded).startswith("libmkl_")
+    return any(map(mkl.is_behind_rt, loaded.binary.needed)) and not mkl.is_part(library_stem(loaded))

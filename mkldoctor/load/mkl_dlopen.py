@@ -11,8 +11,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mkldoctor.atlas import frameworks
-from mkldoctor.atlas.products import THREADING_LAYERS, stem
+from mkldoctor.atlas import frameworks, mkl
+from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.loader import Loaded, NotFound, Process, Route, Unresolved
 from mkldoctor.text import version_key
@@ -40,11 +40,12 @@ class MklRuntime:
         self._process = process
         self._describer = describer
         self._variables = variables
+        self._bits = process.program.binary.architecture.bits
         self._started: set[Loaded] = set()
         self.failures: list[NotFound | NoKernel | Unresolved] = []
 
     def first_call(self) -> None:
-        for wanted, start in (("libmkl_rt", self._open_layers), ("libmkl_core", self._open_kernels)):
+        for wanted, start in ((mkl.RT, self._open_layers), (mkl.CORE, self._open_kernels)):
             for loaded in self._loaded(wanted):
                 if loaded not in self._started:
                     self._started.add(loaded)
@@ -60,23 +61,22 @@ class MklRuntime:
 
     def _open_layers(self, dispatcher: Loaded) -> None:
         suffix = _suffix(dispatcher)
-        layer = self._threading_layer(dispatcher)
-        if not self._require(f"libmkl_core{suffix}", dispatcher):
+        layer = mkl.THREADING_LAYERS[self._threading_layer(dispatcher)] + suffix
+        if not self._require(mkl.CORE + suffix, dispatcher):
             return
         runtime = self._open_runtime(layer, dispatcher)
-        threading = self._require(THREADING_LAYERS[layer] + suffix, dispatcher)
-        interface = self._require(self._interface_layer() + suffix, dispatcher)
+        threading = self._require(layer, dispatcher)
+        interface = self._require(mkl.interface_asked_for(self._variables, self._bits) + suffix, dispatcher)
         if interface and interface.origin != dispatcher.origin:
             self._check_forwarding(dispatcher)
         unresolved = [failure.requester for failure in self._process.failures if isinstance(failure, Unresolved)]
-        # MKL itself carries on without one. The TBB layer declares its own, so the loader has spoken for it.
-        if isinstance(runtime, NotFound) and threading in unresolved and layer != "TBB":
+        if isinstance(runtime, NotFound) and threading in unresolved:  # MKL itself carries on without one
             self.failures.append(runtime)
 
     def _check_forwarding(self, dispatcher: Loaded) -> None:
         """libmkl_rt only passes each call on, and layers from elsewhere may be too old to have it."""
         members = self._process.loaded.values()
-        layers = [one for one in members if one is not dispatcher and library_stem(one).startswith("libmkl_")]
+        layers = [one for one in members if one is not dispatcher and mkl.is_part(library_stem(one))]
         callers = (one for one in members if dispatcher in one.dependencies.values())
         left = dispatcher.binary.symbols.exported({name for one in callers for name in one.binary.symbols.imports})
         for layer in layers:
@@ -87,7 +87,7 @@ class MklRuntime:
     def _threading_layer(self, dispatcher: Loaded) -> str:
         asked = self._variables.get("MKL_THREADING_LAYER", "").upper()
         members = self._process.loaded.values()
-        if asked in THREADING_LAYERS and asked != "INTEL":
+        if asked in mkl.THREADING_LAYERS and asked != "INTEL":
             return asked
         if any(map(is_mkl_service, members)) and "MKL_SERVICE_FORCE_INTEL" not in self._variables:
             provider = self._process.provider("omp_get_num_threads")
@@ -97,37 +97,30 @@ class MklRuntime:
             return "SEQUENTIAL"  # the program picks its own, so take the one that cannot be at fault
         if self._process.named("libgomp.so.1"):
             version = self._describer.version(dispatcher.path)
-            return "GNU" if not version or version_key(version) >= frameworks.MKL_SEES_LIBGOMP_FROM else "INTEL"
+            return "GNU" if not version or version_key(version) >= mkl.SEES_LIBGOMP_FROM else "INTEL"
         return "INTEL"
 
-    def _interface_layer(self) -> str:
-        asked = self._variables.get("MKL_INTERFACE_LAYER", "").upper().split(",")
-        if self._process.program.binary.architecture.bits == 32:
-            return "libmkl_gf" if "GNU" in asked else "libmkl_intel"
-        return f"libmkl_{'gf' if 'GNU' in asked else 'intel'}_{'ilp64' if 'ILP64' in asked else 'lp64'}"
-
     def _open_runtime(self, layer: str, dispatcher: Loaded) -> Loaded | NotFound | None:
-        if not (name := frameworks.RUNTIME_OF_LAYER.get(layer)):
+        runtime = mkl.runtime_of(layer)
+        if not runtime or runtime.is_declared:
             return None
-        if loaded := self._process.named(name) if layer == "GNU" else None:
+        if stem(layer) == mkl.GNU_THREAD and (loaded := self._process.named(runtime.soname)):
             return self._process.dlopen(loaded.path, dispatcher, is_global=True, lazy=True)
-        return self._open(name, dispatcher, f"{dispatcher.origin}/{frameworks.MKL_COMPILER_FOLDER}")
+        return self._open(runtime.soname, dispatcher, f"{dispatcher.origin}/{mkl.RUNTIME_FOLDER}")
 
     def _open_kernels(self, core: Loaded) -> None:
-        cpu = self._process.target.cpu
-        tuned = [kernel for flag, kernel in frameworks.MKL_KERNELS_BY_CPU_FLAG.items() if flag in cpu.flags]
-        if self._process.program.binary.architecture.bits == 32:
+        if self._bits == 32:
             return
-        kernels = (*(tuned[:1] if cpu.is_intel else ()), "def")
-        names = [f"libmkl_{kernel}{_suffix(core)}" for kernel in kernels]
-        vector_names = [f"libmkl_vml_{kernel}{_suffix(core)}" for kernel in kernels]
-        for choices in (names, vector_names) if self._calls_vector_math() else (names,):
-            if all(isinstance(self._open(name, core), NotFound) for name in choices):
-                self.failures.append(NoKernel(core, tuple(choices)))
+        cpu = self._process.target.cpu
+        for vector_math in (False, True) if self._calls_vector_math() else (False,):
+            kernels = mkl.kernels_for(cpu.flags, is_intel=cpu.is_intel, vector_math=vector_math)
+            names = [kernel + _suffix(core) for kernel in kernels]
+            if all(isinstance(self._open(name, core), NotFound) for name in names):
+                self.failures.append(NoKernel(core, tuple(names)))
 
     def _calls_vector_math(self) -> bool:
         members = self._process.loaded.values()
-        callers = (one for one in members if any(name.startswith("libmkl_") for name in one.binary.needed))
+        callers = (one for one in members if any(mkl.is_part(name) for name in one.binary.needed))
         return any(_VECTOR_MATH.match(name) for caller in callers for name in caller.binary.symbols.imports)
 
     def _require(self, name: str, caller: Loaded) -> Loaded | None:
@@ -150,4 +143,4 @@ class MklRuntime:
 
 
 def _suffix(loaded: Loaded) -> str:
-    return ".so" + (loaded.binary.soname or "").partition(".so")[2]
+    return mkl.suffix(loaded.binary.soname or "")

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.frameworks import FRAMEWORKS, Framework
-from mkldoctor.atlas.products import THREADING_LAYERS, product_of, stem
+from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.target import Target
 
 _TAGGED_EXTENSION = re.compile(r"\w+\.(?:cpython-(\d+)\w*(?:-[\w-]+)?|abi3|pypy[\w-]+)\.so")
-_ENTRY_POINTS = ("libmkl_rt", "libblas", "libcblas", "liblapack", "libopenblas", "libdnnl")
+_ENTRY_POINTS = (mkl.RT, "libblas", "libcblas", "liblapack", "libopenblas", "libdnnl")
 
 
 class Opening(NamedTuple):
@@ -100,7 +101,7 @@ class Planner:
     def named(self, path: str, binary: Binary | None) -> Root:
         if binary and binary.is_program:
             return Root(self.label(path), path, path, named=True)
-        if stem(path).startswith("libmkl_") and stem(path) != "libmkl_rt":
+        if mkl.is_behind_rt(path):
             return Root(self.label(path), path, None, self._with_other_layers(path), named=True, kind="layer")
         if self._python and (self.package_of(path) or self.is_extension(path)):
             return self._in_python(path, "required")._replace(named=True)
@@ -147,8 +148,8 @@ class Planner:
 
     def _with_other_layers(self, path: str) -> tuple[Opening, ...]:
         folder, name = posixpath.split(path)
-        threading = [] if stem(name) in THREADING_LAYERS.values() else ["libmkl_sequential"]
-        layers = [f"{layer}.so{name.partition('.so')[2]}" for layer in ("libmkl_core", *threading, "libmkl_intel_lp64")]
+        threading = [] if mkl.layer_kind(name) == "threading" else [mkl.SEQUENTIAL]
+        layers = [mkl.sibling(name, layer) for layer in (mkl.CORE, *threading, mkl.INTEL_LP64)]
         binary = self._target.binaries.get(path)
         beside = [f"{folder}/{other}" for other in (*layers, *(binary.needed if binary else ()))]
         return tuple(Opening(at, is_global=True, lazy=True) for at in (*filter(self._target.fs.is_file, beside), path))

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from mkldoctor.atlas.products import is_math_library, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.discovery.facts import Library, LoadedLibrary
 from mkldoctor.errors import InputError, reason_of
@@ -80,6 +81,6 @@ class RunningProcess:
             yield SeveralOpenMp(*common, *runtimes, several_start=not one_is_global)
         if len({layer.version for layer in layers[0]} - {None}) > 1:
             yield MixedMkl(*common, *layers)
-        is_wide = "ILP64" in self.target.variables.get("MKL_INTERFACE_LAYER", "").upper()
-        if wide := tuple(layer for layer in layers[0] if is_wide and stem(layer.path).endswith("_ilp64")):
+        is_wide = mkl.is_ilp64(mkl.interface_asked_for(self.target.variables))
+        if wide := tuple(layer for layer in layers[0] if is_wide and mkl.is_ilp64(layer.path)):
             yield InterfaceClash(*common, wide, certain=any("/numpy/" in file.path for file in self.mapped))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import Binary, ElfError, NotElfError
@@ -82,7 +83,7 @@ class Scan:
         watched = map(self.planner.with_first_use, self._request.roots)
         runs = self._simulator.run_all([*watched, *frameworks, *self.planner.scanned(self._files)])
         loaded = {binary for run in runs for binary in run.process.loaded}
-        uses_mkl = any((binary.soname or "").startswith("libmkl_") for binary in loaded)
+        uses_mkl = any(mkl.is_part(binary.soname or "") for binary in loaded)
         for path in self._files:
             if root := self._leftover(path, loaded, uses_mkl):
                 runs += (found := self._simulator.run_all([root]))
@@ -99,7 +100,7 @@ class Scan:
             return self._on_its_own(path) if is_math_library(path) else self.planner.leftover(path)
         except OSError:
             return self.planner.leftover(path) if is_math_library(path) else None
-        if binary in loaded or binary.is_program or (uses_mkl and (binary.soname or "").startswith("libmkl_")):
+        if binary in loaded or binary.is_program or (uses_mkl and mkl.is_part(binary.soname or "")):
             return None
         return self.planner.leftover(path)
 

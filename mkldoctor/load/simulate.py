@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import Binary, ElfError, Symbols
@@ -18,7 +19,6 @@ from mkldoctor.load.roots import Opening, Root
 from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, NotFound, Process, Unloadable, Unresolved
 
 _INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
-_INTERFACE_LAYER = re.compile(r"libmkl_(intel|gf)(_i?lp64)?[-.]")
 _MKL_CANNOT_DO_WITHOUT = re.compile(r"mkl_|omp_|kmp|tbb", re.I)
 
 
@@ -49,7 +49,7 @@ class Simulator:
 
     def run(self, root: Root) -> Simulation:
         process = self._start(root)
-        mkl = MklRuntime(process, self._describer, {**self._target.variables, **root.variables})
+        runtime = MklRuntime(process, self._describer, {**self._target.variables, **root.variables})
         disproved: list[Failure] = []
         for opening in root.openings:
             before = process.failures if opening.proven else []
@@ -60,11 +60,11 @@ class Simulator:
                     failure for failure in process.failures if failure not in before and not _is_lazy(failure)
                 ]
             if opened and is_mkl_service(opened):  # it calls into MKL while it is imported
-                mkl.first_call()
-        mkl.first_call()
-        failures = [*process.failures, *mkl.failures]
+                runtime.first_call()
+        runtime.first_call()
+        failures = [*process.failures, *runtime.failures]
         # Without an interface layer, nothing can call into MKL at all.
-        if not any(_INTERFACE_LAYER.search(loaded.path) for loaded in process.loaded.values()):
+        if not any(mkl.layer_kind(loaded.path) == "interface" for loaded in process.loaded.values()):
             failures = [one for one in failures if not (_is_lazy(one) and _is_mkl(one.requester))]
         if root.kind == "layer":  # whoever links a layer brings the others, and an OpenMP runtime
             failures = [one for one in failures if not isinstance(one, Unresolved)]
@@ -107,14 +107,14 @@ def _causes(failures: list[Failure | NoKernel]) -> list[Failure | NoKernel]:
         if not isinstance(failure, Unresolved):
             kept.append(failure)
         elif failure.requester not in outdated:
-            is_mkl = failure.lazy and _is_mkl(failure.requester) and library_stem(failure.requester) != "libmkl_rt"
+            is_mkl = failure.lazy and mkl.is_behind_rt(library_stem(failure.requester))
             if symbols := tuple(name for name in failure.symbols if not is_mkl or _MKL_CANNOT_DO_WITHOUT.search(name)):
                 kept.append(failure._replace(symbols=symbols))
     return kept
 
 
 def _is_mkl(loaded: Loaded) -> bool:
-    return library_stem(loaded).startswith("libmkl_")
+    return mkl.is_part(library_stem(loaded))
 
 
 def _is_lazy(failure: Failure | NoKernel) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 
-from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import product_of
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.discovery.facts import Library
 from mkldoctor.discovery.library_finder import LibraryFinder
@@ -25,9 +26,8 @@ def other_blas(describer: Describer, files: Sequence[str]) -> tuple[OtherBlas, .
 
 
 def spare_mkl(describer: Describer, files: Sequence[str]) -> Library | None:
-    loaded = [posixpath.dirname(path) for path in files if stem(path).startswith("libmkl_")]
-    beside = [path for folder in loaded for path in describer.target.fs.glob(folder, "libmkl_rt.so*")]
-    found = beside or LibraryFinder(describer.target).installed("libmkl_rt")
+    loaded = [posixpath.dirname(path) for path in files if mkl.is_part(path)]
+    found = LibraryFinder(describer.target).installed(mkl.RT, first=loaded)
     return describer.library(describer.real(found[0])) if found else None
 
 

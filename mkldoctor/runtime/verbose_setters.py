@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.formats.verbose import LibraryKey
 
@@ -23,7 +24,7 @@ _SETTERS: dict[LibraryKey, tuple[str, ...]] = {
     # The core's own function, because a call to libmkl_rt would make it choose its layers ahead of time.
     "mkl": ("mkl_serv_verbose",),
 }
-_HOSTS = ("libmkl_core", "libtorch_cpu", "libmxnet", "libtensorflow_cc", "libtensorflow_framework")
+_HOSTS = (mkl.CORE, "libtorch_cpu", "libmxnet", "libtensorflow_cc", "libtensorflow_framework")
 
 
 def setters(mapped: Iterable[str], library: LibraryKey) -> dict[str, Setter]:

@@ -11,6 +11,7 @@ adds one more copy to confuse.
 import re
 from dataclasses import replace
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.build.facts import MathLink, UndefinedSymbols
 from mkldoctor.build.model import Build, Link, Sdk
@@ -65,11 +66,9 @@ def library_lacks_it(fact: UndefinedSymbols) -> Finding | None:
 @rule.on(MathLink)
 def links_all_the_same(fact: MathLink) -> Finding | None:
     headers, linked, is_shell = fact.headers, fact.linked, fact.build.is_only_a_shell
-    if not (headers and linked and (fact.succeeded or is_shell)) or (linked.main == "libmkl_rt") != (
-        headers.main == "libmkl_rt"
-    ):
+    if not (headers and linked and (fact.succeeded or is_shell)) or (linked.main == mkl.RT) != (headers.main == mkl.RT):
         return None
-    if not _differ(headers, linked, 2 if is_shell and linked.main == "libmkl_rt" else 1):
+    if not _differ(headers, linked, 2 if is_shell and linked.main == mkl.RT else 1):
         return None
     return rule.finding(
         fact,

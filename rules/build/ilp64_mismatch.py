@@ -7,6 +7,7 @@ crashes. `libmkl_rt` takes 32-bit integers unless `MKL_INTERFACE_LAYER=ILP64` is
 Link the layer that matches the flags.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MathLink
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
@@ -19,7 +20,7 @@ rule = Rule(__name__)
 @rule.on(MathLink)
 def against_the_layer(fact: MathLink) -> Finding | None:
     width, layer = fact.width, fact.link.layer("interface")
-    if not (width and layer) or layer.stem.endswith("_ilp64") == (width.bits == 64):
+    if not (width and layer) or mkl.is_ilp64(layer.stem) == (width.bits == 64):
         return None
     old, new = ("_lp64", "_ilp64") if width.flag else ("_ilp64", "_lp64")
     parts = [one for one in fact.link.of_family("mkl") if one.stem.endswith(old)]
@@ -41,13 +42,13 @@ def against_the_layer(fact: MathLink) -> Finding | None:
 
 @rule.on(MathLink)
 def against_the_single_library(fact: MathLink) -> Finding | None:
-    single = next((one for one in fact.link.inputs if one.stem == "libmkl_rt"), None)
-    is_set = "ILP64" in fact.build.setup.variables.get("MKL_INTERFACE_LAYER", "").upper()
+    single = next((one for one in fact.link.inputs if one.stem == mkl.RT), None)
+    is_set = mkl.is_ilp64(mkl.interface_asked_for(fact.build.setup.variables))
     if not (single and fact.width and fact.width.flag) or is_set or fact.link.layer("interface"):
         return None
-    caller = "gf" if "gfortran" in fact.link.line.driver else "intel"
-    threading = "libmkl_gnu_thread" if fact.link.uses_gnu_openmp else "libmkl_sequential"
-    layers = (sdks.sibling(single, name) for name in (f"libmkl_{caller}_ilp64", threading, "libmkl_core"))
+    interface = mkl.interface_layer(gfortran="gfortran" in fact.link.line.driver, ilp64=True)
+    threading = mkl.GNU_THREAD if fact.link.uses_gnu_openmp else mkl.SEQUENTIAL
+    layers = (sdks.sibling(single, name) for name in (interface, threading, mkl.CORE))
     variable = BuildEdit(before=(fact.build.setup.export("MKL_INTERFACE_LAYER", "ILP64"),))
     return rule.finding(
         fact,

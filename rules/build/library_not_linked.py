@@ -8,6 +8,7 @@ Add the library after the objects that use it. Installing a package changes noth
 
 from dataclasses import replace
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.packages import development_packages
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.atlas.symbol_history import presence
@@ -26,7 +27,7 @@ _TITLES = {"mkl": "MKL", "onednn": "oneDNN", "blas": "BLAS"}
 
 @rule.on(UndefinedSymbols)
 def absent_from_the_line(fact: UndefinedSymbols) -> Finding | None:
-    family = "mkl" if fact.family == "blas" and fact.headers and fact.headers.main == "libmkl_rt" else fact.family
+    family = "mkl" if fact.family == "blas" and fact.headers and fact.headers.main == mkl.RT else fact.family
     is_linked = fact.link.of_family(*(("blas", "mkl") if fact.family == "blas" else (family or "",)))
     if family not in _TITLES or is_linked or fact.is_inside_mkl or not fact.symbols:
         return None
@@ -60,7 +61,7 @@ def further_part_of_mkl(fact: UndefinedSymbols) -> Finding | None:
         or fact.link.lacking_layers
     ):
         return None
-    width = "_ilp64" if any(name.endswith("_ilp64") for name in fact.link.stems) else "_lp64"
+    width = "_ilp64" if any(map(mkl.is_ilp64, fact.link.stems)) else "_lp64"
     path = fact.linked.file(max(homes, key=lambda name: (name.endswith(width), "_gf_" not in name)))
     return rule.finding(
         fact,
@@ -100,7 +101,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
 
 def _links(fact: UndefinedSymbols, family: str) -> list[Fix | None]:
     if family == "mkl":
-        with_mkl = replace(fact, sdks=tuple(sdk for sdk in fact.sdks if sdk.main == "libmkl_rt"))
+        with_mkl = replace(fact, sdks=tuple(sdk for sdk in fact.sdks if sdk.main == mkl.RT))
         return [change(fact.build, *sdks.linking_mkl(with_mkl))]
     found = [change(fact.build, f"link {sdk.title}", sdks.linking_sdk(fact.build, fact.link, sdk)) for sdk in fact.sdks]
     name = "openblas" if family == "blas" else "mkldnn" if "mkldnn" in fact.symbols[0] else "dnnl"

@@ -9,8 +9,9 @@ Put the libraries after the objects, in `LDLIBS` and not `LDFLAGS`, and MKL's la
 
 from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.lookups import Variable
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MathLink, UndefinedSymbols
-from mkldoctor.build.model import LAYERS, Link, LinkInput
+from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
@@ -19,6 +20,7 @@ from mkldoctor.rules.fixes.build_edits import change, put_last
 from mkldoctor.text import listed
 
 rule = Rule(__name__)
+_ORDER = ("onednn", "mkl", *mkl.LAYER_KINDS, "blas", "openmp")
 _KEEP = ("-Wl,--no-as-needed",)
 
 
@@ -53,9 +55,9 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
 
 @rule.on(MathLink)
 def layers_dropped(fact: MathLink) -> Finding | None:
-    layers = [one for kind in LAYERS if (one := fact.link.layer(kind))]
+    layers = fact.link.layers
     dropped = [one for one in fact.dropped if one in layers or (one.family == "openmp" and _is_threaded(layers))]
-    if not dropped or not layers or layers[0] in dropped or "libmkl_rt" in fact.link.stems:
+    if not dropped or not layers or layers[0] in dropped or mkl.RT in fact.link.stems:
         return None
     return rule.finding(
         fact,
@@ -90,7 +92,9 @@ def _in_order(link: Link, holder: LinkInput) -> list[LinkInput]:
     """The math and system libraries, each before those that it needs."""
 
     def rank(one: LinkInput) -> int:
-        layer = next((at for at, pattern in enumerate(LAYERS.values()) if pattern.fullmatch(one.stem)), -1)
-        return {"onednn": 0, "mkl": 2 + layer, "blas": 5, "openmp": 6}.get(one.family or "", 7 if one.is_system else 0)
+        if one.is_system:
+            return len(_ORDER)
+        role = mkl.layer_kind(one.stem) or one.family
+        return _ORDER.index(role) if role in _ORDER else 0
 
     return sorted((one for one in link.inputs if one.family or one.is_system or one == holder), key=rank)

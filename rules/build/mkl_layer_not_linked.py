@@ -7,8 +7,8 @@ MKL is linked as an interface layer (`mkl_intel_lp64`), a threading layer (`mkl_
 Add the missing layer, or link `-lmkl_rt` alone, which loads all three itself.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MathLink
-from mkldoctor.build.model import LAYERS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
@@ -26,12 +26,12 @@ def incomplete(fact: MathLink) -> Finding | None:
     link = fact.link
     if not (link.lacking_layers and fact.may_lack_symbols):
         return None
-    present = {kind: one for kind in LAYERS if (one := link.layer(kind))}
+    present = {kind: one for kind in mkl.LAYER_KINDS if (one := link.layer(kind))}
     model = next(iter(present.values()))
     stems = {kind: _choice(fact, kind) for kind in link.lacking_layers}
     layers = [
         present[kind].word if kind in present else sdks.sibling(model, stems[kind])
-        for kind in LAYERS
+        for kind in mkl.LAYER_KINDS
         if kind in (*present, *stems)
     ]
     if model.is_archive and not model.grouped:
@@ -72,14 +72,14 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     )
 
 
-def _choice(fact: MathLink, kind: str) -> str:
+def _choice(fact: MathLink, kind: mkl.LayerKind) -> str:
     """The layer that suits the rest of the line."""
     stems = fact.link.stems
     if kind == "interface":
-        caller = "gf" if "gfortran" in fact.link.line.driver else "intel"
-        return f"libmkl_{caller}_{'ilp64' if fact.width and fact.width.bits == 64 else 'lp64'}"
+        is_wide = bool(fact.width and fact.width.bits == 64)
+        return mkl.interface_layer(gfortran="gfortran" in fact.link.line.driver, ilp64=is_wide)
     if kind == "core":
-        return "libmkl_core"
+        return mkl.CORE
     if stems & {"libiomp5", "libomp"}:
-        return "libmkl_intel_thread"
-    return "libmkl_gnu_thread" if "libgomp" in stems else "libmkl_sequential"
+        return mkl.INTEL_THREAD
+    return mkl.GNU_THREAD if "libgomp" in stems else mkl.SEQUENTIAL

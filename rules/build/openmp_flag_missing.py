@@ -39,7 +39,7 @@ def on_the_link_line(fact: UndefinedSymbols) -> Finding | None:
 
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
-    if fact.family != "openmp" or fact.referrer_name.startswith(("libmkl_", "libmklml_")):
+    if fact.family != "openmp" or fact.is_inside_mkl_or_mklml:
         return None
     is_kmp = _needs_kmp(fact.symbols)
     flag = "-liomp5" if is_kmp else "-fopenmp"

@@ -6,6 +6,8 @@ declares it. GCC's `-fopenmp` links libgomp, which has no `__kmpc_*` functions, 
 With GCC's OpenMP, use `mkl_gnu_thread`. Otherwise add the layer's runtime, or use `mkl_sequential`, which needs none.
 """
 
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import MathLink
 from mkldoctor.build.model import LinkInput
 from mkldoctor.engine import Rule
@@ -32,7 +34,7 @@ def without_runtime(fact: MathLink) -> Finding | None:
     elif not layer.is_archive and link.is_shared:
         add = adding("-Wl,--no-as-needed") + add
     pair = change(fact.build, f"link {runtime}", add)
-    alone = _swap(fact, layer, "libmkl_sequential", "use mkl_sequential, which needs no runtime and one core")
+    alone = _swap(fact, layer, mkl.SEQUENTIAL, "use mkl_sequential, which needs no runtime and one core")
     can_pair = fact.runtime or runtime == "libgomp" or not fact.linked
     return rule.finding(
         fact,
@@ -40,9 +42,7 @@ def without_runtime(fact: MathLink) -> Finding | None:
         + ("and the line links GNU's libgomp" if is_wrong_one else "which is not linked"),
         evidence=[build_evidence.math_libraries(link), "libgomp has no __kmpc_* functions" if is_wrong_one else None],
         fixes=[
-            _swap(fact, layer, "libmkl_gnu_thread", "use mkl_gnu_thread, the layer for libgomp")
-            if is_wrong_one
-            else None,
+            _swap(fact, layer, mkl.GNU_THREAD, "use mkl_gnu_thread, the layer for libgomp") if is_wrong_one else None,
             *([pair, alone] if can_pair else [alone]),
         ],
         cautions=[_NOT_BOTH, cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5" else [],
@@ -53,10 +53,11 @@ def without_runtime(fact: MathLink) -> Finding | None:
 @rule.on(UndefinedReferences)
 def pasted(fact: UndefinedReferences) -> Finding | None:
     name = fact.referrer_name
-    is_tbb = name.startswith("libmkl_tbb_thread") and "tbb" in fact.symbols[0]
-    if not is_tbb and not (fact.family == "openmp" and name.startswith(("libmkl_", "libmklml_"))):
+    is_tbb = stem(name) == mkl.TBB_THREAD and "tbb" in fact.symbols[0]
+    if not is_tbb and not (fact.family == "openmp" and fact.is_inside_mkl_or_mklml):
         return None
-    runtime = "tbb" if is_tbb else "gomp" if "gnu" in name else "iomp5"
+    needed = mkl.runtime_of(name) or (mkl.GNU_OPENMP if "gnu" in name else mkl.INTEL_OPENMP)  # MKLML is one file
+    runtime = needed.stem.removeprefix("lib")
     return rule.finding(
         fact,
         f"{name} is linked without its runtime, lib{runtime}",

@@ -7,6 +7,7 @@ missing `mkl.h` or `cannot find -lmkl_rt`.
 Point the setting at an install that is there.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MissingBuildFiles, MklFolderHint
 from mkldoctor.build.model import Sdk
 from mkldoctor.engine import Rule
@@ -96,7 +97,7 @@ def _point(fact: MissingBuildFiles, hint: MklFolderHint, sdk: Sdk, edit: BuildEd
             edit += adding(*sdks.run_path(link, sdk.lib))
     elif not build.is_only_a_shell:
         edit += sdks.plain_names(sdk, [one for one in unfound if not one.is_archive])
-        if not sdk.file("libmkl_core", static=True):  # MXNet links the archives unless told not to
+        if not sdk.file(mkl.CORE, static=True):  # MXNet links the archives unless told not to
             edit += BuildEdit(values={one: "NONE" for one in build.settings if one.name == "USE_STATIC_MKL"})
         if not hint.given_by:  # the folder is in the project's own files, so add to it
             edit += sdks.beyond_root(link, sdk, None, bool(fact.header))

@@ -7,13 +7,12 @@ from dataclasses import replace
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.elf import EditElf
-from mkldoctor.atlas.products import THREADING_LAYERS, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.finding import Fix, fix
 from mkldoctor.rules.fixes.search_path import patch, searching_first
 from mkldoctor.text import listed
-
-_CLUSTER_PARTS = ("libmkl_scalapack", "libmkl_blacs", "libmkl_cdft", "libmkl_sycl")
 
 
 def link_to(
@@ -38,15 +37,15 @@ def link_to(
 def default_threading(setup: Setup, file: Library) -> Fix | None:
     """For a threading layer that fails, and that only the variable asked for."""
     value = setup.variables.get("MKL_THREADING_LAYER", "")
-    if value.upper() == "INTEL" or THREADING_LAYERS.get(value.upper()) != stem(file.path):
+    if value.upper() == "INTEL" or mkl.THREADING_LAYERS.get(value.upper()) != stem(file.path):
         return None
     return fix(f"drop MKL_THREADING_LAYER={value}, which chose that layer", setup.export("MKL_THREADING_LAYER", None))
 
 
 def to_single_library(setup: Setup, linkers: Sequence[Library], layer: Library) -> Fix | None:
     """Swap MKL's layers for libmkl_rt, which loads them itself and in the right way."""
-    layers = [name for file in linkers for name in file.needed if name.startswith("libmkl_")]
-    if any(stem(name).endswith("ilp64") for name in layers):  # libmkl_rt would take 32-bit integers
+    layers = [name for file in linkers for name in file.needed if mkl.is_part(name)]
+    if any(map(mkl.is_ilp64, layers)):  # libmkl_rt would take 32-bit integers
         return None
-    dispatcher = Library(f"{layer.folder}/libmkl_rt.so{layer.name.partition('.so')[2]}")
-    return link_to(setup, linkers, dispatcher, [name for name in layers if not name.startswith(_CLUSTER_PARTS)])
+    dispatcher = Library(mkl.sibling(layer.path, mkl.RT))
+    return link_to(setup, linkers, dispatcher, [name for name in layers if not mkl.is_linked_beside_rt(name)])

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from mkldoctor.actions.files import Command
 from mkldoctor.actions.packages import Install
+from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.packages import MKL_DEVELOPMENT, Pin
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import MklFolderHint, UndefinedSymbols
@@ -18,8 +19,6 @@ from mkldoctor.rules.fixes.build_edits import BuildEdit, adding
 from mkldoctor.text import version_key
 
 STATIC_EXTRAS = ("-lpthread", "-lm", "-ldl")
-_LIBRARY_FOLDER = r"/lib(64|/intel64\w*)?"
-_STATIC_MKL = ("libmkl_intel_lp64", "libmkl_sequential", "libmkl_core")
 
 
 def run_path(link: Link, folder: str) -> tuple[str, ...]:
@@ -35,9 +34,9 @@ def linking(link: Link, path: str) -> BuildEdit:
 
 def linking_sdk(build: Build, link: Link, sdk: Sdk) -> BuildEdit | None:
     if main := sdk.file(sdk.main):
-        return linking(link, main) + (threading_for(build, link) if sdk.main == "libmkl_rt" else BuildEdit())
-    archives = [path for name in _STATIC_MKL if (path := sdk.file(name, static=True))]
-    is_whole = len(archives) == len(_STATIC_MKL)
+        return linking(link, main) + (threading_for(build, link) if sdk.main == mkl.RT else BuildEdit())
+    archives = [path for name in mkl.PLAIN_LAYERS if (path := sdk.file(name, static=True))]
+    is_whole = len(archives) == len(mkl.PLAIN_LAYERS)
     return adding("-Wl,--start-group", *archives, "-Wl,--end-group", *STATIC_EXTRAS) if is_whole else None
 
 
@@ -77,7 +76,7 @@ def offer(
     if not (release := next(iter(same or same_year or known), None)):
         return None, BuildEdit()
     pin = Pin(package, owner.pin.version if owner and same_year else release.pins[installer.registry][1])
-    sdk = Sdk("libmkl_rt", pin.version, f"{setup.prefix}/include", f"{setup.prefix}/lib", tuple(release.files))
+    sdk = Sdk(mkl.RT, pin.version, f"{setup.prefix}/include", f"{setup.prefix}/lib", tuple(release.files))
     return sdk, BuildEdit(before=(Install(installer, (pin,)),))
 
 
@@ -88,8 +87,13 @@ def pointing(link: Link, sdk: Sdk, hint: MklFolderHint | None) -> BuildEdit:
     old_root = re.sub(r"/include(/mkl)?$", "", hint.root)
     named = (posixpath.dirname(one.word) for one in link.of_family("mkl"))
     folders = (*link.line.include_folders, *link.line.library_folders, *link.line.run_folders, *named)
-    under = [old for old in folders if re.fullmatch(rf"{re.escape(old_root)}(/mkl)?(/include|{_LIBRARY_FOLDER})", old)]
-    news = {old: sdk.lib if re.search(f"{_LIBRARY_FOLDER}$", old) else sdk.include for old in (hint.folder, *under)}
+    own = [
+        folder
+        for root in (old_root, f"{old_root}/mkl")
+        for folder in (f"{root}/include", *layouts.library_folders(root))
+    ]
+    under = [old for old in folders if old in own]
+    news = {old: sdk.lib if layouts.is_library_folder(old) else sdk.include for old in (hint.folder, *under)}
     moves = {old: new for old, new in news.items() if new}
     if hint.root == hint.folder:
         return BuildEdit(moves=moves)

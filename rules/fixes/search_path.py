@@ -12,6 +12,7 @@ from mkldoctor.actions.computed_variables import RemoveFromPath
 from mkldoctor.actions.elf import EditElf
 from mkldoctor.actions.lookups import FolderOf
 from mkldoctor.actions.packages import Install
+from mkldoctor.atlas import layouts
 from mkldoctor.atlas.packages import PATCHELF, Pin
 from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.finding import Fix, fix
@@ -19,12 +20,14 @@ from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.rules.fixes import variables
 from mkldoctor.text import listed
 
-_SYSTEM_FOLDER = re.compile(r"(/usr)?/lib(64)?(/[\w-]+-linux-gnu)?")
-
 
 def library_path(setup: Setup) -> list[str]:
     value = setup.variables.get("LD_LIBRARY_PATH", "")
     return re.split("[:;]", value) if value else []
+
+
+def preloads(setup: Setup) -> list[str]:
+    return re.split(r"[:\s]", setup.variables.get("LD_PRELOAD", ""))
 
 
 def put_first(setup: Setup, folder: str) -> Action:
@@ -42,9 +45,9 @@ def put_found_first(fact: LoadMessage, pattern: str, having: str | None = None) 
 def take_out(setup: Setup, variable: str, entries: Sequence[str]) -> Action:
     if not setup.is_seen:
         return RemoveFromPath(variable, entries[0])
-    separators = r"[:\s]" if variable == "LD_PRELOAD" else "[:;]"
+    present = preloads(setup) if variable == "LD_PRELOAD" else library_path(setup)
     unwanted = {"", *entries}
-    kept = [entry for entry in re.split(separators, setup.variables.get(variable, "")) if entry not in unwanted]
+    kept = [entry for entry in present if entry not in unwanted]
     return setup.export(variable, ":".join(kept) or None)
 
 
@@ -88,4 +91,4 @@ def is_crowded(setup: Setup, folder: str) -> bool:
     is_conda = bool(setup.conda and folder == f"{setup.prefix}/lib") or bool(
         re.search(r"(conda|forge|mamba)[^/]*(/envs/[^/]+)?/lib$", folder)
     )
-    return is_conda or bool(_SYSTEM_FOLDER.fullmatch(folder))
+    return is_conda or layouts.is_system_folder(folder)

@@ -8,12 +8,13 @@ import re
 from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.lookups import FindFile, Part, Variable
 from mkldoctor.actions.shell import SourceScript
+from mkldoctor.atlas import mkl
 from mkldoctor.logs.messages.load_message import LoadMessage
 
-_INTEL_FOLDERS = (Variable("MKLROOT"), "/opt/intel", Variable("HOME", "/intel"))
+_INTEL_FOLDERS = (Variable("MKLROOT"), mkl.INTEL_ROOT, Variable("HOME", mkl.INTEL_ROOT_IN_HOME))
 _PYTHON_FOLDERS = (Variable("VIRTUAL_ENV"), Variable("CONDA_PREFIX"), Variable("HOME", "/.local"))
 
-SETVARS = SourceScript("/opt/intel/oneapi/setvars.sh")
+SETVARS = SourceScript(mkl.SETVARS)
 
 
 def prepend(name: str, *parts: Part) -> ComputeVariable:

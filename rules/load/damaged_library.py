@@ -10,6 +10,7 @@ Check the free space, and reinstall the package by force.
 import posixpath
 
 from mkldoctor.actions.files import Command
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.packages import MKL
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.engine import Rule
@@ -76,7 +77,7 @@ def said_to_be_unloadable(fact: NotALibrary) -> Finding:
     owner = None
     if "-packages/" in posixpath.normpath(fact.file or ""):
         owner = installs.owner_of_module(fact.setup, fact.package)
-    elif fact.name.startswith("libmkl_") and fact.setup.prefix:
+    elif mkl.is_part(fact.name) and fact.setup.prefix:
         owner = installs.guessed_owner(fact.setup, MKL)
     path = checks.path_of(fact)
     return rule.finding(

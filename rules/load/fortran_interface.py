@@ -6,6 +6,7 @@ call works, which hides the mistake.
 Link `libmkl_gf_lp64` in place of `libmkl_intel_lp64`, or, behind `libmkl_rt`, add `GNU` to `MKL_INTERFACE_LAYER`.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
@@ -18,8 +19,8 @@ rule = Rule(__name__)
 @rule.on(FortranClash)
 def complex_result(fact: FortranClash) -> Finding:
     layer, setup = fact.layer, fact.setup
-    value = "GNU,ILP64" if "ilp64" in layer.name else "GNU,LP64"
-    for_gfortran = Library(f"{layer.folder}/{layer.name.replace('_intel_', '_gf_')}")
+    value = "GNU,ILP64" if mkl.is_ilp64(layer.name) else "GNU,LP64"
+    for_gfortran = Library(mkl.sibling(layer.path, mkl.interface_layer(gfortran=True, ilp64=mkl.is_ilp64(layer.name))))
     return rule.finding(
         fact,
         f"{fact.who} will crash at a complex dot product: it is gfortran's, and {layer.name} is for Intel Fortran",

@@ -7,7 +7,7 @@ Unset or correct it. To see whether MKL is the fastest library here, run `mkldoc
 """
 
 from mkldoctor.actions.shell import Diagnostic
-from mkldoctor.atlas.products import THREADING_LAYERS
+from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.load.facts import MklVariables
@@ -15,13 +15,12 @@ from mkldoctor.logs.messages.unused_backend import SlowPathSign
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
-_IGNORES_CPU_TYPE_FROM = (2020, 1)
 
 
 @rule.on(MklVariables)
 def debug_cpu_type(fact: MklVariables) -> Finding | None:
     value, versions = fact.setup.variables.get("MKL_DEBUG_CPU_TYPE"), fact.mkl_versions
-    if not value or not versions or any(version_key(version) < _IGNORES_CPU_TYPE_FROM for version in versions):
+    if not value or not versions or any(version_key(version) < mkl.IGNORES_CPU_TYPE_FROM for version in versions):
         return None
     return _ignored(fact, "MKL_DEBUG_CPU_TYPE", f"MKL {listed(versions)} ignores it, like every release since 2020.1")
 
@@ -29,9 +28,9 @@ def debug_cpu_type(fact: MklVariables) -> Finding | None:
 @rule.on(MklVariables)
 def threading_layer(fact: MklVariables) -> Finding | None:
     value = fact.setup.variables.get("MKL_THREADING_LAYER", "").upper()
-    if not value or not fact.mkl_versions or value in THREADING_LAYERS:
+    if not value or not fact.mkl_versions or value in mkl.THREADING_LAYERS:
         return None
-    return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(THREADING_LAYERS), limit=5)}")
+    return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(mkl.THREADING_LAYERS), limit=5)}")
 
 
 @rule.on(MklVariables)

@@ -10,6 +10,7 @@ tree.
 """
 
 from mkldoctor.actions.packages import Install
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.packages import runtime_packages
 from mkldoctor.atlas.products import HOST_SUPPLIED, product_of, stem
@@ -82,9 +83,10 @@ def tbb_layer(fact: MklCannotLoad) -> Finding | None:
 
 
 def _tbb_is_missing(fact: LoadMessage, layer: str) -> Finding | None:
-    if stem(layer) != "libmkl_tbb_thread":
+    runtime = mkl.runtime_of(layer)
+    if not runtime or runtime.is_openmp:
         return None
-    wanted = "libtbb.so.2" if layer.endswith(".so") else "libtbb.so.12"  # MKL moved to oneTBB in 2021
+    wanted = runtime.soname
     return rule.finding(
         fact,
         f"MKL was told to thread through TBB, and {wanted} is not installed or not found",

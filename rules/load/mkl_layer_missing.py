@@ -7,7 +7,7 @@ so one that was left out, or dropped by `--as-needed`, shows only as an undefine
 Link `libmkl_rt` instead, or all three after `-Wl,--no-as-needed`.
 """
 
-from mkldoctor.atlas.products import MKL_KERNEL, THREADING_LAYERS, stem
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
@@ -25,23 +25,19 @@ _REBUILD = fix("rebuild with -lmkl_rt, or with all three layers after -Wl,--no-a
 def incomplete(fact: MissingSymbols) -> Finding | None:
     if not fact.in_mkl_layer or fact.family == "openmp":
         return None
-    present, layer = {stem(library.real_path) for library in fact.linked}, fact.needed_by[0]
-    absent = ["libmkl_core"] * ("libmkl_core" not in present)
-    absent += ["libmkl_sequential"] * present.isdisjoint(THREADING_LAYERS.values())
-    absent += ["libmkl_intel_lp64"] * (not any(name.endswith("lp64") for name in present))
+    layer = fact.needed_by[0]
+    present = {mkl.layer_kind(library.real_path) for library in fact.linked}
+    absent = [name for name in reversed(mkl.PLAIN_LAYERS) if mkl.layer_kind(name) not in present]
     if not absent:
         return None
-    names = [f"{name}.so{layer.name.partition('.so')[2]}" for name in absent]
-    preloads = [
-        entry for entry in fact.setup.variables.get("LD_PRELOAD", "").replace(" ", ":").split(":") if "libmkl_" in entry
-    ]
+    names = [mkl.sibling(layer.name, name) for name in absent]
+    preloads = list(filter(mkl.is_part, search_path.preloads(fact.setup)))
     return rule.finding(
         fact,
         f"{fact.headline}: {layer.name} is loaded without the rest of MKL's layers",
         evidence=[
             fact.need,
-            f"nothing loads {listed(names)}"
-            + (", or another threading layer" if "libmkl_sequential" in absent else ""),
+            f"nothing loads {listed(names)}" + (", or another threading layer" if mkl.SEQUENTIAL in absent else ""),
             *(f"{file.path} links {listed([name for name in file.needed if 'mkl' in name])}" for file in fact.linkers),
             f"LD_PRELOAD names {listed(preloads)}" if preloads else None,
         ],
@@ -71,5 +67,5 @@ def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
             ),
         ],
         fixes=[_REBUILD, fix("if LD_PRELOAD names only part of MKL, drop it", fact.setup.export("LD_PRELOAD", None))],
-        likelihood=Likelihood.LOW if MKL_KERNEL.fullmatch(stem(fact.name)) else Likelihood.HIGH,
+        likelihood=Likelihood.LOW if mkl.is_kernel(fact.name) else Likelihood.HIGH,
     )

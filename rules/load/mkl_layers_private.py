@@ -12,7 +12,7 @@ from mkldoctor.actions.base import Action
 from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.lookups import FolderOf
 from mkldoctor.actions.variables import SetVariable
-from mkldoctor.atlas.products import MKL_KERNEL, stem
+from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingSymbols
@@ -32,7 +32,7 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
         return None
     linkers = listed([file.path for file in fact.linkers], limit=2)
     wanted = [one for one in fact.linked if one.product and one.product.family in ("mkl", "openmp")]
-    layers = [library.path for library in wanted if not MKL_KERNEL.fullmatch(stem(library.path))]
+    layers = [library.path for library in wanted if not mkl.is_kernel(library.path)]
     return rule.finding(
         fact,
         f"{fact.headline}: {fact.linkers[0].name} loads MKL's layers privately, out of sight of "
@@ -58,7 +58,7 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
 def said_by_a_kernel(fact: SymbolNotFound) -> Finding | None:
     if not fact.between_layers:
         return None
-    is_kernel = not fact.file or MKL_KERNEL.fullmatch(stem(fact.name))
+    is_kernel = not fact.file or mkl.is_kernel(fact.name)
     return _maybe_private(
         fact,
         fact.name,
@@ -75,8 +75,7 @@ def kernel_does_not_load(fact: MklCannotLoad) -> Finding | None:
 
 
 def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: Likelihood) -> Finding:
-    suffix = f".so{kernel.partition('.so')[2]}"
-    layers = [f"{layer}{suffix}" for layer in ("libmkl_core", "libmkl_sequential")]
+    layers = [mkl.sibling(kernel, layer) for layer in (mkl.CORE, mkl.SEQUENTIAL)]
     if folder := fact.mkl_folder:
         preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for=("bash",))
     else:

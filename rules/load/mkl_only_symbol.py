@@ -7,9 +7,10 @@ Link MKL (`-lmkl_rt`), or rebuild without the switch that turns those calls on.
 """
 
 from mkldoctor.actions.lookups import FolderOf
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.glossary import describe_symbol
 from mkldoctor.atlas.packages import CONDA_MKL_BLAS
-from mkldoctor.atlas.products import product_of
+from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.symbols import lost_c_linkage
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
@@ -41,7 +42,11 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
             *(Evidence.right(f"{library} has it") for library in fact.providers),
         ],
         fixes=[
-            *(relink.link_to(fact.setup, fact.needed_by, mkl, old) for mkl in fact.providers for old in (replaced, ())),
+            *(
+                relink.link_to(fact.setup, fact.needed_by, provider, old)
+                for provider in fact.providers
+                for old in (replaced, ())
+            ),
             None if fact.providers else _install_and_link(fact, replaced),
             fix("rebuild with -lmkl_rt on the link line, or without -DUSE_MKL"),
         ],
@@ -76,7 +81,7 @@ def _install_and_link(fact: MissingSymbols, replaced: list[str]) -> Fix | None:
     registry = installer.registry if installer else ""
     for release in (one for one in installs.sufficient("mkl", symbols=fact.lacking) if registry in one.pins):
         install = installs.pin(fact.setup, [release])
-        name = next(name for name in release.files if name.startswith("libmkl_rt."))
+        name = next(name for name in release.files if stem(name) == mkl.RT)
         dispatcher = Library(f"{fact.setup.prefix}/lib/{name}")
         linked = install and relink.link_to(fact.setup, fact.needed_by, dispatcher, replaced, install.actions)
         return linked and linked.introduced(f"install {release} and ")

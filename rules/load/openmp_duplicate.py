@@ -11,6 +11,7 @@ Get down to one: have MKL thread through GNU OpenMP, or install the packages fro
 
 from collections.abc import Iterator
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.packages import CONDA_LLVM_OPENMP
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
@@ -78,7 +79,7 @@ def _down_to_one(fact: SeveralOpenMp) -> Iterator[Fix | None]:
                 search_path.take_out(setup, "LD_PRELOAD", [member.route.entry]),
             )
     # A running process does not show who loaded what.
-    if any(not member.brought_by or stem(member.brought_by.real_path) == "libmkl_rt" for member in fact.runtimes):
+    if any(not member.brought_by or stem(member.brought_by.real_path) == mkl.RT for member in fact.runtimes):
         yield fix("have MKL thread through GNU OpenMP", setup.export("MKL_THREADING_LAYER", "GNU"))
         yield fix("have MKL run on one thread", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL"))
     for kept in fact.runtimes:

@@ -9,6 +9,7 @@ cure.
 
 import re
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.glossary import describe_library
 from mkldoctor.atlas.packages import runtime_packages
 from mkldoctor.atlas.products import stem
@@ -25,21 +26,20 @@ from mkldoctor.rules.evidence import checks
 from mkldoctor.rules.fixes import installs, relink, search_path
 
 rule = Rule(__name__)
-_RUNTIMES = {"libmkl_intel_thread": ("libiomp5.so", "-liomp5"), "libmkl_gnu_thread": ("libgomp.so.1", "-lgomp")}
 
 
 @rule.on(MissingSymbols)
 def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
     layer, setup = fact.needed_by[0], fact.setup
-    if fact.family != "openmp" or stem(layer.path) not in _RUNTIMES:
+    if fact.family != "openmp" or not (needed := _openmp_of(layer.path)):
         return None
-    runtime, flag = _RUNTIMES[stem(layer.path)]
+    runtime, flag = needed.soname, needed.link_flag
     if fact.loaded and stem(fact.loaded.path) == stem(runtime):  # it is there, and merely too old
         return None
     copies = [provider for provider in fact.providers if provider.name == runtime]
 
     def swap(other: str) -> Library:
-        return Library(layer.path.replace(stem(layer.path), other))
+        return Library(mkl.sibling(layer.path, other))
 
     install = None if copies else installs.pin(setup, installs.sufficient("intel-openmp", [runtime]))
     return rule.finding(
@@ -52,11 +52,11 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
             *(Evidence.right(f"{copy} has what it needs") for copy in copies),
         ],
         fixes=[
-            relink.link_to(setup, fact.linkers, swap("libmkl_gnu_thread"), [layer.name]) if fact.loaded else None,
+            relink.link_to(setup, fact.linkers, swap(mkl.GNU_THREAD), [layer.name]) if fact.loaded else None,
             *(relink.link_to(setup, fact.linkers, copy) for copy in copies[:1]),
             install
             and relink.link_to(setup, fact.linkers, Library(f"{setup.prefix}/lib/{runtime}"), (), install.actions),
-            relink.link_to(setup, fact.linkers, swap("libmkl_sequential"), [layer.name]),
+            relink.link_to(setup, fact.linkers, swap(mkl.SEQUENTIAL), [layer.name]),
             fix(f"rebuild with {flag} after MKL's libraries"),
         ],
         cautions=[cautions.NO_GOMP_AS_IOMP] if runtime == "libiomp5.so" else [],
@@ -65,20 +65,23 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
 
 @rule.on(SymbolNotFound)
 def said_by_a_layer(fact: SymbolNotFound) -> Finding | None:
-    if fact.family != "openmp" or stem(fact.name) not in _RUNTIMES:
-        return None
-    return _maybe_without_runtime(fact, fact.name)
+    return _maybe_without_runtime(fact, fact.name) if fact.family == "openmp" else None
 
 
 @rule.on(MklCannotLoad)
 def layer_does_not_load(fact: MklCannotLoad) -> Finding | None:
-    if not (fact.names and stem(fact.names[0]) in _RUNTIMES) or fact.file:
+    return _maybe_without_runtime(fact, fact.names[0]) if fact.names and not fact.file else None
+
+
+def _openmp_of(layer: str) -> mkl.Runtime | None:
+    runtime = mkl.runtime_of(layer)
+    return runtime if runtime and runtime.is_openmp else None
+
+
+def _maybe_without_runtime(fact: LoadMessage, layer: str) -> Finding | None:
+    if not (needed := _openmp_of(layer)):
         return None
-    return _maybe_without_runtime(fact, fact.names[0])
-
-
-def _maybe_without_runtime(fact: LoadMessage, layer: str) -> Finding:
-    runtime, flag = _RUNTIMES[stem(layer)]
+    runtime, flag = needed.soname, needed.link_flag
     relinked = fix(f"if it links the layers one by one, rebuild with -Wl,--no-as-needed {flag} after them")
     # Interpreters reach MKL through libmkl_rt, which opens the runtime itself if it can find it.
     program = fact.program if isinstance(fact, SymbolNotFound) else None

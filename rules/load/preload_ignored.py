@@ -7,6 +7,7 @@ like.
 Remove the entry. If the program then fails, `mkldoctor check` says what it really needs.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.load.facts import IgnoredPreloads
@@ -46,7 +47,7 @@ def said_to_be_ignored(fact: PreloadRefused) -> Finding:
         f"{fact.source} names {fact.file}, which the loader cannot load and ignores",
         evidence=[
             "The program goes on without it, so whatever the entry was meant to cure is not cured.",
-            "MKL 2021 and later install names such as libmkl_core.so.2." if "libmkl_" in fact.name else None,
+            "MKL 2021 and later install names such as libmkl_core.so.2." if mkl.is_part(fact.name) else None,
         ],
         fixes=[
             fix("drop that entry", search_path.take_out(fact.setup, "LD_PRELOAD", [fact.file or ""]))

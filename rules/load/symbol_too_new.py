@@ -8,7 +8,8 @@ Install a release of the same generation that has the function.
 
 from collections.abc import Sequence
 
-from mkldoctor.atlas.products import PRODUCTS
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import PRODUCTS, stem
 from mkldoctor.atlas.releases import Release
 from mkldoctor.atlas.symbol_history import presence
 from mkldoctor.elf.demangle import demangle
@@ -70,5 +71,5 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
 
 def _first_generation(having: Sequence[Release]) -> list[Release]:
     """A later generation has other file names, which the program would not find."""
-    core = next(name for name in having[0].files if name.startswith("libmkl_core."))
+    core = next(name for name in having[0].files if stem(name) == mkl.CORE)
     return [release for release in having if core in release.files]

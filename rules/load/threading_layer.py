@@ -8,6 +8,7 @@ processes.
 Set `MKL_THREADING_LAYER=GNU` before the first process starts (for RStudio, in `.Renviron`).
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
@@ -25,7 +26,7 @@ def intel_layer_on_gnu(fact: ThreadingClash) -> Finding:
     value = setup.variables.get("MKL_THREADING_LAYER")
     choice = f"MKL_THREADING_LAYER={value}" if value else "MKL_THREADING_LAYER is unset, so MKL's Intel layer"
     outcome = "will fail" if fact.stopped_by_mkl_service else "may compute wrong results"
-    gnu_layer = Library(layer.path.replace("intel_thread", "gnu_thread"))
+    gnu_layer = Library(mkl.sibling(layer.path, mkl.GNU_THREAD))
     return rule.finding(
         fact,
         f"{fact.who} {outcome}: {choice if fact.chosen_at_run_time else layer.name} meets {fact.gnu.library.name}",

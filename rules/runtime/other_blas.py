@@ -6,21 +6,20 @@ of their own; and a program calls whichever library it is linked to first, or ha
 Choose conda's MKL variant, or link the caller to `libmkl_rt`. `mkldoctor bench` shows whether that pays on this CPU.
 """
 
-import re
 from collections.abc import Iterator
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.packages import Install, Uninstall
 from mkldoctor.actions.variables import SetVariable
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.installers import Installer
 from mkldoctor.atlas.packages import ANACONDA_MKL_BLAS, CONDA_MKL_BLAS, MKL_DEVELOPMENT, Pin
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Library, Owner, Setup
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
-from mkldoctor.rules.fixes import installs
+from mkldoctor.rules.fixes import installs, search_path
 from mkldoctor.rules.fixes.relink import link_to
-from mkldoctor.rules.fixes.search_path import take_out
 from mkldoctor.runtime.facts import OtherBlas, UnmetExpectation
 from mkldoctor.text import listed
 
@@ -59,7 +58,7 @@ def in_its_place(fact: UnmetExpectation) -> Finding | None:
 def _fixes(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
     setup = fact.context.setup
     if entries := _preloads(fact, blas):
-        yield fix("stop preloading it", take_out(setup, "LD_PRELOAD", entries))
+        yield fix("stop preloading it", search_path.take_out(setup, "LD_PRELOAD", entries))
         return
     owners = list(dict.fromkeys(one.owner for one in blas.callers if one.owner))
     wheels = [one for one in owners if one.installer.registry == "pypi" and one.pin.name in _BUILT_WITH_MESON]
@@ -98,11 +97,13 @@ def _rebuilt(fact: UnmetExpectation, installer: Installer, pins: list[Pin]) -> F
 
 def _relinked(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
     setup, command = fact.context.setup, fact.context.command
-    mkl, before = (fact.spare_mkl, ()) if fact.spare_mkl else _mkl_to_install(setup)
-    if mkl and (own := [one for one in blas.callers if not one.owner]):
-        yield link_to(setup, own, mkl, [name for one in own for name in one.needed if _is_blas(name)], before)
-    if mkl and command:
-        yield fix("preload MKL, for this command only", *before, SetVariable("LD_PRELOAD", mkl.path, only_for=command))
+    dispatcher, before = (fact.spare_mkl, ()) if fact.spare_mkl else _mkl_to_install(setup)
+    if dispatcher and (own := [one for one in blas.callers if not one.owner]):
+        yield link_to(setup, own, dispatcher, [name for one in own for name in one.needed if _is_blas(name)], before)
+    if dispatcher and command:
+        yield fix(
+            "preload MKL, for this command only", *before, SetVariable("LD_PRELOAD", dispatcher.path, only_for=command)
+        )
     yield fix("rebuild it with -lmkl_rt in place of the other BLAS")
 
 
@@ -111,12 +112,12 @@ def _mkl_to_install(setup: Setup) -> tuple[Library | None, tuple[Action, ...]]:
     release = next((one for one in installs.sufficient("mkl") if registry in one.pins), None)
     if not (release and setup.activate_script and (installed := installs.pin(setup, [release]))):
         return None, ()
-    name = next(name for name in release.files if stem(name) == "libmkl_rt")
+    name = next(name for name in release.files if stem(name) == mkl.RT)
     return Library(f"{setup.prefix}/lib/{name}"), installed.actions
 
 
 def _preloads(fact: UnmetExpectation, blas: OtherBlas) -> list[str]:
-    entries = re.split(r"[:\s]", fact.context.setup.variables.get("LD_PRELOAD", ""))
+    entries = search_path.preloads(fact.context.setup)
     return [one for one in entries if (product := product_of(one)) and product == blas.library.product]
 
 

@@ -164,7 +164,7 @@ def test_any_mangled_log_gives_a_sound_report(text):
     if report := report_of(*text.split("\n")):
         assert "Infinity" not in render(report, "json", Style())
         assert render(report, "text", Style()).replace("\n", "").isprintable()
-        for usage in report.details["usage"]:
+        for usage in report.details.get("usage", ()):
             assert usage.untimed_calls <= usage.calls <= text.lower().count("_verbose")
             assert 0 <= usage.reorder_share <= 1
 

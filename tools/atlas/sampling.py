@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from mkldoctor.atlas.products import MKL_KERNEL, product_of, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.elf import Binary
 from mkldoctor.elf.embedded import mkl_version, onednn_version
 from mkldoctor.elf.table import SymbolTable
@@ -52,7 +53,7 @@ def _add(into: PackageSample, soname: str, binary: Binary) -> None:
     versions = set(binary.symbols.versions) - {soname}
     into.files[soname] = list(binary.needed), binary.runpath or binary.rpath, sorted(versions)
     # Only MKL itself calls into its CPU kernels, and they hold most of its symbols.
-    if isinstance(binary.symbols, SymbolTable) and not MKL_KERNEL.fullmatch(stem(soname)):
+    if isinstance(binary.symbols, SymbolTable) and not mkl.is_kernel(soname):
         into.exports[stem(soname)] = set(binary.symbols.exported_names()) - _LINKER_MARKS - versions
 
 

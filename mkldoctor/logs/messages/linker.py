@@ -8,7 +8,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from re import Match
 
-from mkldoctor.atlas.products import is_math_library, stem
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import is_math_library, product_of, stem
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, missing_version
@@ -42,7 +43,12 @@ class UndefinedReferences(Message):
 
     @property
     def is_inside_mkl(self) -> bool:
-        return self.referrer_name.startswith("libmkl_")
+        return mkl.is_part(self.referrer_name)
+
+    @property
+    def is_inside_mkl_or_mklml(self) -> bool:
+        product = product_of(self.referrer_name)
+        return product is not None and product.family == "mkl"
 
 
 @patterns.reads(": in function", r"(?i)in function ", "/usr/bin/ld: gemm.o: in function `main':")

@@ -6,6 +6,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
+from mkldoctor.atlas import mkl
 from mkldoctor.location import Location
 from mkldoctor.logs.message import Message
 
@@ -43,7 +44,7 @@ class LoadMessage(Message):
     def mkl_folder(self) -> str | None:
         """Where the text says that MKL's libraries are."""
         files = (self.file or "", *self.clues.paths)
-        found = next((path for path in files if path.startswith("/") and "/libmkl_" in path), None)
+        found = next((path for path in files if path.startswith("/") and mkl.is_part(path)), None)
         return posixpath.dirname(posixpath.normpath(found)) if found else None
 
     @property

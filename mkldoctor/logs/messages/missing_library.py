@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from re import Match
 from typing import Literal
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.other_projects import other_project_of
-from mkldoctor.atlas.products import MKL_KERNEL, Product, is_math_library, product_of, stem
+from mkldoctor.atlas.products import Product, is_math_library, product_of, stem
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import BY_MKL, LoadMessage
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
@@ -67,7 +68,7 @@ def _not_opened(match: Match[str], state: ReaderState) -> Message | None:
     if not (path := file_before(match) or _library_before(match)):
         return None
     name = posixpath.basename(path)
-    if MKL_KERNEL.fullmatch(stem(name)) or (name.startswith("libmkl_") and BY_MKL.search(match.string)):
+    if mkl.is_kernel(name) or (mkl.is_part(name) and BY_MKL.search(match.string)):
         return MklCannotLoad(path if "/" in path else None, (name,))
     start = _AT_START.search(match.string)
     return LibraryNotOpened(start and file_before(start, program=True), (path,), is_optional=_is_optional(match))

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from re import Match
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.atlas.symbols import family_of
@@ -34,9 +35,9 @@ class SymbolNotFound(LoadMessage):
     @property
     def in_mkl_layer(self) -> bool:
         if self.file:
-            return self.name.startswith("libmkl_")
+            return mkl.is_part(self.name)
         homes = libraries_with_symbol(self.symbol).get("mkl", ())  # only a layer asks for a private function
-        return self.symbol.startswith("mkl_") and bool(homes) and "libmkl_rt" not in homes
+        return self.symbol.startswith("mkl_") and bool(homes) and mkl.RT not in homes
 
     @property
     def between_layers(self) -> bool:

@@ -6,7 +6,7 @@ import posixpath
 from dataclasses import dataclass
 from re import Match
 
-from mkldoctor.atlas.products import MKL_KERNEL, stem
+from mkldoctor.atlas import mkl
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
@@ -22,11 +22,11 @@ class MklCannotLoad(LoadMessage):
 
     @property
     def wants_kernel(self) -> bool:
-        return not self.names or any(MKL_KERNEL.fullmatch(stem(name)) for name in self.names)
+        return not self.names or any(mkl.is_kernel(name) for name in self.names)
 
     @property
     def wants_layer(self) -> bool:
-        return not self.wants_kernel and self.names[0].startswith("libmkl_")
+        return not self.wants_kernel and mkl.is_part(self.names[0])
 
     @property
     def names_involved(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from re import Match
 from typing import Literal
 
+from mkldoctor.atlas import mkl
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
 
@@ -84,7 +85,7 @@ class RuntimesListed(Message):
 
 
 patterns.means(
-    RuntimesListed(("R", "libmkl_rt")),
+    RuntimesListed(("R", mkl.RT)),
     "blas:|lapack:",
     r"^(?:BLAS|LAPACK|BLAS/LAPACK): +\S{1,500}/libmkl_rt",
     "BLAS/LAPACK: /usr/lib/x86_64-linux-gnu/libmkl_rt.so",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from re import Match
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
@@ -60,7 +61,9 @@ def _wrong_class(match: Match[str], state: ReaderState) -> Message:
 def _skipped_by_ld(match: Match[str], state: ReaderState) -> Message | None:
     if not is_math_library(match[1]):
         return None
-    return WrongMachine(match[1], 32 if "/ia32" in match[1] else None, was_skipped=match[0].startswith("skipping"))
+    return WrongMachine(
+        match[1], 32 if mkl.FOLDER_OF_32_BIT in match[1] else None, was_skipped=match[0].startswith("skipping")
+    )
 
 
 @patterns.reads(

@@ -1,0 +1,45 @@
+"""Where installers and distributions put libraries and headers. Intel's own layout is in `mkl`."""
+
+from __future__ import annotations
+
+import re
+
+from mkldoctor.atlas import mkl
+
+# Under a prefix.
+LIBRARY_FOLDERS = (
+    "lib",
+    "lib64",
+    *mkl.LIBRARY_FOLDERS[1:],
+    "lib/x86_64-linux-gnu",
+    mkl.COMPILER_LIBRARY_FOLDER,
+    ".spack-env/view/lib",
+)
+INCLUDE_FOLDERS = ("include", "include/mkl", "include/openblas", "include/x86_64-linux-gnu")
+
+SPACK_PREFIXES = ("opt/spack/*/*/intel-*/*/latest", "opt/spack/*/intel-*/*/latest", "opt/spack/*/*/onednn-*")
+
+# In the order in which GCC and ld search them.
+SYSTEM_INCLUDES = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
+SYSTEM_LIBRARIES = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib", "/usr/local/lib64")
+
+_SYSTEM_FOLDER = re.compile(r"(/usr)?/lib(64)?(/[\w-]+-linux-gnu)?")
+_BELOW_A_PREFIX = re.compile(r"/(lib(64)?|include)(/[^/]+)?/?$")
+
+
+def library_folders(prefix: str) -> list[str]:
+    return [f"{prefix}/{name}" for name in LIBRARY_FOLDERS]
+
+
+def prefix_of(folder: str) -> str:
+    """`/opt/mkl` for `/opt/mkl/lib/intel64` and for `/opt/mkl/include`."""
+    return _BELOW_A_PREFIX.sub("", folder)
+
+
+def is_library_folder(folder: str) -> bool:
+    return folder.endswith(tuple(f"/{name}" for name in LIBRARY_FOLDERS))
+
+
+def is_system_folder(folder: str) -> bool:
+    """One that the loader searches by itself."""
+    return bool(_SYSTEM_FOLDER.fullmatch(folder))
