@@ -5,6 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mkldoctor.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from mkldoctor.commands.check import check
     from mkldoctor.commands.explain import explain
@@ -12,7 +14,6 @@ if TYPE_CHECKING:
     from mkldoctor.errors import InputError
     from mkldoctor.finding import Finding, Fix, Report
 
-__version__ = "0.1.0"
 __all__ = ["Finding", "Fix", "InputError", "Report", "Trace", "check", "explain", "loaded", "trace"]
 
 # Imported on first use, because start-up is most of what a quick command costs.

@@ -1,6 +1,7 @@
-"""The one error that users see."""
+"""The one error that users see, and the checks that raise it."""
 
 import sys
+from typing import NoReturn
 
 
 class InputError(Exception):
@@ -14,10 +15,15 @@ class InputError(Exception):
 
 def reason_of(error: OSError) -> str:
     """The system's words for an error, without its number or path."""
-    words = error.strerror or str(error)
-    return words[:1].lower() + words[1:]
+    text = error.strerror or str(error)
+    return text[:1].lower() + text[1:]
 
 
 def require_linux() -> None:
     if not sys.platform.startswith("linux"):
         raise InputError(sys.platform, "only Linux binaries are supported; `mkldoctor explain` works here too")
+
+
+def unhandled(value: NoReturn) -> AssertionError:
+    """To raise after a `match`. A case that the `match` leaves out is then a type error."""
+    return AssertionError(f"unhandled case: {value!r}")

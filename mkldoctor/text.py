@@ -22,8 +22,8 @@ def quote(word: str) -> str:
     return "$'" + "".join(plain) + "'"
 
 
-def command_line(words: Iterable[str]) -> str:
-    return " ".join(map(quote, words))
+def command_line(argv: Iterable[str]) -> str:
+    return " ".join(map(quote, argv))
 
 
 def printable(text: str) -> str:

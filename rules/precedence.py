@@ -98,6 +98,7 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     "HeaderNotFound": ("search-path-missing", "development-files-missing", "wrong-mkl-folder"),
     "ArgumentsRefused": ("bad-argument", "integer-width"),
     "PackagesUnavailable": ("wrong-architecture", "pin-unavailable"),
+    "SlowPathSign": ("ineffective-variable", "mkl-on-amd"),
     "OpenMpAssertion": ("fork-after-openmp", "openmp-start-failed"),
     "ThreadsRefused": ("openmp-start-failed", "unrelated-error"),
 }

@@ -93,7 +93,7 @@ class Sandbox:
         folder = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
         rows = [f"{os.path.relpath(file, self.site)},sha256={name},{file.stat().st_size}\n" for file in files]
         lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
-        self.write(folder / "METADATA", "\n".join([*lines, *(f"Requires-Dist: {one}" for one in requires), ""]))
+        self.write(folder / "METADATA", "\n".join([*lines, *(f"Requires-Dist: {line}" for line in requires), ""]))
         self.write(folder / "RECORD", "".join(rows))
         self.write(folder / "INSTALLER", "pip\n")
 

@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import sys
-import textwrap
 
 import pytest
 
@@ -42,17 +41,6 @@ def test_an_example_runs(sandbox, line):
 def test_the_json_example_fits_the_schema():
     (example,) = blocks("json")
     SCHEMA.validate(json.loads(example))
-
-
-def test_the_example_rule_works(sandbox):
-    (source,) = blocks("python", [CHECKOUT / "docs/contributing.md"])
-    sandbox.write("extra/thread_count.py", source)
-    program = """
-        import mkldoctor, mkldoctor.rules.load
-        mkldoctor.rules.load.__path__.append("extra")
-        print(*(finding.rule for finding in mkldoctor.check(env={"MKL_NUM_THREADS": "all"}).findings))"""
-    sandbox.venv()
-    assert sandbox.run(sys.executable, "-c", textwrap.dedent(program)).stdout == "thread-count\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -29,9 +29,9 @@ _BEST_FIRST = (
 )
 
 
-def isa_of_banner(words: str) -> Isa | None:
+def isa_of_banner(banner: str) -> Isa | None:
     """None on other architectures, and for MKL on a processor that is not Intel's, where it names none."""
-    return next((isa for isa in _BEST_FIRST if re.search(isa.in_banner, words)), None)
+    return next((isa for isa in _BEST_FIRST if re.search(isa.in_banner, banner)), None)
 
 
 def isa_of_cpu(flags: Set[str]) -> Isa | None:

@@ -56,6 +56,8 @@ TENSORFLOW_OPTS_IN_UNTIL = (2, 9)
 MXNET_SAYS_ONEDNN_FROM = (2,)
 MXNET_HAS_ONEDNN_FROM = (1, 7)  # on PyPI; before that, only the packages whose names end in `mkl` have it
 
+# How the variables of MKL, oneDNN and the OpenMP runtimes start.
+VARIABLE_PREFIXES = ("MKL_", "KMP_", "OMP_", "GOMP_", "DNNL_", "ONEDNN_", "MKLDNN_")
 ISA_CAPS = {
     "onednn": ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "MKLDNN_MAX_CPU_ISA"),
     "mkl": ("MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR"),

@@ -16,7 +16,11 @@ class Presence(NamedTuple):
     after: Release | None  # the first sample without it, after it went
 
     def __str__(self) -> str:
-        lacking = [f"not yet in {self.before}"] * bool(self.before) + [f"gone by {self.after}"] * bool(self.after)
+        lacking = []
+        if self.before:
+            lacking.append(f"not yet in {self.before}")
+        if self.after:
+            lacking.append(f"gone by {self.after}")
         return spans(self.having) + (f" ({'; '.join(lacking)})" if lacking else "")
 
     def went_before(self, version: str) -> bool:

@@ -1,4 +1,4 @@
-"""Let the contestants take turns, so that a machine that slows down slows them all alike."""
+"""Time the back ends in shuffled rounds, so that a drift in the machine's speed affects all alike."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def _race(trials: Sequence[Trial], problem: Problem) -> float:
 
 def _timings(trials: Sequence[Trial], problem: Problem, cpus_taken: float) -> list[Timing]:
     return [
-        scoring.timing(
+        scoring.timing_of(
             trial.contestant,
             trial.backend.calls[task[0]],
             trial.detected.back_ends.get(task),

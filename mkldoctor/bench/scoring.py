@@ -1,4 +1,4 @@
-"""From samples to medians, ratios and a winner, if there is one outside the noise."""
+"""Medians, ratios and the winner, if there is one outside the noise."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _MAX_WAITING = 0.2  # of its time
 _MAX_CROWDING = 0.2  # of a CPU
 
 
-def timing(
+def timing_of(
     contestant: Contestant, call: str, back_end: str | None, samples: Sequence[Sample], cpus_taken: float
 ) -> Timing:
     seconds = tuple(sample.seconds for sample in samples)
@@ -29,24 +29,28 @@ def timing(
     return Timing(contestant.name, call, bool(contestant.variables), back_end, median, spread, seconds, disturbed)
 
 
-def beats(one: Timing, other: Timing) -> bool:
+def beats(timing: Timing, other: Timing) -> bool:
     """By a margin, and in nearly every pairing of their samples. This assumes nothing about the shape of the noise."""
-    if other.disturbed or one.seconds * _MIN_LEAD > other.seconds:
+    if other.disturbed or timing.seconds * _MIN_LEAD > other.seconds:
         return False
-    pairs = [ours < theirs for ours in one.samples for theirs in other.samples]
+    pairs = [ours < theirs for ours in timing.samples for theirs in other.samples]
     return sum(pairs) >= _MIN_SHARE_OF_PAIRS * len(pairs)
 
 
 def scored(problem: Problem, timings: Sequence[Timing]) -> Race:
-    ranked = sorted((_with_ratio(one, timings) for one in timings), key=lambda one: one.seconds)
-    ranked = [one._replace(leads=not beats(ranked[0], one)) for one in ranked]
-    has_winner = len(ranked) > 1 and sum(one.leads for one in ranked) == 1
+    ranked = sorted((_with_ratio(timing, timings) for timing in timings), key=lambda timing: timing.seconds)
+    ranked = [timing._replace(leads=not beats(ranked[0], timing)) for timing in ranked]
+    has_winner = len(ranked) > 1 and sum(timing.leads for timing in ranked) == 1
     return Race(problem.shape, problem.batched, tuple(ranked), ranked[0].label if has_winner else None)
 
 
-def _with_ratio(one: Timing, timings: Sequence[Timing]) -> Timing:
+def _with_ratio(timing: Timing, timings: Sequence[Timing]) -> Timing:
     for plain in timings:
-        if one.compared and not plain.compared and (plain.contestant, plain.call) == (one.contestant, one.call):
-            is_noise = not (beats(one, plain) or beats(plain, one))
-            return one._replace(ratio=one.seconds / plain.seconds, ratio_is_noise=is_noise)
-    return one
+        if (
+            timing.compared
+            and not plain.compared
+            and (plain.contestant, plain.call) == (timing.contestant, timing.call)
+        ):
+            is_noise = not (beats(timing, plain) or beats(plain, timing))
+            return timing._replace(ratio=timing.seconds / plain.seconds, ratio_is_noise=is_noise)
+    return timing

@@ -1,4 +1,4 @@
-"""One contestant under one set of variables, from its start to its finish or its dropping out."""
+"""One back end under one set of variables, from its start to its last sample or its failure."""
 
 from __future__ import annotations
 

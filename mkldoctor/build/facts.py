@@ -121,7 +121,7 @@ class MathLink(BuildFact):
     def may_lack_symbols(self) -> bool:
         """A program that linked has all that MKL's archives need, and needs nothing of a layer that was dropped."""
         layers = [layer for layer in self.link.layers if layer not in self.dropped]
-        return any(not (self.succeeded and one.is_archive and not self.link.is_shared) for one in layers)
+        return any(not (self.succeeded and library.is_archive and not self.link.is_shared) for library in layers)
 
     @property
     def names_involved(self) -> tuple[str, ...]:

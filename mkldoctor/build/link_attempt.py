@@ -45,7 +45,7 @@ def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttem
     if not (driver_of(command) or (line.output and line.operands)):
         raise InputError(command[0], "not a compiler or linker; give a build's saved output to `mkldoctor explain`")
     link = toolchain.link(line if line.links else line._replace(operands=()))
-    build = Build(sdks.describer.setup, tuple(shell_settings(target.variables)), line.words)
+    build = Build(sdks.describer.setup, tuple(shell_settings(target.variables)), line.argv)
     link_facts = LinkFacts(toolchain, sdks, build, link, [Compilation(line, line.sources)])
     with tempfile.TemporaryDirectory(prefix="mkldoctor-") as scratch:
         output = f"{scratch}/output"
@@ -69,33 +69,37 @@ def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttem
 
 
 def _writing_to(scratch: str, line: CommandLine) -> list[str]:
-    words = list(line.words[:1])
-    for before, word in zip(line.words, line.words[1:], strict=False):
+    argv = list(line.argv[:1])
+    for before, word in zip(line.argv, line.argv[1:], strict=False):
         joined = _HOLDS_AN_OUTPUT.match(word)
         option = before if before in _NAMES_AN_OUTPUT else joined[1] if joined else None
         if option is None:
-            words.append(word)
+            argv.append(word)
             continue
         place = (
             scratch if option == "-J" else f"{scratch}/{'output' if re.search(r'-o(utput)?.?$', option) else 'aside'}"
         )
         if option == before:
-            words.append(f"-Wl,{place}" if before.startswith("-Wl,") else place)
+            argv.append(f"-Wl,{place}" if before.startswith("-Wl,") else place)
         elif joined:
-            words.append(option + place + word[joined.end() :])
-    if "fortran" in line.driver and line.sources and not any(word.startswith("-J") for word in words):
-        words.append(f"-J{scratch}")
-    if not any(f"{scratch}/output" in word for word in words):
-        words += ["-o", f"{scratch}/output"] if line.links or len(line.sources) < 2 else ["-fsyntax-only"]
-    return words
+            argv.append(option + place + word[joined.end() :])
+    if "fortran" in line.driver and line.sources and not any(word.startswith("-J") for word in argv):
+        argv.append(f"-J{scratch}")
+    if not any(f"{scratch}/output" in word for word in argv):
+        argv += ["-o", f"{scratch}/output"] if line.links or len(line.sources) < 2 else ["-fsyntax-only"]
+    return argv
 
 
 def _unreachable(target: Target, link: Link, program: str) -> Iterator[str]:
-    if not any(one.family for one in link.inputs) or any("ORIGIN" in folder for folder in link.line.run_folders):
+    if not any(library.family for library in link.inputs) or any(
+        "ORIGIN" in folder for folder in link.line.run_folders
+    ):
         return  # $ORIGIN would stand for the temporary folder
     scan = Scan(replace(target, binaries=Binaries(target.fs)), ScanRequest(named=[program]))
-    names = [one.name for run in scan.runs for one in run.failures if isinstance(one, NotFound)]
-    folders = dict.fromkeys(posixpath.dirname(one.path) for one in link.inputs if one.path and one.family)
+    names = [failure.name for run in scan.runs for failure in run.failures if isinstance(failure, NotFound)]
+    folders = dict.fromkeys(
+        posixpath.dirname(library.path) for library in link.inputs if library.path and library.family
+    )
     yield from filter(target.fs.is_file, (f"{folder}/{name}" for name in names for folder in folders))
 
 

@@ -1,4 +1,4 @@
-"""State the facts about one link, whoever found out what it lacks: the linker, a log or our own reading."""
+"""The facts about one link, from problems that the linker, a log or our own reading found."""
 
 from __future__ import annotations
 
@@ -72,11 +72,11 @@ class LinkFacts:
 
     def linked(self, family: str | None) -> Sdk | None:
         libraries = self.link.of_family(*(("blas", "mkl") if family == "blas" else (family or "",)))
-        return next((self.sdks.of_library(one.path) for one in libraries if one.path), None)
+        return next((self.sdks.of_library(library.path) for library in libraries if library.path), None)
 
     def _unresolved(self, need: SymbolNeed, lacks_headers: bool) -> UndefinedSymbols:
-        line = need.compiled_by or next((one.line for one in self.compilations), self.link.line)
-        holders = [one for one in self.link.inputs if one.stem and not one.is_system and self._has(one, need)]
+        line = need.compiled_by or next((compilation.line for compilation in self.compilations), self.link.line)
+        holders = [item for item in self.link.inputs if item.stem and not item.is_system and self._has(item, need)]
         headers = self._headers("mkl", line) if need.family == "blas" else None
         headers = headers or self._headers(need.family, line)
         sdks = self._sdks(MAIN_LIBRARIES.get(need.family or "", ()), [headers.include or ""] if headers else [])
@@ -110,7 +110,7 @@ class LinkFacts:
         family = "mkl" if self.link.of_family("mkl") else "onednn"
         sources = SourceScanner(self.toolchain)
         widths = (sources.width(*compilation) for compilation in self.compilations if family == "mkl")
-        headers = (self._headers(family, one.line) for one in self.compilations if one.sources)
+        headers = (self._headers(family, compilation.line) for compilation in self.compilations if compilation.sources)
         linked = self.linked(family)
         runtime = self.link.lacking_runtime
         runtimes = self._sdks([runtime]) if runtime else []
@@ -137,10 +137,10 @@ class LinkFacts:
 
     def _absent_libraries(self, libraries: list[LinkInput], wanted_by: str | None) -> MissingBuildFiles:
         family = libraries[0].family or ""
-        libraries = [one for one in libraries if (one.family or "") == family]
+        libraries = [library for library in libraries if (library.family or "") == family]
         searched = self.toolchain.library_folders(self.link.line)
         given = [*self.link.line.library_folders]
-        given += (posixpath.dirname(one.word) for one in libraries if one.word.startswith("/"))
+        given += (posixpath.dirname(library.word) for library in libraries if library.word.startswith("/"))
         sdks = self._sdks([mkl.RT if mkl.is_part(libraries[0].stem) else libraries[0].stem], given)
         empty = [folder for folder in given if not any(sdk.lib == folder for sdk in sdks)]
         hint = self._hint(empty) if family == "mkl" else None
@@ -166,7 +166,7 @@ class LinkFacts:
         return self.sdks.of_headers(family, folder) if family and folder else None
 
     def _sdks(self, mains: Sequence[str], near: Sequence[str] = ()) -> list[Sdk]:
-        linked = [posixpath.dirname(one.path) for one in self.link.inputs if one.path and one.family]
+        linked = [posixpath.dirname(library.path) for library in self.link.inputs if library.path and library.family]
         return self.sdks.everywhere(mains, [*linked, *near, *self.link.line.library_folders], far=self.is_local)
 
 

@@ -35,7 +35,7 @@ def facts_in_log(target: Target, logged: Iterable[str], errors: Sequence[Message
     if errors:
         culprit = line if line.sources else _compiled_by(lines, errors) or line
         settings = tuple(shell_settings(target.variables)) if is_local else ()
-        build = Build(sdks.describer.setup if is_local else errors[0].setup, settings, line.words)
+        build = Build(sdks.describer.setup if is_local else errors[0].setup, settings, line.argv)
         link = toolchain.link(line if line.links else line._replace(operands=()))
         link_facts = LinkFacts(toolchain, sdks, build, link, [Compilation(culprit, [])], is_local)
         yield from link_facts.facts(problems_in(errors, link, culprit))
@@ -44,16 +44,16 @@ def facts_in_log(target: Target, logged: Iterable[str], errors: Sequence[Message
 def _commands(toolchain: Toolchain, text: str) -> Iterator[CommandLine]:
     cwd = toolchain.target.cwd
     for part in _PROGRESS.sub("", text).split(" && "):
-        words = lenient_words(part)
-        if words[:1] == ["cd"] and len(words) == 2:
-            cwd = toolchain.target.absolute(words[1])
-        elif driver_of(words):
-            line = toolchain.parse(words, cwd)
-            yield line if _is_here(toolchain, line) else toolchain.parse(words, _ELSEWHERE)
+        argv = lenient_words(part)
+        if argv[:1] == ["cd"] and len(argv) == 2:
+            cwd = toolchain.target.absolute(argv[1])
+        elif driver_of(argv):
+            line = toolchain.parse(argv, cwd)
+            yield line if _is_here(toolchain, line) else toolchain.parse(argv, _ELSEWHERE)
 
 
 def _is_here(toolchain: Toolchain, line: CommandLine) -> bool:
-    own = (one.name for one in line.operands if not re.search(r"^-l|\.(a|so[.\d]*)$", one.name))
+    own = (operand.name for operand in line.operands if not re.search(r"^-l|\.(a|so[.\d]*)$", operand.name))
     return any(map(toolchain.target.fs.is_file, own))
 
 
@@ -65,12 +65,14 @@ def _failed(lines: Sequence[CommandLine], errors: Sequence[Message]) -> CommandL
         candidates = [line for line in lines if line.links]
         names = [error.referrer_name for error in errors if isinstance(error, UndefinedReferences)]
     stems = [stem for name in names if (stem := posixpath.basename(name).partition(".")[0].removeprefix("lib"))]
-    named = [line for line in candidates if any(stem in one.word for stem in stems for one in line.operands)]
+    named = [line for line in candidates if any(stem in operand.word for stem in stems for operand in line.operands)]
     return next(reversed(named or candidates), None)
 
 
 def _compiled_by(lines: Sequence[CommandLine], errors: Sequence[Message]) -> CommandLine | None:
     """The line that compiled the object which an error names; or else, one with MKL's switch."""
     compiles = [line for line in lines if not line.links]
-    named = (one for one in compiles if any(posixpath.basename(one.output or "\0") in error.line for error in errors))
+    named = (
+        line for line in compiles if any(posixpath.basename(line.output or "\0") in error.line for error in errors)
+    )
     return next(named, None) or next((line for line in compiles if SWITCH in line.macros), None)

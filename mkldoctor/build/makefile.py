@@ -46,7 +46,7 @@ class MakeBuild:
         self._toolchain, self._sdks = Toolchain(target), SdkFinder(target)
         self._folder, name = posixpath.split(path)
         self._make = Makefile({**target.variables, "CURDIR": self._folder}, self._read)
-        top = next((one for one in ("GNUmakefile", "makefile", "Makefile") if name in self._read(one)), name)
+        top = next((file for file in ("GNUmakefile", "makefile", "Makefile") if name in self._read(file)), name)
         self._make.include(top)
         self._make.include(name)
         if not any(self._commands()):
@@ -56,13 +56,13 @@ class MakeBuild:
         commands = list(self._commands())
         if not commands:
             self.unknown.append(Unknown(self._path, "no compiler line in it could be worked out", True))
-        every = [word for words in commands for word in words]
+        every = [word for argv in commands for word in argv]
         if blind := next(filter(_MAY_NAME_MKL.search, every), None):
             if any(map(_CONCERNS_MKL.search, every)):
                 what = blind.partition(UNKNOWN)[2].replace("_", " ").strip()
                 self.unknown.append(Unknown(self._path, f"its flags depend on `{what}`, which only make can work out"))
             return
-        lines = [self._toolchain.parse([w for w in words if UNKNOWN not in w], self._folder) for words in commands]
+        lines = [self._toolchain.parse([w for w in argv if UNKNOWN not in w], self._folder) for argv in commands]
         compiles = [Compilation(line, line.sources or self._sources()) for line in lines if not line.links]
         links = [self._toolchain.link(line) for line in lines if line.links]
         # The objects of a link are seldom known, so those without a BLAS are taken for a project's small tools.
@@ -72,7 +72,7 @@ class MakeBuild:
 
     def _problems(self, link: Link, compilations: list[Compilation]) -> LinkProblems:
         problems = LinkProblems(
-            libraries=[one for one in link.of_family("mkl") if not one.path and "mklml" not in one.stem]
+            libraries=[library for library in link.of_family("mkl") if not library.path and "mklml" not in library.stem]
         )
         sources = SourceScanner(self._toolchain)
         for line, files in compilations:
@@ -96,7 +96,11 @@ class MakeBuild:
         self, line: CommandLine, headers: Mapping[str, str | None]
     ) -> list[tuple[str, str | None, CommandLine]]:
         ours = {header: file for header, file in headers.items() if family_of_header(header) == "mkl"}
-        return [(one, file, line) for one, file in ours.items() if not self._toolchain.header_folder(line, one, file)]
+        return [
+            (header, file, line)
+            for header, file in ours.items()
+            if not self._toolchain.header_folder(line, header, file)
+        ]
 
     def _commands(self) -> Iterator[list[str]]:
         for target, prerequisites, command in self._make.recipes:
@@ -104,9 +108,9 @@ class MakeBuild:
             automatic = {"$@": self._make.expand(target), "$^": " ".join(inputs), "$<": "".join(inputs[:1])}
             for reference, value in automatic.items():
                 command = command.replace(reference, value)
-            words = [word for word in lenient_words(self._make.expand(command).lstrip("@-+ ")) if "%" not in word]
-            if driver_of(words):
-                yield words
+            argv = [word for word in lenient_words(self._make.expand(command).lstrip("@-+ ")) if "%" not in word]
+            if driver_of(argv):
+                yield argv
         if implicit := [source for source in self._sources() if not self._has_rule_for_objects()]:
             flags = self._make.expand(
                 "$(CPPFLAGS) $(CFLAGS)" if implicit[0].endswith(".c") else "$(CPPFLAGS) $(CXXFLAGS)"
@@ -120,16 +124,25 @@ class MakeBuild:
         """Those of the objects that the rules name."""
         names = (name for recipe in self._make.recipes for name in self._make.expand(recipe.prerequisites).split())
         stems = [absolute(self._folder, name[:-2]) for name in names if name.endswith(".o") and UNKNOWN not in name]
-        return [path for one in stems for suffix in (".c", ".cc", ".cpp") if self._fs.is_file(path := one + suffix)]
+        return [path for base in stems for suffix in (".c", ".cc", ".cpp") if self._fs.is_file(path := base + suffix)]
 
     def _build(self) -> Build:
         settings = [
-            BuildSetting(one.name, self._value(one), "make", absolute(self._folder, one.file), one.lines, one.head)
-            for one in self._make.assignments
-            if one.file
+            BuildSetting(
+                assignment.name,
+                self._value(assignment),
+                "make",
+                absolute(self._folder, assignment.file),
+                assignment.lines,
+                assignment.head,
+            )
+            for assignment in self._make.assignments
+            if assignment.file
         ]
-        last = {setting.name: setting for setting in sorted(settings, key=lambda one: one.path == self._path)}
-        used = "".join(map(self._read, self._make.files)) + _MXNET * ("" in self._make.files)
+        last = {setting.name: setting for setting in sorted(settings, key=lambda holder: holder.path == self._path)}
+        used = "".join(map(self._read, self._make.files))
+        if "" in self._make.files:
+            used += _MXNET
 
         def place_for(names: tuple[str, ...]) -> BuildSetting | None:
             name = next((name for name in names if f"$({name})" in used), None)

@@ -109,20 +109,20 @@ class Link(NamedTuple):
 
     @property
     def stems(self) -> frozenset[str]:
-        return self.implied | {one.stem for one in self.inputs if one.stem}
+        return self.implied | {library.stem for library in self.inputs if library.stem}
 
     @property
     def uses_gnu_openmp(self) -> bool:
         return "libgomp" in self.stems
 
     def of_family(self, *families: str) -> list[LinkInput]:
-        return [one for one in self.inputs if one.family in families]
+        return [library for library in self.inputs if library.family in families]
 
     def has_family(self, family: str) -> bool:
         return any(LinkInput("", name).family == family for name in self.stems)
 
     def layer(self, kind: mkl.LayerKind) -> LinkInput | None:
-        return next((one for one in self.inputs if mkl.layer_kind(one.stem) == kind), None)
+        return next((library for library in self.inputs if mkl.layer_kind(library.stem) == kind), None)
 
     @property
     def layers(self) -> list[LinkInput]:

@@ -102,7 +102,9 @@ class SdkFinder:
 
     def _headers_under(self, root: str, family: str) -> str | None:
         folders = (f"{root}/{name}" for name in layouts.INCLUDE_FOLDERS)
-        return next((at for at in folders if any(self._fs.is_file(f"{at}/{one}") for one in HEADERS[family])), None)
+        return next(
+            (at for at in folders if any(self._fs.is_file(f"{at}/{header}") for header in HEADERS[family])), None
+        )
 
     def _header_version(self, family: str, folder: str) -> str | None:
         names, pattern = _VERSIONS.get(family, ((), ""))

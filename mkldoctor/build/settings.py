@@ -53,12 +53,12 @@ def switch(build: Build, family: str | None, line: CommandLine | None) -> MacroS
     """What turned on the calls of this family in a file that `line` compiles."""
     own = [setting for setting in build.settings if setting.tool != "shell"]
     if family == "onednn":
-        options = tuple(one for one in own if _ONEDNN_OPTION.fullmatch(one.name) and is_true(one.value))
+        options = tuple(setting for setting in own if _ONEDNN_OPTION.fullmatch(setting.name) and is_true(setting.value))
         return MacroSwitch("", (), options) if options else None
     if family not in ("mkl", "blas") or not line or SWITCH not in line.macros:
         return None
-    word = next(word for word in reversed(line.words) if word.partition("=")[0] == f"-D{SWITCH}")
-    holders = (one for one in build.settings if SWITCH in parse_line(["cc", *flags_in(one)]).macros)
+    word = next(word for word in reversed(line.argv) if word.partition("=")[0] == f"-D{SWITCH}")
+    holders = (setting for setting in build.settings if SWITCH in parse_line(["cc", *flags_in(setting)]).macros)
     return MacroSwitch(word, tuple(holders), tuple(filter(asks_for_mkl, own)))
 
 
@@ -69,12 +69,22 @@ def looks_like_mkl(folder: str) -> bool:
 def hint(fs: FileSystem, build: Build, folders: Iterable[str]) -> MklFolderHint | None:
     """Of folders that lack MKL, the one that was meant to hold it."""
     folders = list(folders)
-    named = [one for one in build.settings if _NAMES_A_FOLDER.fullmatch(one.name) and one.value.startswith("/")]
+    named = [
+        setting
+        for setting in build.settings
+        if _NAMES_A_FOLDER.fullmatch(setting.name) and setting.value.startswith("/")
+    ]
     for folder in folders:
-        roots = {one: root for one in named if f"{folder}/".startswith(f"{(root := posixpath.normpath(one.value))}/")}
+        roots = {
+            setting: root
+            for setting in named
+            if f"{folder}/".startswith(f"{(root := posixpath.normpath(setting.value))}/")
+        }
         if roots:
             root = max(roots.values(), key=len)
-            return MklFolderHint(folder, fs.is_dir(folder), tuple(one for one in roots if roots[one] == root), root)
+            return MklFolderHint(
+                folder, fs.is_dir(folder), tuple(setting for setting in roots if roots[setting] == root), root
+            )
     for folder in folders:
         if folder in ("/include", *(f"/{name}" for name in mkl.LIBRARY_FOLDERS)) and not build.setup.variables.get(
             "MKLROOT"
@@ -82,6 +92,9 @@ def hint(fs: FileSystem, build: Build, folders: Iterable[str]) -> MklFolderHint 
             return MklFolderHint(folder, fs.is_dir(folder), (BuildSetting("MKLROOT", ""),))
         if looks_like_mkl(folder):
             return MklFolderHint(
-                folder, fs.is_dir(folder), tuple(one for one in build.settings if folder in one.value), folder
+                folder,
+                fs.is_dir(folder),
+                tuple(setting for setting in build.settings if folder in setting.value),
+                folder,
             )
     return None

@@ -27,13 +27,15 @@ class ShellVariables:
         self._toolchain, self._sdks = Toolchain(target), SdkFinder(target)
         self._settings = {setting.name: setting for setting in settings.shell_settings(target.variables)}
         self._cmake = settings.cmake_options(target.variables.get("CMAKE_ARGS", ""))
-        holders = [one for one in self._settings.values() if one.name not in settings.FOLDER_VARIABLES]
+        holders = [setting for setting in self._settings.values() if setting.name not in settings.FOLDER_VARIABLES]
         self.unknown = [
-            Unknown(one.name, "a quote in it is never closed, so it was read without its quotes")
-            for one in holders
-            if not _is_balanced(one.value)
+            Unknown(setting.name, "a quote in it is never closed, so it was read without its quotes")
+            for setting in holders
+            if not _is_balanced(setting.value)
         ]
-        self._line = self._toolchain.parse(["cc", *(w for one in holders for w in settings.flags_in(one))], target.cwd)
+        self._line = self._toolchain.parse(
+            ["cc", *(w for setting in holders for w in settings.flags_in(setting))], target.cwd
+        )
         self._link = self._toolchain.link(self._line)
         places = (self._settings.get(name, BuildSetting(name, "")) for name in ("CPPFLAGS", "LDFLAGS"))
         self._build = Build(self._sdks.describer.setup, tuple(self._settings.values()), (), *places)
@@ -47,7 +49,7 @@ class ShellVariables:
         if wrong:
             yield wrong
         elif self._line.library_folders:  # with none, the build may well add its own
-            problems.libraries = [one for one in self._link.of_family("mkl") if not one.path]
+            problems.libraries = [library for library in self._link.of_family("mkl") if not library.path]
         link_facts = LinkFacts(self._toolchain, self._sdks, self._build, self._link, [Compilation(self._line, [])])
         yield from link_facts.facts(problems)
         yield from self._releases()
@@ -96,7 +98,9 @@ class ShellVariables:
         if options and not options.keys() <= self._cmake.keys():
             options |= {name: given[name] for name in _THEIR_FOLDERS if given.get(name)}
             exported = [BuildSetting(name, options[name]) for name in options if name in self._target.variables]
-            as_flags = [one for one in self._settings.values() if any(f"-D{name}" in one.value for name in options)]
+            as_flags = [
+                setting for setting in self._settings.values() if any(f"-D{name}" in setting.value for name in options)
+            ]
             caches = self._fs.glob(self._target.cwd, "CMakeCache.txt") + self._fs.glob(
                 self._target.cwd, "build/CMakeCache.txt"
             )

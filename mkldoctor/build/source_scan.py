@@ -46,8 +46,9 @@ class SourceScanner:
             if not ("mkl" in text or "dnnl" in text or (follow and ("include" in text or SWITCH in text))):
                 continue
             reading = read_source(text, line.macros)
-            # Behind the switch, further conditions mostly choose among MKL's functions.
-            calls += _CALL.findall(reading.code + reading.possible_code * (has_switch and SWITCH in text))
+            calls += _CALL.findall(reading.code)
+            if has_switch and SWITCH in text:  # behind it, further conditions mostly choose among MKL's functions
+                calls += _CALL.findall(reading.possible_code)
             for header in reading.includes:
                 if family_of_header(header):
                     headers.setdefault(header, file)
@@ -75,12 +76,12 @@ class SourceScanner:
         texts = {source: self._fs.text(source) for source in sources}
         if any(map(_OWN_WIDTH.search, texts.values())) or line.has("-include"):
             return None
-        for flag in filter(_WIDE_FLAG.fullmatch, line.words):
+        for flag in filter(_WIDE_FLAG.fullmatch, line.argv):
             if not flag.startswith("-D") or flag[2:].partition("=")[0] in line.macros:
                 return IntegerWidth(64, flag, next(iter(sources), ""))
         for source, text in texts.items():
             included = read_source(text, line.macros).includes
-            is_plain = all(family_of_header(one) or not self._is_own(one, source, line) for one in included)
+            is_plain = all(family_of_header(header) or not self._is_own(header, source, line) for header in included)
             if is_plain and "mkl" in map(family_of_header, included):
                 return IntegerWidth(32, None, source)
         return None

@@ -35,13 +35,18 @@ def needs_by_family(
 
 def is_supplied(toolchain: Toolchain, link: Link, symbol: str) -> bool:
     """What cannot be read is given the benefit of the doubt."""
-    libraries = [one for one in link.inputs if one.stem and not one.is_system]
-    libraries += [LinkInput("", name) for name in link.implied - {one.stem for one in libraries}]
+    libraries = [item for item in link.inputs if item.stem and not item.is_system]
+    libraries += [LinkInput("", name) for name in link.implied - {library.stem for library in libraries}]
     if any(toolchain.defines(library, symbol) for library in libraries):
         return True
-    unreadable = [one for one in link.inputs if one.stem and not one.is_system and not _is_readable(toolchain, one)]
+    unreadable = [
+        item for item in link.inputs if item.stem and not item.is_system and not _is_readable(toolchain, item)
+    ]
     family = family_of(symbol)
-    return any(one.family in (family, "mkl") or one.path or (not one.family and family != "mkl") for one in unreadable)
+    return any(
+        library.family in (family, "mkl") or library.path or (not library.family and family != "mkl")
+        for library in unreadable
+    )
 
 
 def usable(toolchain: Toolchain, link: Link) -> Link:
@@ -49,16 +54,16 @@ def usable(toolchain: Toolchain, link: Link) -> Link:
 
     def is_passed_over(library: LinkInput) -> bool:
         if library.is_archive:
-            return not library.grouped or not any(one.grouped for one in link.inputs if not one.stem)
+            return not library.grouped or not any(item.grouped for item in link.inputs if not item.stem)
         if library.as_needed is not None:
             return library.as_needed
         is_gcc = not re.search("clang|ic[px]|conda", link.line.driver)
         return is_gcc and toolchain.target.package_manager == "apt"  # Debian's and Ubuntu's add --as-needed
 
-    first = next((at for at, one in enumerate(link.inputs) if not one.stem), 0)
+    first = next((at for at, item in enumerate(link.inputs) if not item.stem), 0)
     if link.is_in_any_order or any(operand.whole for operand in link.line.operands[:first]):
         return link
-    early = [one for one in link.inputs[:first] if not (one.family and is_passed_over(one))]
+    early = [item for item in link.inputs[:first] if not (item.family and is_passed_over(item))]
     return link._replace(inputs=(*early, *link.inputs[first:]))
 
 
@@ -67,7 +72,7 @@ def left_open(toolchain: Toolchain, link: Link, made: Binary | None) -> Iterator
     if not made:
         return
     dropped = dropped_by(toolchain, link, made)
-    kept = link._replace(inputs=tuple(one for one in link.inputs if one not in dropped and not one.is_archive))
+    kept = link._replace(inputs=tuple(item for item in link.inputs if item not in dropped and not item.is_archive))
     for name in filter(MATH_NAME.match, made.symbols.imports):
         symbol = name.decode(errors="replace")
         if family_of(symbol) and not is_supplied(toolchain, kept, symbol):
@@ -79,14 +84,20 @@ def dropped_by(toolchain: Toolchain, link: Link, made: Binary | None) -> list[Li
     if not made:
         return []
     needed = set(map(stem, made.needed))
-    shared = {one: toolchain.target.binaries.get(one.path) for one in link.inputs if one.path and one.family}
-    return [one for one, binary in shared.items() if binary and stem(binary.soname or one.stem) not in needed]
+    shared = {
+        library: toolchain.target.binaries.get(library.path)
+        for library in link.inputs
+        if library.path and library.family
+    }
+    return [
+        library for library, binary in shared.items() if binary and stem(binary.soname or library.stem) not in needed
+    ]
 
 
 def pulled_in(objects: Sequence[ObjectFile], members: Sequence[ObjectFile]) -> set[ObjectFile]:
     """The objects, and the archive members that the linker takes for them."""
     homes = {name: member for member in reversed(members) for name in member.defined()}
-    for name in (name for one in objects for name in one.defined()):
+    for name in (name for member in objects for name in member.defined()):
         homes.pop(name, None)
     taken, waiting = set(objects), list(objects)
     while waiting:

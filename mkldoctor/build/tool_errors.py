@@ -20,13 +20,13 @@ def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) 
         if isinstance(message, HeaderNotFound):
             problems.headers.append((message.header, message.source, compiled_by))
         elif isinstance(message, LinkLibrariesNotFound) and message.is_math:
-            problems.libraries += [one for one in link.inputs if one.stem in message.stems]
+            problems.libraries += [item for item in link.inputs if item.stem in message.stems]
         elif isinstance(message, LibraryNotOpened) and message.linker:
             problems.libraries += [LinkInput(name, stem(name)) for name in message.names if is_math_library(name)]
             problems.wanted_by = message.file
         elif isinstance(message, UndefinedReferences):
             referrer = message.referrer or ""
-            if referrer.endswith(".o") and link.line.sources and not any(referrer in word for word in link.line.words):
+            if referrer.endswith(".o") and link.line.sources and not any(referrer in word for word in link.line.argv):
                 referrer = link.line.sources[0] if len(link.line.sources) == 1 else ""  # the driver's temporary object
             problems.needs.append(SymbolNeed(message.symbols, message.family, referrer, compiled_by))
         elif isinstance(message, UndeclaredNames) and message.family == "onednn":

@@ -33,27 +33,35 @@ class Toolchain:
         self._libraries = [*self.listed_in("LIBRARY_PATH"), *libraries]
         self._archives: dict[str, Archive | None] = {}
 
-    def parse(self, words: Sequence[str], cwd: str) -> CommandLine:
+    def parse(self, argv: Sequence[str], cwd: str) -> CommandLine:
         """The line, with its folders made absolute. Its words stay as they are."""
-        line = parse_line(words, lambda path: self._fs.text(absolute(cwd, path)))
+        line = parse_line(argv, lambda path: self._fs.text(absolute(cwd, path)))
         return line._replace(
             include_folders=tuple(absolute(cwd, folder) for folder in line.include_folders),
             library_folders=tuple(absolute(cwd, folder) for folder in line.library_folders),
             operands=tuple(
-                one if one.name.startswith("-l") else Operand(one.word, absolute(cwd, one.name), *one[2:])
-                for one in line.operands
+                operand
+                if operand.name.startswith("-l")
+                else Operand(operand.word, absolute(cwd, operand.name), *operand[2:])
+                for operand in line.operands
             ),
         )
 
     def link(self, line: CommandLine) -> Link:
         inputs = tuple(self._input(operand, line) for operand in line.operands)
-        shared = (self.target.binaries.get(one.path) for one in inputs if one.path and one.stem and not one.is_archive)
+        shared = (
+            self.target.binaries.get(library.path)
+            for library in inputs
+            if library.path and library.stem and not library.is_archive
+        )
         needed = {stem(name) for binary in shared if binary for name in binary.needed}
         by_flags = [self._input(Operand("", f"-l{name[3:]}"), line) for name in _brought_by_flags(line)]
         # conda's libblas.so may be a link to MKL, and its libgomp.so one to LLVM's runtime.
-        behind_links = {stem(self._fs.realpath(one.path)) for one in (*inputs, *by_flags) if one.path and one.family}
-        behind_links -= {one.stem for one in inputs}
-        return Link(line, inputs, frozenset({*needed, *behind_links, *(one.stem for one in by_flags)}))
+        behind_links = {
+            stem(self._fs.realpath(library.path)) for library in (*inputs, *by_flags) if library.path and library.family
+        }
+        behind_links -= {library.stem for library in inputs}
+        return Link(line, inputs, frozenset({*needed, *behind_links, *(library.stem for library in by_flags)}))
 
     def library_folders(self, line: CommandLine) -> list[str]:
         return [*line.library_folders, *self._libraries, *self._own_folders(line, "lib"), *self._system_libraries]
@@ -108,7 +116,7 @@ class Toolchain:
 
     def _own_folders(self, line: CommandLine, name: str) -> list[str]:
         """A compiler outside /usr, such as conda's, also searches its own prefix."""
-        program = line.words[0] if line.words else ""
+        program = line.argv[0] if line.argv else ""
         is_conda = "-conda" in program
         path = program if program.startswith("/") else is_conda and self.target.which(program)
         return [f"{posixpath.dirname(posixpath.dirname(path))}/{name}"] if path and path[:5] != "/usr/" else []
@@ -127,7 +135,7 @@ def absolute(cwd: str, path: str) -> str:
 
 
 def _brought_by_flags(line: CommandLine) -> Iterator[str]:
-    for word in (word for word in line.words if word.startswith("-")):
+    for word in (word for word in line.argv if word.startswith("-")):
         if openmp := _OPENMP_FLAG.fullmatch(word):
             is_kmp = _KMP_COMPILER.search(line.driver) or not word.startswith("-fopenmp")
             yield openmp[3] or ("libiomp5" if is_kmp else "libgomp")

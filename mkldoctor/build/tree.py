@@ -45,7 +45,7 @@ class BuildTree:
 
     def facts(self) -> Iterator[BuildFact]:
         scan = TreeScan(self._toolchain, self._sdks, self.steps, self._build)
-        spoilt = next((link for link in scan.links if any(map(_UNFOUND_MKL.search, link.line.words))), None)
+        spoilt = next((link for link in scan.links if any(map(_UNFOUND_MKL.search, link.line.argv))), None)
         if spoilt and (unconfigured := self._unconfigured(spoilt)):
             yield unconfigured
         elif self.steps.compiles or self.steps.links:
@@ -137,13 +137,13 @@ class BuildTree:
         if not (entries and (asked_by or link or not any(name.startswith("BLAS_") for name in self._cache))):
             return None
         given = [setting for setting in self._settings if setting.name == "MKLINC" and setting.tool == "cmake"]
-        entries |= {one: "include" for one in given if not self._fs.is_file(f"{one.value}/mkl_cblas.h")}
-        sdks = self._sdks.everywhere([mkl.RT], [one.value for one in given if one.value.startswith("/")])
+        entries |= {setting: "include" for setting in given if not self._fs.is_file(f"{setting.value}/mkl_cblas.h")}
+        sdks = self._sdks.everywhere([mkl.RT], [setting.value for setting in given if setting.value.startswith("/")])
         return MklNotConfigured(self._build("CXX", "CXX"), asked_by, entries, tuple(sdks), link)
 
     def _ignored_options(self, scan: TreeScan) -> Iterator[IgnoredOptions]:
-        asked = [one for one in self._settings if asks_for_mkl(one) and re.search("BLA", one.name)]
-        others = [one for link in scan.links for one in link.of_family("blas") if one.stem != "libblas"]
+        asked = [setting for setting in self._settings if asks_for_mkl(setting) and re.search("BLA", setting.name)]
+        others = [library for link in scan.links for library in link.of_family("blas") if library.stem != "libblas"]
         if asked and others and not any(link.has_family("mkl") for link in scan.links):
-            options = {one.name: one.value for one in asked}
+            options = {setting.name: setting.value for setting in asked}
             yield IgnoredOptions(self._build("CXX", "CXX"), options, tuple(asked), self.folder, others[0])

@@ -65,13 +65,15 @@ class TreeScan:
                 yield from link_facts.facts(LinkProblems(self._absent_headers([unit])))
 
     def _link_facts(self, step: LinkStep, link: Link) -> Iterator[BuildFact]:
-        direct = [self._unit_at(one.path) for one in link.inputs if one.path and not one.stem]
-        members = [unit for one in link.inputs if one.is_archive for unit in self._members_of(one, step)]
+        direct = [self._unit_at(item.path) for item in link.inputs if item.path and not item.stem]
+        members = [unit for item in link.inputs if item.is_archive for unit in self._members_of(item, step)]
         callers = [unit for unit in (*direct, *members) if unit.wants or unit.headers]
-        is_linked = self._is_newer(step.output, [one.path for one in link.inputs if one.path and not one.is_system])
+        is_linked = self._is_newer(step.output, [item.path for item in link.inputs if item.path and not item.is_system])
         problems = LinkProblems(self._absent_headers(callers))
         problems.libraries = [
-            one for one in link.inputs if one.family and not one.path and not self._is_ours(one, step)
+            library
+            for library in link.inputs
+            if library.family and not library.path and not self._is_ours(library, step)
         ]
         made = self._toolchain.target.binaries.get(step.output) if is_linked else None
         if not is_linked or (link.is_shared and not (made and self._has_all(link, made))):
@@ -80,7 +82,7 @@ class TreeScan:
             problems.needs = list(_cycle_in_archives(link))
         compiles = [unit.step for unit in callers if unit.step][:_MAX_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
-        compilations = [Compilation(one.line, [one.source]) for one in compiles]
+        compilations = [Compilation(compiled.line, [compiled.source]) for compiled in compiles]
         outcome = LinkResult(is_linked, tuple(dropped_by(self._toolchain, link, made)))
         yield from LinkFacts(self._toolchain, self._sdks, build, link, compilations).facts(problems, outcome)
 
@@ -95,7 +97,9 @@ class TreeScan:
         units = [*direct, *members, *self._prebuilt(link)]
         wanted = {symbol for unit in units for symbol in unit.wants}
         suppliers = [self._in_reach(link), *self._users_of(step, link)]
-        lacking = {name for name in wanted if not any(is_supplied(self._toolchain, one, name) for one in suppliers)}
+        lacking = {
+            name for name in wanted if not any(is_supplied(self._toolchain, supplier, name) for supplier in suppliers)
+        }
         lacking = {name for name in lacking if needs_by_family([name], "", None) and not self._may_define(name)}
         wanting = [unit for unit in units if lacking.intersection(unit.wants)]
         is_whole = any(operand.whole for operand in link.line.operands)
@@ -112,8 +116,12 @@ class TreeScan:
 
     def _in_reach(self, link: Link) -> Link:
         """The link without the tree's own libraries, whose objects speak for them."""
-        ours = [one for one in link.inputs if one.path in self._outputs or (not one.path and self._is_built_here(one))]
-        return link._replace(inputs=tuple(one for one in usable(self._toolchain, link).inputs if one not in ours))
+        ours = [
+            item for item in link.inputs if item.path in self._outputs or (not item.path and self._is_built_here(item))
+        ]
+        return link._replace(
+            inputs=tuple(library for library in usable(self._toolchain, link).inputs if library not in ours)
+        )
 
     def _users_of(self, step: LinkStep, link: Link) -> list[Link]:
         """The tree's links that use this shared library, or that it uses: either may bring what it leaves open."""
@@ -125,7 +133,7 @@ class TreeScan:
     def _may_define(self, symbol: str) -> bool:
         """Whether the tree itself has the function, or will have when its copy of the library is compiled."""
         libraries = (LinkInput("", posixpath.basename(path).partition(".")[0]) for path in self._outputs)
-        if any(self._toolchain.defines(one, symbol) for one in libraries):
+        if any(self._toolchain.defines(library, symbol) for library in libraries):
             return True
         return any(unit.file.defines(symbol.encode()) for unit in self._units.values() if unit.file)
 
@@ -139,7 +147,7 @@ class TreeScan:
         return self._is_built_here(library) or (is_inside and library.family != "mkl")
 
     def _members_of(self, archive: LinkInput, step: LinkStep) -> list[ObjectUnit]:
-        path = next((one.name for one in step.line.operands if one.word == archive.word), "")
+        path = next((operand.name for operand in step.line.operands if operand.word == archive.word), "")
         if path in self._steps.archives:
             return [self._unit_at(member) for member in self._steps.archives[path]]
         if not archive.path or archive.is_system or archive.family not in (None, "onednn"):
@@ -149,19 +157,24 @@ class TreeScan:
             with suppress(ElfError, OSError):
                 found = self._toolchain.archive(archive.path)
                 members += (
-                    ObjectUnit(archive.path, None, one, _wants(one), {}) for one in (found.members() if found else ())
+                    ObjectUnit(archive.path, None, member, _wants(member), {})
+                    for member in (found.members() if found else ())
                 )
         return self._members[archive.path]
 
     def _prebuilt(self, link: Link) -> Iterator[ObjectUnit]:
         """Shared libraries from elsewhere that leave math functions to whoever links them."""
-        for one in link.inputs:
-            is_foreign = one.stem and one.family in (None, "onednn") and not (one.is_system or self._is_built_here(one))
-            if is_foreign and one.path and (binary := self._toolchain.target.binaries.get(one.path)):
+        for library in link.inputs:
+            is_foreign = (
+                library.stem
+                and library.family in (None, "onednn")
+                and not (library.is_system or self._is_built_here(library))
+            )
+            if is_foreign and library.path and (binary := self._toolchain.target.binaries.get(library.path)):
                 with suppress(ElfError):
                     names = [name.decode() for name in binary.symbols.imports if MATH_NAME.fullmatch(name)]
                     if all(LinkInput("", name.partition(".")[0]).is_system or "omp" in name for name in binary.needed):
-                        yield ObjectUnit(one.path, None, None, names, {})
+                        yield ObjectUnit(library.path, None, None, names, {})
 
     def _unit_at(self, path: str) -> ObjectUnit:
         if path not in self._units:
@@ -222,7 +235,7 @@ def _wants(file: ObjectFile) -> list[str]:
 
 def _cycle_in_archives(link: Link) -> Iterator[SymbolNeed]:
     """All is compiled and yet nothing was linked, with MKL's archives listed once each and in no group."""
-    archives = [one for one in link.of_family("mkl") if one.is_archive]
-    is_once = len({one.stem for one in archives}) == len(archives)
-    if len(archives) > 2 and is_once and not link.is_in_any_order and not any(one.grouped for one in archives):
+    archives = [library for library in link.of_family("mkl") if library.is_archive]
+    is_once = len({library.stem for library in archives}) == len(archives)
+    if len(archives) > 2 and is_once and not link.is_in_any_order and not any(library.grouped for library in archives):
         yield SymbolNeed((), "mkl", archives[-1].path or "")

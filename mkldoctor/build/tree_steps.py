@@ -83,7 +83,7 @@ class BuildSteps:
             self._add_archive(statement.output, statement.inputs, self.folder)
         elif "_LINKER" in statement.rule:
             before, after = (lenient_words(statement.joined(*names)) for names in (_LINK_FLAGS, _LINK_LIBRARIES))
-            shared = ["-shared"] * bool(re.search("_(SHARED|MODULE)_LIBRARY", statement.rule))
+            shared = ["-shared"] if re.search("_(SHARED|MODULE)_LIBRARY", statement.rule) else []
             words = [self._compiler(language), *shared, *before, *statement.inputs, "-o", statement.output, *after]
             self._add_link(words, language, self.folder)
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from mkldoctor import __version__
+from mkldoctor.version import __version__
 
 COMMANDS = ("check", "explain", "preinstall", "link", "run", "bench")
 

@@ -1,3 +1,5 @@
+"""The options of `bench`, and its progress bar."""
+
 from __future__ import annotations
 
 import re

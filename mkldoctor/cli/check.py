@@ -1,3 +1,5 @@
+"""The options of `check`."""
+
 from __future__ import annotations
 
 import gc

@@ -1,3 +1,5 @@
+"""The arguments of `explain`."""
+
 from __future__ import annotations
 
 import re

@@ -1,3 +1,5 @@
+"""The arguments of `link`, and how the compiler's output is shown."""
+
 from __future__ import annotations
 
 import click
@@ -10,9 +12,9 @@ _MAX_LINES = 12
 
 
 @click.command("link", context_settings={"allow_interspersed_args": False})
-@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
+@click.argument("argv", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
 @reporting
-def command(words: tuple[str, ...]) -> Report:
+def command(argv: tuple[str, ...]) -> Report:
     """Why does this link fail, and what is the right line?
 
     Runs a compiler or linker line, and then the corrected one. Their output files go to a temporary folder, so nothing
@@ -20,7 +22,7 @@ def command(words: tuple[str, ...]) -> Report:
     """
     from mkldoctor.commands.link import link
 
-    return link(words, on_output=_show)
+    return link(argv, on_output=_show)
 
 
 def _show(output: str) -> None:

@@ -1,3 +1,5 @@
+"""The options of `preinstall`."""
+
 from __future__ import annotations
 
 import click

@@ -1,4 +1,4 @@
-"""News of a long wait, on standard error."""
+"""Progress of a long wait, on standard error."""
 
 from __future__ import annotations
 

@@ -1,3 +1,5 @@
+"""The options of `run`."""
+
 from __future__ import annotations
 
 import sys
@@ -21,7 +23,7 @@ def _expectations(context: click.Context, option: click.Parameter, values: tuple
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
-@click.argument("words", nargs=-1, required=True, metavar="-- CMD...", type=click.UNPROCESSED)
+@click.argument("argv", nargs=-1, required=True, metavar="-- CMD...", type=click.UNPROCESSED)
 @click.option(
     "--expect",
     metavar="WHAT",
@@ -30,7 +32,7 @@ def _expectations(context: click.Context, option: click.Parameter, values: tuple
     help="Fail unless this ran: onednn or mkl, or a kernel such as onednn:convolution or mkl:sgemm. Repeatable.",
 )
 @reporting
-def command(words: tuple[str, ...], expect: list[Expectation]) -> Report:
+def command(argv: tuple[str, ...], expect: list[Expectation]) -> Report:
     """Was oneDNN or MKL really used, and how well?
 
     Runs CMD with verbose mode on, passes its input, output and signals through, and sums up the calls that it and its
@@ -40,7 +42,7 @@ def command(words: tuple[str, ...], expect: list[Expectation]) -> Report:
     from mkldoctor.runtime.supervisor import STDERR, STDOUT
 
     context = click.get_current_context()
-    report, stopped_by = run(words, expect, STDOUT if context.params["format_"] == "text" else STDERR)
+    report, stopped_by = run(argv, expect, STDOUT if context.params["format_"] == "text" else STDERR)
     if stopped_by:  # the table is still worth printing, but a script must learn that it was stopped
         context.call_on_close(partial(sys.exit, _KILLED_BY + stopped_by))
     return report

@@ -78,7 +78,7 @@ def _explain_text(blocks: Iterable[str]) -> Report:
     report = explain_log(blocks, stats.feed)
     if not (usage := stats.usage()):
         return replace(report, details={"answered": bool(report.findings)})
-    from mkldoctor.runtime.verbose_log import judge_verbose_log
+    from mkldoctor.runtime.check_log import judge_verbose_log
 
     activity = judge_verbose_log(usage)
     return Report((*report.findings, *activity.findings), report.unknown, {"answered": True, "usage": usage})

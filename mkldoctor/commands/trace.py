@@ -74,10 +74,13 @@ class Trace:
     def kernels(self) -> list[Kernel]:
         """What ran, slowest first. Warns if a library could not be heard, since the list then proves nothing."""
         observer, usage = self._observer(), self._stats.usage()
-        for library in set(LIBRARIES) - {one.library for one in usage}:
+        for library in set(LIBRARIES) - {library_usage.library for library_usage in usage}:
             if reason := observer.idle(Expectation(library), demanded=False, usage=None).capture_gap:
                 warnings.warn(f"could not see every kernel: {reason}", RuntimeWarning, stacklevel=2)
-        return sorted((kernel for one in usage for kernel in one.kernels), key=lambda kernel: -kernel.milliseconds)
+        return sorted(
+            (kernel for library_usage in usage for kernel in library_usage.kernels),
+            key=lambda kernel: -kernel.milliseconds,
+        )
 
     def report(self) -> Report:
         """What `mkldoctor run` would say."""

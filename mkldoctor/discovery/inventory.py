@@ -26,8 +26,8 @@ def inventory(describer: Describer, files: Iterable[str], named: Iterable[str] =
     components = [_framework(describer, framework, folder, files) for folder, framework in frameworks.items()]
     hosts = [
         path
-        for folder, one in frameworks.items()
-        for core in one.cores
+        for folder, framework in frameworks.items()
+        for core in framework.cores
         for path in describer.target.fs.glob(folder, core)
     ]
     linked_in = [
@@ -35,10 +35,12 @@ def inventory(describer: Describer, files: Iterable[str], named: Iterable[str] =
     ]
     libraries = [
         *_shared(describer, files),
-        *{(one.name, one.package): one for one in reversed(linked_in)}.values(),
+        *{(component.name, component.package): component for component in reversed(linked_in)}.values(),
     ]
     order = [product.title for product in PRODUCTS.values()]
-    return components + sorted(libraries, key=lambda one: order.index(one.name.replace("MKL-DNN", "oneDNN")))
+    return components + sorted(
+        libraries, key=lambda component: order.index(component.name.replace("MKL-DNN", "oneDNN"))
+    )
 
 
 def _frameworks(files: list[str]) -> dict[str, Framework]:

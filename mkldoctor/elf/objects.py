@@ -81,7 +81,9 @@ class _OtherObjectFile(ObjectFile):
             table = ELFFile(io.BytesIO(image.bytes_at(0, image.size))).get_section_by_name(".symtab")
             if not isinstance(table, SymbolTableSection):
                 raise ElfError("it has no symbol table")
-            symbols = [(one.name.encode(), one["st_info"]["bind"], one["st_shndx"]) for one in table.iter_symbols()]
+            symbols = [
+                (symbol.name.encode(), symbol["st_info"]["bind"], symbol["st_shndx"]) for symbol in table.iter_symbols()
+            ]
         except (ELFError, OverflowError, ValueError):
             raise ElfError("its symbol table is damaged") from None
         self._undefined = [name for name, binding, at in symbols if at == "SHN_UNDEF" and binding == "STB_GLOBAL"]

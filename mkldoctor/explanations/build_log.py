@@ -54,7 +54,9 @@ class BuildLog:
         findings = []
         # A tree that is here, and still fails as the log says, tells more: which setting holds a flag.
         if self._tree and is_build_tree(target, self._tree):
-            findings = [one for one in check_build_tree(target, self._tree).findings if _is_about(one, errors)]
+            findings = [
+                finding for finding in check_build_tree(target, self._tree).findings if _is_about(finding, errors)
+            ]
         findings = findings or list(
             judge_facts(facts_in_log(target, [*self._switched, *self._commands], errors)).findings
         )

@@ -29,7 +29,7 @@ class Confirmation:
         file, python = _file_here(message), _python_here(message)
         # An error inside MKL or a bundled library shows only in the process of whatever loads it.
         for place in dict.fromkeys([(file, python), (None, python)]):
-            live = [one for one in self._check(*place) if _is_same_failure(one, message, candidates)]
+            live = [finding for finding in self._check(*place) if _is_same_failure(finding, message, candidates)]
             if live:
                 return [live[0].with_evidence(Evidence("Confirmed from the files on this machine."))]
         if file and isinstance(message, LoadMessage) and file == message.file:

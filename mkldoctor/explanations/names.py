@@ -72,7 +72,9 @@ def _symbol(given: str) -> Record | None:
         found_in=tuple(f"{presence(name, key)}: {listed(_public_first(stems))}" for key, stems in homes.items()),
         not_in=tuple(spans(releases(key)) for key in rivals),
         successors=tuple(f"{other}, in {spans(releases_with_symbol(other, 'onednn'))}" for other in later),
-        on_this_machine=tuple(providers([one for stems in homes.values() for one in _public_first(stems)[:2]], name)),
+        on_this_machine=tuple(
+            providers([library for stems in homes.values() for library in _public_first(stems)[:2]], name)
+        ),
         why=why,
         what_to_do=advice.what_to_do,
     )

@@ -47,7 +47,7 @@ class Operand(NamedTuple):
 
 
 class CommandLine(NamedTuple):
-    words: tuple[str, ...] = ()  # one for each flag: `-D X` is joined, and response files are spelled out
+    argv: tuple[str, ...] = ()  # one for each flag: `-D X` is joined, and response files are spelled out
     driver: str = ""
     macros: Mapping[str, str] = {}
     include_folders: tuple[str, ...] = ()
@@ -65,7 +65,7 @@ class CommandLine(NamedTuple):
         return [operand.name for operand in self.operands if SOURCE.search(operand.name)]
 
     def has(self, *flags: str) -> bool:
-        return any(flag in self.words for flag in flags)
+        return any(flag in self.argv for flag in flags)
 
 
 def split_words(text: str) -> list[str]:

@@ -109,7 +109,7 @@ def _logical_lines(path: str) -> Iterator[tuple[str, Place]]:
         if line.endswith("\\") and not is_comment:
             parts.append(line.strip("\\"))
             continue
-        if joined := _COMMENT.sub("", "".join([*parts, " " * is_comment, line])).strip():
+        if joined := _COMMENT.sub("", "".join([*parts, " " if is_comment else "", line])).strip():
             yield joined, Place(path, number - len(parts), is_utf8 and not parts and "--hash" not in joined)
         parts = []
 

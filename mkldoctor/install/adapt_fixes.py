@@ -1,4 +1,4 @@
-"""The rules judge the machine after the install, but their fixes are pasted before it. Make them outlast it."""
+"""Adapt fixes that were found for the machine after an install, so that they can be pasted before it."""
 
 from __future__ import annotations
 
@@ -106,12 +106,16 @@ class FixAdapter:
         elif action.again and any(pin.name in self._packages for pin in action.pins):
             return  # the install is about to write those files anyway
         else:
-            yield from (_rewrite(one, pin) for pin in action.pins for one in self._against(pin))
+            yield from (_rewrite(source, pin) for pin in action.pins for source in self._against(pin))
             yield action
 
     def _with_the_install(self, original: Fix) -> Fix:
         """A file can be edited only once it is there. Repeating the install then changes nothing."""
-        edits = (at for at, one in enumerate(original.actions) if isinstance(one, EditElf) and one.path in self._paths)
+        edits = (
+            at
+            for at, action in enumerate(original.actions)
+            if isinstance(action, EditElf) and action.path in self._paths
+        )
         if (first := next(edits, None)) is None:
             return original
         install = self._install(*self._request.arguments)
@@ -128,7 +132,7 @@ class FixAdapter:
         advice = original._replace(actions=(), verified=False).extended(f": leave {name} out of the install")
         if sources and all(source.is_editable for source in sources):
             return advice.extended("", *(_rewrite(source, None) for source in sources))
-        asked = {canonical(one.requirement.name) for one in self._request.wanted}
+        asked = {canonical(line.requirement.name) for line in self._request.wanted}
         if asked & {name, *unwanted}:
             return advice
         pins = [f"{package.name}=={package.version}" for package in self._behind(asked, {name, *unwanted})]
@@ -140,7 +144,7 @@ class FixAdapter:
         """What these packages bring along, other than through the unwanted ones."""
         queue = sorted(asked)
         for name in queue:
-            for source in (one for one in self._sources if one.package == name):
+            for source in (required for required in self._sources if required.package == name):
                 if (other := canonical(source.requirement.name)) in self._packages.keys() - unwanted - set(queue):
                     queue.append(other)
                     yield self._packages[other]
@@ -163,16 +167,16 @@ class FixAdapter:
     @cached_property
     def _sources(self) -> list[RequirementSource]:
         request, destination = self._request, self._destination
-        own = [one for one in (*request.wanted, *request.constraints) if destination.applies(one.requirement)]
-        sources = [RequirementSource(one.requirement, str(one.place or "the command line"), one) for one in own]
+        own = [line for line in (*request.wanted, *request.constraints) if destination.applies(line.requirement)]
+        sources = [RequirementSource(line.requirement, str(line.place or "the command line"), line) for line in own]
         for package in self._packages.values():
             extras = [
-                e for one in own if canonical(one.requirement.name) == package.name for e in one.requirement.extras
+                e for line in own if canonical(line.requirement.name) == package.name for e in line.requirement.extras
             ]
             origin = f"{package.name} {package.version}"
             sources += [
-                RequirementSource(one, origin, package=package.name)
-                for one in required_by(package, destination, extras)
+                RequirementSource(requirement, origin, package=package.name)
+                for requirement in required_by(package, destination, extras)
             ]
         return sources
 
@@ -184,11 +188,15 @@ class FixAdapter:
 
 
 def _removals(fix: Fix) -> list[str]:
-    return [name for one in fix.actions if isinstance(one, Uninstall) for name in one.names]
+    return [name for action in fix.actions if isinstance(action, Uninstall) for name in action.names]
 
 
 def _pins(fix: Fix) -> list[Pin]:
-    installs = (one for one in fix.actions if isinstance(one, Install) and not (one.into or one.installer.is_system))
+    installs = (
+        action
+        for action in fix.actions
+        if isinstance(action, Install) and not (action.into or action.installer.is_system)
+    )
     return [pin for install in installs for pin in install.pins]
 
 

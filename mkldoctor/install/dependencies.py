@@ -1,4 +1,4 @@
-"""What is installed and what is required. No version is chosen here: that is the installer's work."""
+"""What is installed and what is required. Choosing versions is left to the installer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an install would bring, and what is wrong with it before anything is loaded."""
+"""What is wrong with an install before anything is loaded."""
 
 from __future__ import annotations
 

@@ -37,8 +37,8 @@ class PipResolver(Resolver):
     def fetch(self) -> list[StagedPackage]:
         self._lay_out()
         chosen = {
-            Pin(canonical(one["metadata"]["name"]), one["metadata"]["version"]): one["download_info"]["url"]
-            for one in self._choose()
+            Pin(canonical(entry["metadata"]["name"]), entry["metadata"]["version"]): entry["download_info"]["url"]
+            for entry in self._choose()
         }
         wheels = {pin: address for pin, address in chosen.items() if _file_name(address).endswith(".whl")}
         self.sources += [pin.name for pin in chosen if pin not in wheels]  # pip has a build of these in its cache

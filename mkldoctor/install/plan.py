@@ -45,23 +45,23 @@ class Plan:
         self.builds = True
 
     def add_unresolved(self, requirements: Sequence[Requirement], reason: str, *, named: bool) -> None:
-        asked = [redacted(f"{one.name}{one.specifier}") for one in requirements]
+        asked = [redacted(f"{requirement.name}{requirement.specifier}") for requirement in requirements]
         self.unknown.append(Unknown(listed(list(dict.fromkeys(asked)), limit=5) or "the requirements", reason, named))
-        self.uninspected += [canonical(one.name) for one in requirements]
+        self.uninspected += [canonical(requirement.name) for requirement in requirements]
 
 
 def plan_install(request: InstallRequest, destination: Destination, scratch: Scratch, keep: str | None) -> Plan:
     plan, wheels, wanted = Plan(), [], []
-    for one in (one for one in request.wanted if destination.applies(one.requirement)):
-        if one.kind == "source":
-            plan.add_source(str(one))
-        elif one.kind != "wheel":
-            wanted.append(one)
-        elif wheel := _usable(one.location, plan, destination, scratch):
+    for line in (line for line in request.wanted if destination.applies(line.requirement)):
+        if line.kind == "source":
+            plan.add_source(str(line))
+        elif line.kind != "wheel":
+            wanted.append(line)
+        elif wheel := _usable(line.location, plan, destination, scratch):
             wheels.append(wheel)
-            wanted.append(one)
+            wanted.append(line)
     request = replace(request, wanted=wanted)
-    missing = unmet([one.requirement for one in wanted], wheels, destination)
+    missing = unmet([line.requirement for line in wanted], wheels, destination)
     if missing or _only_the_installer_knows(request):
         _resolve(_resolver(request, destination, scratch, keep), plan, missing)
     # An installer skips a wheel whose version is already there, but the user asks about this very file.
@@ -97,8 +97,8 @@ def _usable(path: str, plan: Plan, destination: Destination, scratch: Scratch) -
 def _only_the_installer_knows(request: InstallRequest) -> bool:
     """Whether it may fetch or refuse something, although every requirement is met."""
 
-    def is_special(one: RequirementLine) -> bool:
-        return one.kind == "download" or "--hash" in one.text
+    def is_special(line: RequirementLine) -> bool:
+        return line.kind == "download" or "--hash" in line.text
 
     is_steered = request.constraints or any(is_set(request.variables.get(name)) for name in _SECOND_GUESSES)
     return bool(request.included or (request.wanted and is_steered)) or any(map(is_special, request.wanted))

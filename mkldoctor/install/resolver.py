@@ -53,8 +53,8 @@ class Resolver(ABC):
 
     def requirement_options(self) -> list[str]:
         request = self.request
-        wanted = [*request.options, *request.included, *(one.text for one in request.wanted)]
-        constraints = (one.text for one in request.constraints)
+        wanted = [*request.options, *request.included, *(line.text for line in request.wanted)]
+        constraints = (line.text for line in request.constraints)
         return ["-r", self.listing("requirements", wanted), "-c", self.listing("constraints", constraints)]
 
     def listing(self, name: str, lines: Iterable[str]) -> str:

@@ -9,8 +9,8 @@ from mkldoctor.discovery.files import environment_files
 from mkldoctor.discovery.inventory import inventory
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Fix, Report, Unknown
+from mkldoctor.load.machine_state import machine_facts
 from mkldoctor.load.scan import Scan, ScanRequest
-from mkldoctor.load.variables import variable_facts
 from mkldoctor.pipeline import Diagnose, judge, judge_facts
 from mkldoctor.sections import Details
 from mkldoctor.target import Target
@@ -29,7 +29,7 @@ def check_loading(
     components = inventory(scan.describer, [*request.scanned, *scan.loaded_paths, *also_mapped], request.named)
 
     def collect(scan: Scan) -> Collected:
-        return Collected([*scan.facts(), *variable_facts(scan.describer, components)], scan.unknown)
+        return Collected([*scan.facts(), *machine_facts(scan.describer, components)], scan.unknown)
 
     def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
         from mkldoctor.verify.model import try_in_model
@@ -66,5 +66,5 @@ def check_process(pid: int) -> Report:
 
     process = RunningProcess(pid)
     components = inventory(process.describer, [file.path for file in process.mapped])
-    report = judge_facts([*process.facts(), *variable_facts(process.describer, components)])
+    report = judge_facts([*process.facts(), *machine_facts(process.describer, components)])
     return replace(report, details={"libraries": components})

@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.discovery.describe import Describer
+from mkldoctor.errors import unhandled
+from mkldoctor.fact import Fact
 from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
 from mkldoctor.load.simulate import Simulation
 from mkldoctor.loader import Loaded
@@ -21,7 +23,7 @@ _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
 _OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
 _COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}
-Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran", "preloads"]
+Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran"]
 
 
 class Clash(NamedTuple):
@@ -32,16 +34,43 @@ class Clash(NamedTuple):
 
 def clashes(describer: Describer, runs: Sequence[Simulation]) -> Iterator[Clash]:
     """One for each distinct set of culprits, however many processes have it."""
-    if ignoring := [run for run in runs if run.process.ignored_preloads]:
-        yield Clash("preloads", [], ignoring[:1])
     found: dict[object, Clash] = {}
     for run in runs:
         math = [loaded for loaded in run.process.loaded.values() if is_math_library(loaded.path)]
-        for kind, find in _FINDERS.items() if math and not run.failures else ():
+        for kind, find in FINDERS.items() if math and not run.failures else ():
             if culprits := find(describer, run, math):
                 key = kind, *(loaded.binary for loaded in culprits)
                 found.setdefault(key, Clash(kind, culprits, [])).runs.append(run)
     yield from found.values()
+
+
+def fact_of_clash(describer: Describer, clash: Clash) -> Fact:
+    # Imported here, so that a healthy machine does not wait for them.
+    from mkldoctor.load import facts
+    from mkldoctor.load.grouping import affected_processes
+
+    members = tuple(map(describer.member, clash.culprits))
+    libraries = tuple(member.library for member in members)
+    common = affected_processes(clash.runs), describer.setup
+    match clash.kind:
+        case "openmp" | "idle openmp":
+            return facts.SeveralOpenMp(*common, libraries, members, several_start=clash.kind == "openmp")
+        case "releases":
+            return facts.MixedMkl(*common, libraries, members)
+        case "integers" | "maybe integers":
+            return facts.InterfaceClash(*common, libraries, certain=clash.kind == "integers")
+        case "fortran":
+            return facts.FortranClash(*common, libraries[:1], libraries[1], clash.culprits[1].opened_at_run_time)
+        case "threading":
+            gnu, layer = members
+            return facts.ThreadingClash(
+                *common,
+                needed_by=(layer.library, *filter(None, [layer.brought_by])),
+                gnu=gnu,
+                chosen_at_run_time=clash.culprits[1].opened_at_run_time,
+                stopped_by_mkl_service=any(map(is_mkl_service, clash.runs[0].process.loaded.values())),
+            )
+    raise unhandled(clash.kind)
 
 
 def _is(describer: Describer, loaded: Loaded, *products: str) -> bool:
@@ -54,7 +83,7 @@ def _kmp_runtimes(describer: Describer, run: Simulation, math: list[Loaded], *, 
     runtimes = [loaded for loaded in math if _is(describer, loaded, *KMP_RUNTIMES)]
     if len(runtimes) < 2:
         return []
-    called = {one for one in runtimes if one.opened_at_run_time and not _opened_by_mkl(one)}
+    called = {loaded for loaded in runtimes if loaded.opened_at_run_time and not _opened_by_mkl(loaded)}
     for caller in (loaded for loaded in run.process.loaded.values() if loaded not in runtimes):
         calls = sorted(filter(_OPENMP_CALL.match, caller.binary.symbols.imports))
         called.update(filter(None, (run.process.provider(os.fsdecode(call), caller) for call in calls)))
@@ -87,11 +116,9 @@ def _lp64_callers(describer: Describer, run: Simulation, math: list[Loaded], *, 
     )
     by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
     dispatchers = [loaded for loaded in math if library_stem(loaded) == mkl.RT and not loaded.opened_at_run_time]
-    return (
-        []
-        if is_forced_to_lp64
-        else [one for one in dispatchers if (by_convention or stem(one.name) in _LP64_NAMES) == certain]
-    )
+    if is_forced_to_lp64:
+        return []
+    return [loaded for loaded in dispatchers if (by_convention or stem(loaded.name) in _LP64_NAMES) == certain]
 
 
 def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
@@ -109,7 +136,7 @@ def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[L
     )
 
 
-_FINDERS: dict[Kind, Callable[[Describer, Simulation, list[Loaded]], list[Loaded]]] = {
+FINDERS: dict[Kind, Callable[[Describer, Simulation, list[Loaded]], list[Loaded]]] = {
     "openmp": partial(_kmp_runtimes, several_start=True),
     "idle openmp": partial(_kmp_runtimes, several_start=False),
     "threading": _gnu_under_intel_layer,

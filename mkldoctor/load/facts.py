@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.atlas import mkl
+from mkldoctor.atlas.switches import VARIABLE_PREFIXES
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.elf import Architecture
 from mkldoctor.fact import Fact
@@ -284,7 +285,7 @@ class PackageOverlap(Fact):
 
 
 @dataclass(frozen=True)
-class MklVariables(Fact):
+class MathVariables(Fact):
     """The variables that steer MKL and OpenMP, and the libraries that would read them."""
 
     max_causes = None
@@ -292,6 +293,12 @@ class MklVariables(Fact):
     setup: Setup
     mkl_versions: tuple[str, ...]
     has_kmp_runtime: bool
+
+    def value(self, name: str) -> str:
+        """Empty if it is not set."""
+        if not name.startswith(VARIABLE_PREFIXES):
+            raise ValueError(f"{name} alone would not be noticed: add its prefix to VARIABLE_PREFIXES")
+        return self.setup.variables.get(name, "")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Look around one cause, for what the rules need to judge it."""
+"""The occurrences of one cause, and the search for other copies of its library."""
 
 from __future__ import annotations
 

@@ -107,7 +107,7 @@ def _cases(run: Simulation) -> Iterator[Occurrence]:
 
 def _follows_from_an_absence(case: Occurrence) -> bool:
     """A missing library takes its symbols along, unless they are plainly those of one that did load."""
-    absent = [product_of(one.name) for one in case.run.failures if isinstance(one, NotFound | Unloadable)]
+    absent = [product_of(failure.name) for failure in case.run.failures if isinstance(failure, NotFound | Unloadable)]
     could_have_them = any(product and product.family in _CAN_SERVE.get(case.family or "", ()) for product in absent)
     return bool(absent) and (could_have_them or not expected_provider(case))
 

@@ -22,11 +22,11 @@ _MAX_SYMBOLS = 2000
 def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrary:
     describer, target = context.describer, context.target
     failures = [case.failure for case in context.cases if isinstance(case.failure, NotFound)]
-    tried = {describer.tidy(path): route for one in failures for path, route in one.tried}
+    tried = {describer.tidy(path): route for missing in failures for path, route in missing.tried}
     dangling = {
         path: describer.real(path) for path in tried if target.fs.link_target(path) and not target.fs.exists(path)
     }
-    names = tuple(dict.fromkeys(map(posixpath.basename, dangling.values() or (one.name for one in failures))))
+    names = tuple(dict.fromkeys(map(posixpath.basename, dangling.values() or (missing.name for missing in failures))))
     lost = next(filter(None, map(target.packages.lost, names)), None)
     folders = list(dict.fromkeys(map(posixpath.dirname, tried)))
     copies = context.copies(names[0], folders=folders)
@@ -83,8 +83,8 @@ def missing_kernels(context: FailureContext, failure: NoKernel) -> MissingKernel
     )
 
 
-def _same_release(one: Library, other: Library) -> bool:
-    return (one.version or "").split(".")[:2] == (other.version or "").split(".")[:2]
+def _same_release(library: Library, other: Library) -> bool:
+    return (library.version or "").split(".")[:2] == (other.version or "").split(".")[:2]
 
 
 def _own_folders(context: FailureContext, tried: Mapping[str, Route]) -> tuple[str, ...]:
@@ -102,4 +102,6 @@ def _wanted_from(context: FailureContext, name: str) -> tuple[str, ...]:
         return ()
     imports = {os.fsdecode(symbol) for requester in context.requesters for symbol in requester.binary.symbols.imports}
     likely = sorted(symbol for symbol in imports if not symbol.startswith(("_Z", "Py", "_Py")))[:_MAX_SYMBOLS]
-    return tuple(symbol for symbol in likely if family_of(symbol) and any(one.exports(symbol) for one in releases))
+    return tuple(
+        symbol for symbol in likely if family_of(symbol) and any(release.exports(symbol) for release in releases)
+    )

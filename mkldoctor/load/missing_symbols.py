@@ -38,7 +38,7 @@ class _CopyFields(TypedDict):
 
 def missing_versions(context: FailureContext, failure: MissingVersions) -> facts.MissingSymbolVersions:
     failures = [case.failure for case in context.cases if isinstance(case.failure, MissingVersions)]
-    versions = tuple(dict.fromkeys(version for one in failures for version in one.versions))
+    versions = tuple(dict.fromkeys(version for missing in failures for version in missing.versions))
     better = _better_than(context, failure.provider, lambda binary: set(versions) <= set(binary.symbols.versions))
     copies = _copy_fields(context, failure.provider, better)
     return facts.MissingSymbolVersions(
@@ -48,7 +48,13 @@ def missing_versions(context: FailureContext, failure: MissingVersions) -> facts
 
 def missing_symbols(context: FailureContext, failure: Unresolved) -> facts.MissingSymbols:
     failures = [case.failure for case in context.cases if isinstance(case.failure, Unresolved)]
-    symbols = tuple(dict.fromkeys(name for one in sorted(failures, key=lambda one: one.lazy) for name in one.symbols))
+    symbols = tuple(
+        dict.fromkeys(
+            name
+            for unresolved in sorted(failures, key=lambda unresolved: unresolved.lazy)
+            for name in unresolved.symbols
+        )
+    )
 
     def has_them(binary: Binary) -> bool:
         return all(map(binary.symbols.defines, symbols[:_MAX_COMPARED]))
@@ -67,13 +73,15 @@ def missing_symbols(context: FailureContext, failure: Unresolved) -> facts.Missi
         **_copy_fields(context, loser, better),
         lacking=symbols,
         family=family,
-        lazy=all(one.lazy for one in failures),
-        linked=described(one for one in members if is_math_library(one.path)),
-        private=described(one for one in members if one not in scope and one.binary.symbols.defines(symbols[0])),
+        lazy=all(unresolved.lazy for unresolved in failures),
+        linked=described(loaded for loaded in members if is_math_library(loaded.path)),
+        private=described(
+            loaded for loaded in members if loaded not in scope and loaded.binary.symbols.defines(symbols[0])
+        ),
         providers=tuple(copy for copies in providers for copy in copies),
-        layers=tuple(context.describer.member(one) for one in members if mkl.is_part(library_stem(one))),
+        layers=tuple(context.describer.member(loaded) for loaded in members if mkl.is_part(library_stem(loaded))),
         linkers=described(
-            one for case in context.cases for one in case.run.process.loaded.values() if _links_layers(one)
+            loaded for case in context.cases for loaded in case.run.process.loaded.values() if _links_layers(loaded)
         ),
         wants_glibc_on_musl=process.search.libc.is_musl and context.has_glibc_file_on_musl,
     )
@@ -101,7 +109,11 @@ def _suspects(failure: Unresolved, expected: Loaded | None, scope: list[Loaded])
     """The loaded libraries of which another copy might have the symbols."""
     if expected:
         yield expected
-        yield from (one for one in scope if one is not expected and product_of(one.path) == product_of(expected.path))
+        yield from (
+            loaded
+            for loaded in scope
+            if loaded is not expected and product_of(loaded.path) == product_of(expected.path)
+        )
     else:
         yield from failure.requester.dependencies.values()
 
@@ -123,7 +135,7 @@ def _copy_fields(context: FailureContext, loaded: Loaded | None, better: tuple[L
 
 def _better_than(context: FailureContext, loaded: Loaded, suffices: Callable[[Binary], bool]) -> tuple[Library, ...]:
     requester, process = context.first.failure.requester, context.process
-    asked_as = (name for name, one in requester.dependencies.items() if one is loaded)
+    asked_as = (name for name, member in requester.dependencies.items() if member is loaded)
     name = next(asked_as, posixpath.basename(loaded.name))
     if (product := product_of(name)) and product.key == "glibc":  # one libc cannot stand in for another
         return ()

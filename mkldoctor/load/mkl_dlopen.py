@@ -76,9 +76,11 @@ class MklRuntime:
     def _check_forwarding(self, dispatcher: Loaded) -> None:
         """libmkl_rt only passes each call on, and layers from elsewhere may be too old to have it."""
         members = self._process.loaded.values()
-        layers = [one for one in members if one is not dispatcher and mkl.is_part(library_stem(one))]
-        callers = (one for one in members if dispatcher in one.dependencies.values())
-        left = dispatcher.binary.symbols.exported({name for one in callers for name in one.binary.symbols.imports})
+        layers = [loaded for loaded in members if loaded is not dispatcher and mkl.is_part(library_stem(loaded))]
+        callers = (loaded for loaded in members if dispatcher in loaded.dependencies.values())
+        left = dispatcher.binary.symbols.exported(
+            {name for loaded in callers for name in loaded.binary.symbols.imports}
+        )
         for layer in layers:
             left = left - layer.binary.symbols.exported(left)
         if lacking := sorted(os.fsdecode(name) for name in left if not _DISPATCHERS_OWN.search(name)):
@@ -120,7 +122,7 @@ class MklRuntime:
 
     def _calls_vector_math(self) -> bool:
         members = self._process.loaded.values()
-        callers = (one for one in members if any(mkl.is_part(name) for name in one.binary.needed))
+        callers = (loaded for loaded in members if any(mkl.is_part(name) for name in loaded.binary.needed))
         return any(_VECTOR_MATH.match(name) for caller in callers for name in caller.binary.symbols.imports)
 
     def _require(self, name: str, caller: Loaded) -> Loaded | None:

@@ -10,7 +10,7 @@ from mkldoctor.discovery.describe import Describer
 from mkldoctor.fact import Fact
 from mkldoctor.target import Package
 
-_FRAMEWORK_CORES = tuple(f"/{one.module}/{core}" for one in FRAMEWORKS.values() for core in one.cores)
+_FRAMEWORK_CORES = tuple(f"/{framework.module}/{core}" for framework in FRAMEWORKS.values() for core in framework.cores)
 
 
 def overlaps(describer: Describer, files: Iterable[str]) -> Iterator[Fact]:

@@ -1,4 +1,4 @@
-"""An extension module is seldom the first thing that its package loads. Give it that company before judging it."""
+"""Retry a failed extension module with the libraries that its package loads first."""
 
 from __future__ import annotations
 

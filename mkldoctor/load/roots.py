@@ -1,4 +1,4 @@
-"""The processes to model. A file is judged only inside one that would load it."""
+"""The processes to model: programs, extension modules, and the libraries that frameworks open."""
 
 from __future__ import annotations
 

@@ -71,7 +71,7 @@ class RunningProcess:
 
     def _from_maps(self, members: list[LoadedLibrary]) -> Iterator[Fact]:
         def of(*products: str) -> tuple[tuple[Library, ...], tuple[LoadedLibrary, ...]]:
-            found = [one for one in members if one.library.product and one.library.product.key in products]
+            found = [member for member in members if member.library.product and member.library.product.key in products]
             return tuple(member.library for member in found), tuple(found)
 
         common = AffectedProcesses((f"process {self.pid}",), named=True), self.describer.setup

@@ -12,7 +12,7 @@ from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import Binary, ElfError, NotElfError
 from mkldoctor.fact import Fact
-from mkldoctor.load.clashes import Clash, clashes
+from mkldoctor.load.clashes import clashes, fact_of_clash
 from mkldoctor.load.package_overlaps import overlaps
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulation, Simulator
@@ -41,7 +41,9 @@ class Scan:
         self._files = [path for path in request.scanned if target.fs.exists(path) or target.fs.link_target(path)]
         runs = self._with_package_preloads(self._run_all())
         # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
-        self._excused = {_signature(one) for run in runs for one in run.disproved} if excused is None else excused
+        self._excused = (
+            {_signature(failure) for run in runs for failure in run.disproved} if excused is None else excused
+        )
         self.runs = [
             run._replace(failures=[f for f in run.failures if _signature(f) not in self._excused]) for run in runs
         ]
@@ -50,9 +52,9 @@ class Scan:
         return Scan(target, self._request, self._excused)
 
     def facts(self) -> Iterator[Fact]:
-        found = list(clashes(self.describer, self.runs))
-        if found or any(run.failures for run in self.runs):
-            yield from self._failure_facts(found)
+        if any(run.failures or run.process.ignored_preloads for run in self.runs):
+            yield from self._failure_facts()
+        yield from (fact_of_clash(self.describer, clash) for clash in clashes(self.describer, self.runs))
         yield from overlaps(self.describer, self._files or self.loaded_paths)
 
     @cached_property
@@ -60,17 +62,18 @@ class Scan:
         found = {loaded.binary: loaded.path for run in self.runs for loaded in run.process.loaded.values()}
         return [self.describer.tidy(path) for binary, path in found.items() if binary.image]
 
-    def _failure_facts(self, found: list[Clash]) -> Iterator[Fact]:
+    def _failure_facts(self) -> Iterator[Fact]:
         # Imported here, so that a healthy machine does not wait for them.
         from mkldoctor.discovery.library_finder import LibraryFinder
         from mkldoctor.load.failure_context import FailureContext
-        from mkldoctor.load.failure_facts import fact_of, fact_of_clash
+        from mkldoctor.load.failure_facts import fact_of, ignored_preloads
         from mkldoctor.load.grouping import group
 
         finder = LibraryFinder(self.target)
         for cause in group(self.runs, self._is_optional, self.describer.real):
             yield fact_of(FailureContext(cause, self.describer, finder))
-        yield from (fact_of_clash(self.describer, clash) for clash in found)
+        if ignoring := next((run for run in self.runs if run.process.ignored_preloads), None):
+            yield ignored_preloads(self.describer, ignoring)
 
     def _is_optional(self, run: Simulation) -> bool:
         if run.root.kind == "plug-in":  # the program that loads it may well know its neighbours

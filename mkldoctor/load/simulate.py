@@ -65,9 +65,9 @@ class Simulator:
         failures = [*process.failures, *runtime.failures]
         # Without an interface layer, nothing can call into MKL at all.
         if not any(mkl.layer_kind(loaded.path) == "interface" for loaded in process.loaded.values()):
-            failures = [one for one in failures if not (_is_lazy(one) and _is_mkl(one.requester))]
+            failures = [failure for failure in failures if not (_is_lazy(failure) and _is_mkl(failure.requester))]
         if root.kind == "layer":  # whoever links a layer brings the others, and an OpenMP runtime
-            failures = [one for one in failures if not isinstance(one, Unresolved)]
+            failures = [failure for failure in failures if not isinstance(failure, Unresolved)]
         return Simulation(root, process, _causes(failures), disproved)
 
     def _start(self, root: Root) -> Process:
@@ -123,5 +123,6 @@ def _is_lazy(failure: Failure | NoKernel) -> bool:
 
 def _ctypes(process: Process) -> Loaded | None:
     return next(
-        (one for one in process.loaded.values() if stem(posixpath.basename(one.path)).startswith("_ctypes")), None
+        (loaded for loaded in process.loaded.values() if stem(posixpath.basename(loaded.path)).startswith("_ctypes")),
+        None,
     )

@@ -205,7 +205,9 @@ class Process:
                 self._bind(loaded, scope, lazy)
         except ElfError:
             self._failures += _damaged_tables(group) or [Unloadable(root, root.name, root.path, root.route, "damaged")]
-        self._globals_when_bound |= {one: len(self.global_scope) for one in new if not lazy or one.binary.binds_now}
+        self._globals_when_bound |= {
+            member: len(self.global_scope) for member in new if not lazy or member.binary.binds_now
+        }
         if is_global:
             self.global_scope = list(dict.fromkeys([*self.global_scope, *group]))
         return new

@@ -1,4 +1,4 @@
-"""One cause prints many lines. Join those that say the same, and drop those that only follow from another."""
+"""Join the messages that have one cause, and drop those that only follow from another."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _joined(same: Sequence[Message]) -> Message:
     for name in (field.name for field in fields(same[0]) if field.compare):
         values = [getattr(message, name) for message in same]
         if isinstance(values[0], tuple):
-            changes[name] = tuple(dict.fromkeys(item for one in values for item in one))
+            changes[name] = tuple(dict.fromkeys(item for value in values for item in value))
         else:
             changes[name] = next(filter(None, values), values[0])
     return replace(same[0], **changes)

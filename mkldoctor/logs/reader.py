@@ -64,8 +64,8 @@ class LogReader:
         everywhere = [*self._opening, *self._recent, *(message.line for message in self._found)]
         leading_up = {message.line: lines for message, lines in self._found.items()}
         return [
-            replace(one, clues=clues.clues_in([*everywhere, *leading_up[one.line]]))
-            for one in folded(list(self._found))
+            replace(message, clues=clues.clues_in([*everywhere, *leading_up[message.line]]))
+            for message in folded(list(self._found))
         ]
 
     def _read(self, pattern: MessagePattern, line: str) -> None:
@@ -81,4 +81,4 @@ class LogReader:
 def _quoted(line: str, match: re.Match[str]) -> str:
     start = max(match.start() - _LONGEST_QUOTE, 0)
     end = match.start() + _LONGEST_QUOTE
-    return "..." * (start > 0) + line[start:end] + "..." * (end < len(line))
+    return ("..." if start else "") + line[start:end] + ("..." if end < len(line) else "")

@@ -52,7 +52,7 @@ def openblas_function(library, name):
 
 def threads_of(library):
     others = (getattr(library, name, None) for name in ("MKL_Get_Max_Threads", "omp_get_max_threads"))
-    ask = openblas_function(library, "get_num_threads") or next((one for one in others if one), None)
+    ask = openblas_function(library, "get_num_threads") or next((source for source in others if source), None)
     return ask() if ask else None
 
 

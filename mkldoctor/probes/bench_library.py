@@ -20,8 +20,8 @@ def onednn_arguments(m, n, k, a, b, c):
 
 def fortran_arguments(m, n, k, a, b, c):
     """By reference and column-major, so the operands change places."""
-    m, n, k, one, zero = map(byref, (m, n, k, c_float(1), c_float(0)))
-    return b"T", b"N", n, m, k, one, b, k, a, k, zero, c, n
+    m, n, k, value, zero = map(byref, (m, n, k, c_float(1), c_float(0)))
+    return b"T", b"N", n, m, k, value, b, k, a, k, zero, c, n
 
 
 ARGUMENTS = {"cblas": cblas_arguments, "onednn": onednn_arguments, "fortran": fortran_arguments}

@@ -21,7 +21,7 @@ def in_numpy(numpy, images, filters, bias, dense):
 
 
 def in_torch(torch, *inputs):
-    images, filters, bias, dense = (torch.tensor(one, requires_grad=True) for one in inputs)
+    images, filters, bias, dense = (torch.tensor(values, requires_grad=True) for values in inputs)
     layers = torch.nn.functional
     outputs = layers.linear(layers.relu(layers.conv2d(images, filters, bias)).flatten(1), dense)
     (outputs * outputs).sum().backward()
@@ -30,7 +30,7 @@ def in_torch(torch, *inputs):
 
 def in_mxnet(mxnet, *inputs):
     nd = mxnet.nd
-    images, filters, bias, dense = (nd.array(one) for one in inputs)
+    images, filters, bias, dense = (nd.array(values) for values in inputs)
     for parameter in (filters, bias, dense):
         parameter.attach_grad()
     with mxnet.autograd.record():
@@ -38,7 +38,7 @@ def in_mxnet(mxnet, *inputs):
         outputs = nd.FullyConnected(nd.Activation(maps, "relu"), dense, num_hidden=len(dense), no_bias=True)
         loss = (outputs * outputs).sum()
     loss.backward()
-    return [one.asnumpy() for one in (outputs, filters.grad, dense.grad)]
+    return [tensor.asnumpy() for tensor in (outputs, filters.grad, dense.grad)]
 
 
 def in_tensorflow(tf, *inputs):
@@ -55,7 +55,7 @@ def in_tensorflow(tf, *inputs):
     with tf.device("/CPU:0"):
         results = network(*map(tf.constant, inputs))
     if tf.executing_eagerly():
-        return [one.numpy() for one in results]
+        return [result.numpy() for result in results]
     return tf.compat.v1.Session().run(results)
 
 
@@ -81,7 +81,7 @@ def main(name, rounds):
     report("imported")
     for inputs in rounds:
         results = globals()["in_" + name](module, *inputs)
-        report("computed", [one.reshape(-1).tolist() for one in results])
+        report("computed", [result.reshape(-1).tolist() for result in results])
 
 
 status = 0

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from mkldoctor import __version__
 from mkldoctor.finding import Finding, Report
 from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
 from mkldoctor.report.wording import failure_counts, fix_label, headline
 from mkldoctor.text import printable
+from mkldoctor.version import __version__
 
 # An underscore inside a word, as in most symbols, means nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")

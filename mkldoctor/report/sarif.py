@@ -8,12 +8,12 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from mkldoctor import __version__
 from mkldoctor.engine import rule_named
 from mkldoctor.finding import Finding, Report
 from mkldoctor.report.style import Style
 from mkldoctor.report.wording import headline
 from mkldoctor.text import printable
+from mkldoctor.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}

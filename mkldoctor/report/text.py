@@ -21,14 +21,14 @@ def render(report: Report, style: Style) -> str:
             shortened=tuple((site, f"{site.rpartition('/')[2]}/") for site in environment.site_folders[:1])
         )
     is_answer = "answered" in report.details
-    in_full = [one for one in report.findings if one.severity != "info" or style.verbose or is_answer]
+    in_full = [finding for finding in report.findings if finding.severity != "info" or style.verbose or is_answer]
     blocks = [
         *section_blocks(report.details, style),
         *(list(_finding(finding, report, style)) for finding in in_full),
         list(_notices([finding for finding in report.findings if finding not in in_full], report, style)),
         [
-            f"{style.paint('unknown:', fg='magenta', bold=True)} {style.plain(f'{one.subject}: {one.reason}')}"
-            for one in report.unknown
+            f"{style.paint('unknown:', fg='magenta', bold=True)} {style.plain(f'{gap.subject}: {gap.reason}')}"
+            for gap in report.unknown
         ],
         [] if is_answer else _verdict(report, style),
     ]

@@ -1,4 +1,4 @@
-"""Why a library may have computed without our hearing of it."""
+"""Why a library's verbose lines may not have reached us."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def capture_gap(
     scripts: Sequence[Script],
 ) -> str | None:
     paths = {describer.real(copy.path) for copy in copies}
-    hosts = [one for one in snapshots if paths.intersection(one.mapped)]
+    hosts = [snapshot for snapshot in snapshots if paths.intersection(snapshot.mapped)]
     for host in hosts:
         name = posixpath.basename(host.program)
         if host.diverted_to:

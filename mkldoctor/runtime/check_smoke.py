@@ -66,11 +66,14 @@ def _onednn_verdict(module: str, observer: RunObserver, smoked: SmokeResult) -> 
     if module not in SWITCHES:
         return Report()
     if is_met(_ONEDNN, observer, smoked.usage):
-        is_users_choice = any(one.inherited for one in observer.context.among(*SWITCHES[module].names))
+        is_users_choice = any(setting.inherited for setting in observer.context.among(*SWITCHES[module].names))
         by_default = [] if is_users_choice else observer.context._replace(settings={}).switched_off
         return judge_facts([OptedIn(off.switch, observer.context) for off in by_default])
     verdict = why_not(_ONEDNN, observer, smoked.usage, demanded=False)
-    findings = [replace(one, severity="error") if one.rule == "switched-off" else one for one in verdict.findings]
+    findings = [
+        replace(finding, severity="error") if finding.rule == "switched-off" else finding
+        for finding in verdict.findings
+    ]
     return replace(verdict, findings=tuple(findings))
 
 

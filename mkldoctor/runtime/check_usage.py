@@ -15,7 +15,10 @@ from mkldoctor.sections import Usage
 def judge_usage(observer: RunObserver, usage: Sequence[Usage], expected: Sequence[Expectation]) -> Report:
     unmet = [wanted for wanted in expected if not is_met(wanted, observer, usage)]
     # Where a library did nothing at all, one cause stands for all of its kernels.
-    causes = {(one.library, one.kernel if _did_work(one, observer, usage) else None): one for one in reversed(unmet)}
+    causes = {
+        (wanted.library, wanted.kernel if _did_work(wanted, observer, usage) else None): wanted
+        for wanted in reversed(unmet)
+    }
     reports = [why_not(wanted, observer, usage, demanded=True) for wanted in reversed(causes.values())]
     if not expected:
         reports += _unasked(observer, usage)
@@ -23,18 +26,24 @@ def judge_usage(observer: RunObserver, usage: Sequence[Usage], expected: Sequenc
 
 
 def how_well(observer: RunObserver, usage: Sequence[Usage]) -> Report:
-    return judge_facts([LibraryActivity(one, observer.context) for one in usage if one.calls])
+    return judge_facts(
+        [LibraryActivity(library_usage, observer.context) for library_usage in usage if library_usage.calls]
+    )
 
 
 def is_met(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage]) -> bool:
-    kernels = [kernel for one in usage for kernel in one.kernels]
+    kernels = [kernel for library_usage in usage for kernel in library_usage.kernels]
     if not wanted.kernel and observer.context.switched_off:
         kernels = [kernel for kernel in kernels if not kernel.is_incidental]
     return wanted.is_met_by(kernels)
 
 
 def why_not(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage], *, demanded: bool) -> Report:
-    fact = observer.idle(wanted, demanded, next((one for one in usage if one.library == wanted.library), None))
+    fact = observer.idle(
+        wanted,
+        demanded,
+        next((library_usage for library_usage in usage if library_usage.library == wanted.library), None),
+    )
     if (report := judge_facts([fact])).findings:
         return report
     return Report(unknown=(Unknown(f"could not see whether {wanted.title} ran", fact.capture_gap or "", demanded),))

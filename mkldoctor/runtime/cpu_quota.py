@@ -11,7 +11,9 @@ from mkldoctor.runtime.run_context import CpuLimit
 
 def cpu_limit(fs: FileSystem, usable_cpus: int) -> CpuLimit:
     """The tightest of the CPUs it may run on and the quotas of its control groups."""
-    return min([CpuLimit(usable_cpus, "the CPUs that the process may run on"), *_quotas(fs)], key=lambda one: one.cpus)
+    return min(
+        [CpuLimit(usable_cpus, "the CPUs that the process may run on"), *_quotas(fs)], key=lambda limit: limit.cpus
+    )
 
 
 def _quotas(fs: FileSystem) -> Iterator[CpuLimit]:

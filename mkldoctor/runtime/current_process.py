@@ -1,4 +1,4 @@
-"""This process as a witness. It can ask its frameworks what another process could only guess."""
+"""Observe this very process, whose frameworks can be asked for their flags."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ class Expectation(NamedTuple):
         """`pooling` is met by `pooling_v2`, `sgemm` by `sgemm_batch`, and `gemm` by MKL's in any precision."""
         prefix = "(cblas_)?[sdcz]?" if self.library == "mkl" else ""
         pattern = rf"{prefix}{self.kernel}(_\w+)?" if self.kernel else ".*"
-        return any(one.library == self.library and re.fullmatch(pattern, one.name) for one in kernels)
+        return any(kernel.library == self.library and re.fullmatch(pattern, kernel.name) for kernel in kernels)
 
     @property
     def title(self) -> str:

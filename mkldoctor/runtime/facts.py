@@ -42,13 +42,15 @@ class LibraryActivity(Fact):
     def cap(self) -> IsaCap | None:
         """What keeps the library below the CPU's instruction set, if anything does."""
         named = self.context.among(*ISA_CAPS[self.usage.library])
-        settings = [one for one in named if not one.value.upper().startswith(("ALL", "DEFAULT", "AUTO", "OFF"))]
-        is_compatible = any("COMPATIBLE" in one.value.upper() for one in settings)  # MKL's banner does not say
+        settings = [
+            setting for setting in named if not setting.value.upper().startswith(("ALL", "DEFAULT", "AUTO", "OFF"))
+        ]
+        is_compatible = any("COMPATIBLE" in setting.value.upper() for setting in settings)  # MKL's banner does not say
         used, best = SSE2 if is_compatible else isa_of_banner(self.usage.isa or ""), isa_of_cpu(self.context.cpu.flags)
         if not (used and best):
             return None
         # An old release is merely ignorant of what came after AVX-512, whatever the variable allows.
-        is_asked_for = any(re.search(used.in_variable, one.value.upper()) for one in settings)
+        is_asked_for = any(re.search(used.in_variable, setting.value.upper()) for setting in settings)
         return IsaCap(used, best, settings) if used < (best if is_asked_for else min(best, AVX512)) else None
 
 
@@ -88,7 +90,10 @@ class UnmetExpectation(Fact):
     def where_loaded(self) -> list[str]:
         """Evidence that the library is there."""
         verbs = {"shared": "is there, as", "linked in": "is linked into"}
-        return [" ".join(filter(None, (one.name, one.version, verbs[one.kind], one.path))) for one in self.copies]
+        return [
+            " ".join(filter(None, (component.name, component.version, verbs[component.kind], component.path)))
+            for component in self.copies
+        ]
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,14 @@ class RunObserver:
     def __init__(self, target: Target, snapshots: Sequence[ProcessSnapshot], command: Sequence[str] = ()) -> None:
         self._snapshots = snapshots
         self._command = command
-        self._mapped = list(dict.fromkeys(path for one in snapshots for path in one.mapped))
-        self._computing = [one for one in snapshots if any(map(_computes, one.mapped))]
+        self._mapped = list(dict.fromkeys(path for snapshot in snapshots for path in snapshot.mapped))
+        self._computing = [snapshot for snapshot in snapshots if any(map(_computes, snapshot.mapped))]
         self.describer = Describer(_where_it_ran(target, self._mapped))
         self.target = self.describer.target
 
     @cached_property
     def context(self) -> RunContext:
-        cpus = max((one.cpus or 0 for one in self._computing), default=0) or len(os.sched_getaffinity(0))
+        cpus = max((snapshot.cpus or 0 for snapshot in self._computing), default=0) or len(os.sched_getaffinity(0))
         return RunContext(
             setup=self.describer.setup,
             settings={setting.name: setting for setting in self._settings()},
@@ -80,7 +80,7 @@ class RunObserver:
     @cached_property
     def programs(self) -> list[str]:
         """Those that were seen, and those that the command names, which may have been too quick to be seen."""
-        shell_text = " ".join(line for one in self._scripts if not one.is_python for _, line in one.lines)
+        shell_text = " ".join(line for script in self._scripts if not script.is_python for _, line in script.lines)
         words = [*self._command[:1], *re.findall(r"[\w./+-]+", shell_text)]
         named = (
             self.target.absolute(word) if "/" in word else self.target.which(word) for word in dict.fromkeys(words)
@@ -103,11 +103,14 @@ class RunObserver:
             yield from (opening.path for opening in openings if is_math_library(opening.path))
         for program in () if self.context.frameworks else self.programs:
             with suppress(OSError, ElfError):
-                yield from (one.path for one in loader.start(program).loaded.values())
+                yield from (loaded.path for loaded in loader.start(program).loaded.values())
 
     @cached_property
     def _scripts(self) -> list[Script]:
-        starts = [(tuple(self._command), self.target.cwd), *((one.arguments, one.cwd) for one in self._computing)]
+        starts = [
+            (tuple(self._command), self.target.cwd),
+            *((snapshot.arguments, snapshot.cwd) for snapshot in self._computing),
+        ]
         found = (script for start in dict.fromkeys(starts) for script in scripts_of(self.target.fs, *start))
         return list(dict.fromkeys(found))
 
@@ -132,7 +135,7 @@ def _computes(path: str) -> bool:
 
 
 def _copies(library: LibraryKey, components: Sequence[Component]) -> tuple[Component, ...]:
-    return tuple(one for one in components if one.name in _COPIES[library])
+    return tuple(component for component in components if component.name in _COPIES[library])
 
 
 def _where_it_ran(target: Target, mapped: Sequence[str]) -> Target:

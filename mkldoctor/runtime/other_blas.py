@@ -18,11 +18,11 @@ _INTERFACES = ("blas", "lapack")  # names that any implementation may go by
 def other_blas(describer: Describer, files: Sequence[str]) -> tuple[OtherBlas, ...]:
     """An implementation comes before the thin library that merely forwards to it."""
     paths = [path for path in files if (product := describer.product(path)) and product.family == "blas"]
-    libraries = sorted(map(describer.library, paths), key=lambda one: _is_interface(one.name))
+    libraries = sorted(map(describer.library, paths), key=lambda library: _is_interface(library.name))
     packages = describer.target.packages
     chooser = packages.named("libblas") or packages.named("blas")
     chosen_by = describer.owner(chooser) if chooser and chooser.installer == "conda" else None
-    return tuple(OtherBlas(one, _callers(describer, one, files), chosen_by) for one in libraries)
+    return tuple(OtherBlas(library, _callers(describer, library, files), chosen_by) for library in libraries)
 
 
 def spare_mkl(describer: Describer, files: Sequence[str]) -> Library | None:

@@ -1,4 +1,4 @@
-"""Carry a child's output to ours, through a sieve."""
+"""Carry a child's output to ours, through a filter."""
 
 from __future__ import annotations
 

@@ -62,7 +62,9 @@ class RunContext(NamedTuple):
         found = []
         for switch in map(SWITCHES.__getitem__, self.frameworks):
             settings = self.among(*self._names_read_by(switch))
-            if all(means_off(one.value) for one in settings) and (settings or not self._is_on_by_default(switch)):
+            if all(means_off(setting.value) for setting in settings) and (
+                settings or not self._is_on_by_default(switch)
+            ):
                 found.append(DisabledSwitch(switch, settings))
         return sorted(found, key=lambda off: not off.settings)
 

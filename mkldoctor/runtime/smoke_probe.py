@@ -45,13 +45,13 @@ def smoke(python: str, module: str, variables: Mapping[str, str], seconds: float
         events = list(_events(log.read()))
     stats = KernelStats()
     verbose_filter = VerboseFilter(stats, keep_records=False)
-    own_words = (verbose_filter.filter(result.output.encode()) + verbose_filter.release()).decode(errors="replace")
+    own_output = (verbose_filter.filter(result.output.encode()) + verbose_filter.release()).decode(errors="replace")
     computed = [event[1] for event in events if event[0] == "computed"]
     answer = smoke_reference.matrix_products if module == "numpy" else smoke_reference.network
     mismatches = (_mismatch(got, answer(given)) for got, given in zip(computed, rounds, strict=False))
     maps = next((event[1] for event in events if event[0] == "mapped"), "")
     return SmokeResult(
-        result=result._replace(output=own_words),
+        result=result._replace(output=own_output),
         was_imported=["imported"] in events,
         has_finished=result.status == 0 and len(computed) == ROUNDS,
         mismatch=next(filter(None, mismatches), None),

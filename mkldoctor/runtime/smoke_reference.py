@@ -41,14 +41,14 @@ def matrix_products(given: Inputs) -> Results:
 
 def network(given: Inputs) -> Results:
     patches = [[_patch(image, *place) for place in PLACES] for image in given.images]
-    filters = [_patch(one, 0, 0) for one in given.filters]
+    filters = [_patch(planes, 0, 0) for planes in given.filters]
     features = [
         [max(0.0, _dot(patch, filters[at]) + given.bias[at]) for at in range(FILTERS) for patch in of_image]
         for of_image in patches
     ]
     outputs = [[_dot(row, of_image) for row in given.dense] for of_image in features]
 
-    filter_gradient = [[0.0] * len(one) for one in filters]
+    filter_gradient = [[0.0] * len(weights) for weights in filters]
     dense_gradient = [[0.0] * len(row) for row in given.dense]
     for image, feature, label in product(range(BATCH), range(len(features[0])), range(CLASSES)):
         if value := features[image][feature]:

@@ -38,7 +38,8 @@ def supervise(command: Sequence[str], variables: Mapping[str, str], output: int)
     """`output` is the descriptor that gets the command's standard output."""
     stats = KernelStats()
     channels = [
-        OutputChannel(one, VerboseFilter(stats, keep_records=is_verbose(variables))) for one in _destinations(output)
+        OutputChannel(destination, VerboseFilter(stats, keep_records=is_verbose(variables)))
+        for destination in _destinations(output)
     ]
     tree = ProcessTree({channel.name for channel in channels})
     with _signals_held() as usual_mask:
@@ -53,8 +54,8 @@ def supervise(command: Sequence[str], variables: Mapping[str, str], output: int)
         channel.close()
     if channels[0].tail:
         _part_from_report(output, channels[0].tail)
-    words = b"\n".join(channel.tail for channel in channels).decode(errors="replace")
-    return SupervisedRun(ChildResult(child.returncode, words), stats.usage(), tree.snapshots, stopped_by, left_running)
+    text = b"\n".join(channel.tail for channel in channels).decode(errors="replace")
+    return SupervisedRun(ChildResult(child.returncode, text), stats.usage(), tree.snapshots, stopped_by, left_running)
 
 
 def _destinations(output: int) -> list[int]:

@@ -198,9 +198,9 @@ class Packages:
                     return package, path
         return None
 
-    def _same_folder(self, one: str, other: str) -> bool:
+    def _same_folder(self, candidate: str, other: str) -> bool:
         try:
-            return self._fs.realpath(one) == self._fs.realpath(other)
+            return self._fs.realpath(candidate) == self._fs.realpath(other)
         except OSError:
             return False
 

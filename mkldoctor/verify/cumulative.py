@@ -17,7 +17,9 @@ def cumulative(findings: Iterable[Finding]) -> list[Finding]:
     values: _Values = {}
     result = []
     for finding in findings:
-        first = [fix._replace(actions=tuple(_on_top(one, values) for one in fix.actions)) for fix in finding.fixes[:1]]
+        first = [
+            fix._replace(actions=tuple(_on_top(action, values) for action in fix.actions)) for fix in finding.fixes[:1]
+        ]
         result.append(replace(finding, fixes=(*first, *finding.fixes[1:])))
     return result
 

@@ -45,7 +45,9 @@ def _release(pin: Pin, registry: str) -> Release | None:
 def _openmp_for(sampled: list[Release], install: Install, target: Target) -> list[Release]:
     """MKL's packages require an OpenMP runtime that answers to libiomp5.so."""
     is_there = not install.into and target.fs.is_file(f"{_data_prefix(target)}/lib/libiomp5.so")
-    return [] if is_there or not any(one.product == "mkl" for one in sampled) else [releases("intel-openmp")[-3]]
+    return (
+        [] if is_there or not any(release.product == "mkl" for release in sampled) else [releases("intel-openmp")[-3]]
+    )
 
 
 def _stand_in(release: Release, soname: str) -> Binary:

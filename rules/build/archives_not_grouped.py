@@ -23,20 +23,24 @@ _START, _END = "-Wl,--start-group", "-Wl,--end-group"
 @rule.on(UndefinedSymbols)
 def listed_once(fact: UndefinedSymbols) -> Finding | None:
     is_static = fact.is_inside_mkl and fact.referrer.endswith(".a")
-    archives = [one for one in fact.link.of_family("mkl") if one.is_archive or not one.path]
+    archives = [library for library in fact.link.of_family("mkl") if library.is_archive or not library.path]
     if (
         not is_static
         or fact.family not in ("mkl", "blas")
         or fact.link.lacking_layers
-        or all(one.grouped for one in archives)
+        or all(library.grouped for library in archives)
     ):
         return None
-    runtimes = [one for one in fact.link.inputs if one.is_system or one.family == "openmp" or one.stem == "libtbb"]
+    runtimes = [
+        library
+        for library in fact.link.inputs
+        if library.is_system or library.family == "openmp" or library.stem == "libtbb"
+    ]
     edit = put_last(archives, [_START], [_END]) + put_last(runtimes)
     return rule.finding(
         fact,
         f"{fact.link.headline}: MKL's archives need each other, and are not inside one --start-group",
-        evidence=[fact.need, f"the linker reads {listed([str(one) for one in archives], limit=5)} once each"],
+        evidence=[fact.need, f"the linker reads {listed([str(library) for library in archives], limit=5)} once each"],
         fixes=[change(fact.build, "group the archives", edit)],
         cautions=[cautions.NO_UNDEFINED],
     )

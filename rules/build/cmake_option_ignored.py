@@ -25,7 +25,9 @@ def given_to_the_shell(fact: IgnoredOptions) -> Finding | None:
     if fact.instead:
         return None
     flags = command_line(f"-D{name}={value}" for name, value in fact.options.items())
-    arguments = next((one for one in fact.build.settings if one.name == "CMAKE_ARGS"), BuildSetting("CMAKE_ARGS", ""))
+    arguments = next(
+        (setting for setting in fact.build.settings if setting.name == "CMAKE_ARGS"), BuildSetting("CMAKE_ARGS", "")
+    )
     gone = BuildEdit(values={setting: _without(setting, fact) for setting in fact.given_by})
     if fact.tree:
         passed = {BuildSetting(name, "", "cmake", fact.tree): value for name, value in fact.options.items()}

@@ -95,7 +95,7 @@ def _install_mkl(fact: MissingBuildFiles, package: str, version: str | None) -> 
         return None
     if fact.header and sdk.include not in fact.link.line.include_folders and not fact.build.is_only_a_shell:
         edit += sdks.pointing(fact.link, sdk, None)
-    unfound = [one for one in fact.link.of_family("mkl") if not one.path]
+    unfound = [library for library in fact.link.of_family("mkl") if not library.path]
     if unfound and sdk.lib not in fact.link.line.library_folders:
         edit += adding(f"-L{sdk.lib}", *sdks.run_path(fact.link, sdk.lib))
     if unfound and package == MKL_DEVELOPMENT and not fact.build.setup.conda:

@@ -157,7 +157,11 @@ def _differ(headers: Sdk, linked: Sdk, digits: int) -> bool:
 
 
 def _origin(build: Build, what: str, folder: str | None) -> str:
-    given_by = [one for one in build.settings if folder and (folder in one.value or folder.startswith(f"{one.value}/"))]
+    given_by = [
+        setting
+        for setting in build.settings
+        if folder and (folder in setting.value or folder.startswith(f"{setting.value}/"))
+    ]
     return f"the {what} are in {folder}" + (f", from {build_evidence.places(given_by)}" if given_by else "")
 
 
@@ -184,11 +188,11 @@ def _use_headers(build: Build, link: Link, headers: Sdk | None, linked: Sdk) -> 
 
 def _use_libraries(fact: UndefinedSymbols, sdk: Sdk) -> Fix | None:
     edit = sdks.linking_sdk(fact.build, fact.link, sdk)
-    old = BuildEdit(drops=tuple(one.word for one in fact.link.of_family(fact.family or "")))
+    old = BuildEdit(drops=tuple(library.word for library in fact.link.of_family(fact.family or "")))
     moved = BuildEdit(moves={fact.linked.lib: sdk.lib}) if fact.linked and fact.linked.lib and sdk.lib else BuildEdit()
     return change(fact.build, f"link {sdk.title}, from {sdk.lib}", edit and edit + old + moved)
 
 
 def _install(fact: UndefinedSymbols) -> tuple[str, BuildEdit | None]:
-    words, edit = sdks.linking_mkl(replace(fact, sdks=()))
-    return words, edit and edit + BuildEdit(drops=tuple(one.word for one in fact.link.of_family("mkl")))
+    summary, edit = sdks.linking_mkl(replace(fact, sdks=()))
+    return summary, edit and edit + BuildEdit(drops=tuple(library.word for library in fact.link.of_family("mkl")))

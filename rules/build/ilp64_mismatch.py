@@ -23,8 +23,10 @@ def against_the_layer(fact: MathLink) -> Finding | None:
     if not (width and layer) or mkl.is_ilp64(layer.stem) == (width.bits == 64):
         return None
     old, new = ("_lp64", "_ilp64") if width.flag else ("_ilp64", "_lp64")
-    parts = [one for one in fact.link.of_family("mkl") if one.stem.endswith(old)]
-    swap = BuildEdit(swaps={one.word: (sdks.sibling(one, one.stem.replace(old, new)),) for one in parts})
+    parts = [library for library in fact.link.of_family("mkl") if library.stem.endswith(old)]
+    swap = BuildEdit(
+        swaps={library.word: (sdks.sibling(library, library.stem.replace(old, new)),) for library in parts}
+    )
     compiled = f"with {width.flag}" if width.flag else "without -DMKL_ILP64"
     return rule.finding(
         fact,
@@ -42,7 +44,7 @@ def against_the_layer(fact: MathLink) -> Finding | None:
 
 @rule.on(MathLink)
 def against_the_single_library(fact: MathLink) -> Finding | None:
-    single = next((one for one in fact.link.inputs if one.stem == mkl.RT), None)
+    single = next((item for item in fact.link.inputs if item.stem == mkl.RT), None)
     is_set = mkl.is_ilp64(mkl.interface_asked_for(fact.build.setup.variables))
     if not (single and fact.width and fact.width.flag) or is_set or fact.link.layer("interface"):
         return None

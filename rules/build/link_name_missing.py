@@ -24,15 +24,15 @@ rule = Rule(__name__)
 
 @rule.on(MissingBuildFiles)
 def versioned_only(fact: MissingBuildFiles) -> Finding | None:
-    folders = {*fact.searched, *(posixpath.dirname(one.word) for one in fact.libraries)}
+    folders = {*fact.searched, *(posixpath.dirname(library.word) for library in fact.libraries)}
     sdk = next((sdk for sdk in build_evidence.holding(fact) if sdk.lib in folders), None)
     if not sdk or fact.header or fact.source:
         return None
-    files = listed([posixpath.basename(sdk.file(one.stem) or "") for one in fact.libraries])
+    files = listed([posixpath.basename(sdk.file(library.stem) or "") for library in fact.libraries])
     return rule.finding(
         fact,
         f"{build_evidence.failure(fact)}: {sdk.lib} has only {files}",
-        evidence=[f"the linker looks for {listed([f'{one.stem}.so' for one in fact.libraries])}"],
+        evidence=[f"the linker looks for {listed([f'{library.stem}.so' for library in fact.libraries])}"],
         fixes=[
             change(fact.build, "link it by its full name", sdks.by_file_name(sdk, fact.libraries)),
             change(fact.build, "give it the plain name too", sdks.plain_names(sdk, fact.libraries)),

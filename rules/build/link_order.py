@@ -31,16 +31,20 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
         return None
     holder = fact.holders[-1]
     later = [
-        one for one in inputs[max(at for at, one in enumerate(inputs) if one == holder) + 1 :] if not one.is_system
+        item for item in inputs[max(at for at, item in enumerate(inputs) if item == holder) + 1 :] if not item.is_system
     ]
     named = [
-        one for one in later if fact.referrer and (one.path or one.word).endswith(fact.referrer.rpartition("/")[2])
+        library
+        for library in later
+        if fact.referrer and (library.path or library.word).endswith(fact.referrer.rpartition("/")[2])
     ]
-    if not (users := named or [one for one in later if fact.is_inside_mkl or one.family in (None, "onednn")]):
+    if not (
+        users := named or [library for library in later if fact.is_inside_mkl or library.family in (None, "onednn")]
+    ):
         return None
     why = "an archive gives only what is needed so far" if holder.is_archive else "--as-needed drops it there"
     libraries = _in_order(fact.link, holder)
-    is_cyclic = sum(one.is_archive and one.family == "mkl" for one in libraries) > 1
+    is_cyclic = sum(library.is_archive and library.family == "mkl" for library in libraries) > 1
     around = (
         (["-Wl,--start-group"], ["-Wl,--end-group"]) if is_cyclic else (_KEEP if fact.link.layer("core") else (), ())
     )
@@ -56,12 +60,16 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
 @rule.on(MathLink)
 def layers_dropped(fact: MathLink) -> Finding | None:
     layers = fact.link.layers
-    dropped = [one for one in fact.dropped if one in layers or (one.family == "openmp" and _is_threaded(layers))]
+    dropped = [
+        library
+        for library in fact.dropped
+        if library in layers or (library.family == "openmp" and _is_threaded(layers))
+    ]
     if not dropped or not layers or layers[0] in dropped or mkl.RT in fact.link.stems:
         return None
     return rule.finding(
         fact,
-        f"{fact.link.name} links and will not run: --as-needed dropped {listed([str(one) for one in dropped])}",
+        f"{fact.link.name} links and will not run: --as-needed dropped {listed([str(library) for library in dropped])}",
         evidence=["MKL's layers need each other without declaring it, so the linker saw no use for them."],
         fixes=[change(fact.build, "keep all of MKL's layers", put_last(_in_order(fact.link, layers[0]), _KEEP))],
         subject="dropped layers",
@@ -91,10 +99,12 @@ def _is_threaded(layers: list[LinkInput]) -> bool:
 def _in_order(link: Link, holder: LinkInput) -> list[LinkInput]:
     """The math and system libraries, each before those that it needs."""
 
-    def rank(one: LinkInput) -> int:
-        if one.is_system:
+    def rank(library: LinkInput) -> int:
+        if library.is_system:
             return len(_ORDER)
-        role = mkl.layer_kind(one.stem) or one.family
+        role = mkl.layer_kind(library.stem) or library.family
         return _ORDER.index(role) if role in _ORDER else 0
 
-    return sorted((one for one in link.inputs if one.family or one.is_system or one == holder), key=rank)
+    return sorted(
+        (library for library in link.inputs if library.family or library.is_system or library == holder), key=rank
+    )

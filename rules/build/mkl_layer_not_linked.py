@@ -26,7 +26,7 @@ def incomplete(fact: MathLink) -> Finding | None:
     link = fact.link
     if not (link.lacking_layers and fact.may_lack_symbols):
         return None
-    present = {kind: one for kind in mkl.LAYER_KINDS if (one := link.layer(kind))}
+    present = {kind: library for kind in mkl.LAYER_KINDS if (library := link.layer(kind))}
     model = next(iter(present.values()))
     stems = {kind: _choice(fact, kind) for kind in link.lacking_layers}
     layers = [
@@ -36,8 +36,8 @@ def incomplete(fact: MathLink) -> Finding | None:
     ]
     if model.is_archive and not model.grouped:
         layers = ["-Wl,--start-group", *layers, "-Wl,--end-group"]
-    last = [one for one in link.inputs if one in present.values()][-1]
-    in_place = BuildEdit(swaps={one.word: () for one in present.values()} | {last.word: tuple(layers)})
+    last = [item for item in link.inputs if item in present.values()][-1]
+    in_place = BuildEdit(swaps={library.word: () for library in present.values()} | {last.word: tuple(layers)})
     names = listed([name[3:] for name in stems.values()])
     return rule.finding(
         fact,

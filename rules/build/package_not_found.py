@@ -28,9 +28,9 @@ _HINTS = {"pkg-config": "PKG_CONFIG_PATH", "meson": "PKG_CONFIG_PATH", "cmake": 
 def in_the_cache(fact: MklNotConfigured) -> Finding:
     sdk, install = next((sdk for sdk in fact.sdks if sdk.include and sdk.lib), None), BuildEdit()
     if not sdk:
-        sdk, install = sdks.offer(fact.build.setup, next((one.version for one in fact.sdks), None))
+        sdk, install = sdks.offer(fact.build.setup, next((found.version for found in fact.sdks), None))
     values = {entry: path for entry, wanted in fact.entries.items() if sdk and (path := _path(sdk, wanted))}
-    if sdk and (entry := next((one for one in fact.entries if one.name.startswith("BLAS_")), None)):
+    if sdk and (entry := next((setting for setting in fact.entries if setting.name.startswith("BLAS_")), None)):
         values |= _for_find_blas(entry, sdk)
     asked = fact.asked_by
     off = BuildEdit(values={asked: "OFF"}) if asked and asked.name.endswith("_MKL") else None

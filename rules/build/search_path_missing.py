@@ -105,15 +105,17 @@ def _search(fact: MissingBuildFiles, sdk: Sdk) -> Fix | None:
         return change(fact.build, f"search {sdk.include}", sdks.pointing(fact.link, sdk, None))
     assert sdk.lib
     if fact.source:  # a dependency's dependency: a RUNPATH serves it only once it is linked directly
-        paths = (sdk.file(one.stem) or "" for one in fact.libraries)
+        paths = (sdk.file(library.stem) or "" for library in fact.libraries)
         return change(
             fact.build, "link it too", adding("-Wl,--no-as-needed", *paths, *sdks.run_path(fact.link, sdk.lib))
         )
     edit = adding(f"-L{sdk.lib}", *sdks.run_path(fact.link, sdk.lib))
     by_path = {
-        one.word: (sdk.file(one.stem, static=one.is_archive) or "",) for one in fact.libraries if one.word[0] != "-"
+        library.word: (sdk.file(library.stem, static=library.is_archive) or "",)
+        for library in fact.libraries
+        if library.word[0] != "-"
     }
-    named = [one for one in fact.libraries if one.word not in by_path]
+    named = [library for library in fact.libraries if library.word not in by_path]
     names = (sdks.by_file_name(sdk, named), sdks.plain_names(sdk, named))
     return next(
         filter(None, (change(fact.build, f"search {sdk.lib}", edit + BuildEdit(by_path) + way) for way in names)), None

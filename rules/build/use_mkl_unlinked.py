@@ -54,13 +54,16 @@ def in_a_build(fact: UndefinedSymbols) -> Finding | None:
     switch = fact.switch
     if not switch or fact.family == "onednn" or fact.build.is_only_a_shell or fact.link.has_family("mkl"):
         return None
-    words, edit = sdks.linking_mkl(fact)
-    ways = [_turn_off(fact, switch), change(fact.build, f"{words}, so that no LD_PRELOAD is needed", edit)]
+    summary, edit = sdks.linking_mkl(fact)
+    ways = [_turn_off(fact, switch), change(fact.build, f"{summary}, so that no LD_PRELOAD is needed", edit)]
     # An option is a wish for MKL, where a stray flag is mostly a leftover. Plain BLAS calls may not go with the flag.
     is_out_of_reach = not (fact.build.command or switch.given_by or switch.options)
     wants_mkl = (switch.options and fact.sdks) or fact.family == "blas" or is_out_of_reach
     culprit = f"{switch.options[0].name}={switch.options[0].value}" if switch.options else switch.word
-    blas = next((one for one in fact.build.settings if one.name == "USE_BLAS" and one not in switch.options), None)
+    blas = next(
+        (setting for setting in fact.build.settings if setting.name == "USE_BLAS" and setting not in switch.options),
+        None,
+    )
     return rule.finding(
         fact,
         f"{fact.link.headline}: {culprit} turns MKL's calls on, and MKL is not linked",

@@ -40,7 +40,7 @@ def points_elsewhere(fact: MissingBuildFiles) -> Finding | None:
         offered, install = sdks.offer(fact.build.setup, version)
         fixes = [offered and _point(fact, hint, offered, install)]
     if fact.build.is_only_a_shell and not found:
-        unset = BuildEdit(values={one: None for one in hint.given_by if one.value.rstrip("/") == hint.root})
+        unset = BuildEdit(values={setting: None for setting in hint.given_by if setting.value.rstrip("/") == hint.root})
         fixes.insert(0, change(fact.build, "forget it, if nothing here is built with MKL", unset))
     return rule.finding(
         fact,
@@ -89,16 +89,18 @@ def _moved(fact: Message, file: str | None) -> Finding:
 def _point(fact: MissingBuildFiles, hint: MklFolderHint, sdk: Sdk, edit: BuildEdit) -> Fix | None:
     build, link = fact.build, fact.link
     summary = f"{'install' if edit.before else 'use'} {sdk.title}, in {sdk.root}"
-    unfound = [one for one in link.of_family("mkl") if not one.path]
+    unfound = [library for library in link.of_family("mkl") if not library.path]
     edit += sdks.pointing(link, sdk, hint)
     if build.command:
         edit += sdks.by_file_name(sdk, unfound)
         if sdk.lib and unfound and not link.line.run_folders:
             edit += adding(*sdks.run_path(link, sdk.lib))
     elif not build.is_only_a_shell:
-        edit += sdks.plain_names(sdk, [one for one in unfound if not one.is_archive])
+        edit += sdks.plain_names(sdk, [library for library in unfound if not library.is_archive])
         if not sdk.file(mkl.CORE, static=True):  # MXNet links the archives unless told not to
-            edit += BuildEdit(values={one: "NONE" for one in build.settings if one.name == "USE_STATIC_MKL"})
+            edit += BuildEdit(
+                values={setting: "NONE" for setting in build.settings if setting.name == "USE_STATIC_MKL"}
+            )
         if not hint.given_by:  # the folder is in the project's own files, so add to it
             edit += sdks.beyond_root(link, sdk, None, bool(fact.header))
         elif hint.root != hint.folder:

@@ -15,7 +15,7 @@ def places(settings: Sequence[BuildSetting]) -> str:
 
 
 def math_libraries(link: Link) -> str:
-    names = list(dict.fromkeys(str(one) for one in link.inputs if one.family))
+    names = list(dict.fromkeys(str(library) for library in link.inputs if library.family))
     return f"the link line of {link.name} has {listed(names, limit=6) if names else 'no math library'}"
 
 
@@ -32,7 +32,11 @@ def wanted_by(fact: MissingBuildFiles) -> str | None:
 def holding(fact: MissingBuildFiles) -> list[Sdk]:
     """The kits that have what is absent: of the release that is linked, where one is."""
     if not fact.header:
-        return [sdk for sdk in fact.sdks if all(sdk.file(one.stem, static=one.is_archive) for one in fact.libraries)]
+        return [
+            sdk
+            for sdk in fact.sdks
+            if all(sdk.file(library.stem, static=library.is_archive) for library in fact.libraries)
+        ]
     year = fact.linked.version.partition(".")[0] if fact.linked and fact.linked.version else ""
     sdks = [sdk for sdk in fact.sdks if sdk.include and (sdk.version or year).startswith(year)]
     return sorted(sdks, key=lambda sdk: not sdk.lib)

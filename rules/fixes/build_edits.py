@@ -47,8 +47,13 @@ def adding(*link_flags: str) -> BuildEdit:
 def put_last(inputs: Iterable[LinkInput], before: Iterable[str] = (), after: Iterable[str] = ()) -> BuildEdit:
     inputs = list(inputs)
     # By its path, an archive stays an archive outside the -Bstatic that it stood in.
-    spelled = (one.path if one.is_archive and one.path and "-l" in one.word[:6] else one.word for one in inputs)
-    return BuildEdit(drops=tuple(one.word for one in inputs), link_flags=(*before, *dict.fromkeys(spelled), *after))
+    spelled = (
+        library.path if library.is_archive and library.path and "-l" in library.word[:6] else library.word
+        for library in inputs
+    )
+    return BuildEdit(
+        drops=tuple(library.word for library in inputs), link_flags=(*before, *dict.fromkeys(spelled), *after)
+    )
 
 
 def change(build: Build, summary: str, edit: BuildEdit | None) -> Fix | None:
@@ -89,8 +94,10 @@ def _tidy(words: Iterable[str]) -> list[str]:
 def _new_values(build: Build, edit: BuildEdit) -> dict[BuildSetting, str | None] | None:
     values = {setting: _moved(setting.value, edit.moves) for setting in build.settings}
     for word, words in edit.swaps.items():
-        holders = [one for one in build.settings if _pattern(word).search(one.value) and _can_take(one, words)]
-        in_force = [one for one in holders if one.tool != "shell" or build.is_only_a_shell]
+        holders = [
+            holder for holder in build.settings if _pattern(word).search(holder.value) and _can_take(holder, words)
+        ]
+        in_force = [holder for holder in holders if holder.tool != "shell" or build.is_only_a_shell]
         if not (in_force or build.command or (holders and build.link_flags and build.link_flags.tool == "make")):
             return None
         # A macro left in the shell would come back with the next build.
@@ -101,7 +108,7 @@ def _new_values(build: Build, edit: BuildEdit) -> dict[BuildSetting, str | None]
             values[place] = f"{values.get(place, place.value)} {command_line(flags)}".strip()
         elif flags and not build.command:
             return None
-    return {one: value for one, value in {**values, **edit.values}.items() if value != one.value}
+    return {holder: value for holder, value in {**values, **edit.values}.items() if value != holder.value}
 
 
 def _can_take(setting: BuildSetting, words: tuple[str, ...]) -> bool:

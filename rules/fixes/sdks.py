@@ -57,7 +57,7 @@ def linking_mkl(fact: UndefinedSymbols) -> tuple[str, BuildEdit | None]:
     edit = linking_sdk(fact.build, fact.link, sdk)
     if edit and fact.lacks_headers:
         edit += pointing(fact.link, sdk, fact.hint)
-    others = BuildEdit(drops=tuple(one.word for one in fact.link.of_family("blas")))
+    others = BuildEdit(drops=tuple(library.word for library in fact.link.of_family("blas")))
     return f"{'install and link' if install.before else 'link'} {sdk.title}", edit and install + edit + others
 
 
@@ -69,10 +69,10 @@ def offer(
     installer = owner.installer if owner else setup.installer
     if not (installer and setup.prefix):
         return None, BuildEdit()
-    known = [one for one in installs.sufficient("mkl", symbols=symbols) if installer.registry in one.pins]
+    known = [offered for offered in installs.sufficient("mkl", symbols=symbols) if installer.registry in offered.pins]
     wanted = version_key((owner and owner.pin.version) or version or "")[:2]
-    same = [one for one in known if version_key(one.version)[:2] == wanted]
-    same_year = [one for one in known if version_key(one.version)[:1] == wanted[:1]]
+    same = [offered for offered in known if version_key(offered.version)[:2] == wanted]
+    same_year = [offered for offered in known if version_key(offered.version)[:1] == wanted[:1]]
     if not (release := next(iter(same or same_year or known), None)):
         return None, BuildEdit()
     pin = Pin(package, owner.pin.version if owner and same_year else release.pins[installer.registry][1])
@@ -85,7 +85,7 @@ def pointing(link: Link, sdk: Sdk, hint: MklFolderHint | None) -> BuildEdit:
     if not hint:
         return BuildEdit(compile_flags=(f"-I{sdk.include}",) if sdk.include else ())
     old_root = re.sub(r"/include(/mkl)?$", "", hint.root)
-    named = (posixpath.dirname(one.word) for one in link.of_family("mkl"))
+    named = (posixpath.dirname(library.word) for library in link.of_family("mkl"))
     folders = (*link.line.include_folders, *link.line.library_folders, *link.line.run_folders, *named)
     own = [
         folder
@@ -98,7 +98,7 @@ def pointing(link: Link, sdk: Sdk, hint: MklFolderHint | None) -> BuildEdit:
     if hint.root == hint.folder:
         return BuildEdit(moves=moves)
     root = _new_root(sdk, hint)
-    values = {one: root for one in hint.given_by if one.value.rstrip("/") == hint.root}
+    values = {setting: root for setting in hint.given_by if setting.value.rstrip("/") == hint.root}
     return BuildEdit(moves=moves | ({hint.root: root} if hint.root else {}), values=values)
 
 
@@ -112,7 +112,9 @@ def beyond_root(link: Link, sdk: Sdk, hint: MklFolderHint | None, lacks_headers:
     folders = (hint.folder, *link.line.include_folders, *link.line.library_folders) if hint else ()
     reached = {folder.replace(hint.root, _new_root(sdk, hint), 1) for folder in folders} if hint else set()
     edit = pointing(link, sdk, None) if lacks_headers and sdk.include not in reached else BuildEdit()
-    is_sought = any(not one.path and (one.word[0] == "-" or one.is_archive) for one in link.of_family("mkl"))
+    is_sought = any(
+        not library.path and (library.word[0] == "-" or library.is_archive) for library in link.of_family("mkl")
+    )
     if sdk.lib and is_sought and sdk.lib not in reached:
         edit += adding(f"-L{sdk.lib}", *run_path(link, sdk.lib))
     return edit
@@ -122,8 +124,8 @@ def by_file_name(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
     """`-l:libmkl_rt.so.2` for each `-lmkl_rt` that the kit has no plain name for."""
     return BuildEdit(
         swaps={
-            one.word: (f"-l:{posixpath.basename(path)}" if "-l" in one.word[:6] else path,)
-            for one, path in _versioned(sdk, libraries)
+            library.word: (f"-l:{posixpath.basename(path)}" if "-l" in library.word[:6] else path,)
+            for library, path in _versioned(sdk, libraries)
         }
     )
 
@@ -131,7 +133,8 @@ def by_file_name(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
 def plain_names(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
     """The links that a development package would have made."""
     links = (
-        ("ln", "-sf", posixpath.basename(path), f"{sdk.lib}/{one.stem}.so") for one, path in _versioned(sdk, libraries)
+        ("ln", "-sf", posixpath.basename(path), f"{sdk.lib}/{library.stem}.so")
+        for library, path in _versioned(sdk, libraries)
     )
     return BuildEdit(before=tuple(Command(argv) for argv in links))
 
@@ -143,9 +146,9 @@ def sibling(library: LinkInput, other_stem: str) -> str:
 
 
 def _versioned(sdk: Sdk, libraries: Iterable[LinkInput]) -> list[tuple[LinkInput, str]]:
-    paths = {one: sdk.file(one.stem) for one in libraries}
+    paths = {library: sdk.file(library.stem) for library in libraries}
     return [
-        (one, path)
-        for one, path in paths.items()
-        if path and not path.endswith((".so", ".a")) and not one.word.endswith(path[path.rfind(stem(path)) :])
+        (library, path)
+        for library, path in paths.items()
+        if path and not path.endswith((".so", ".a")) and not library.word.endswith(path[path.rfind(stem(path)) :])
     ]

@@ -64,7 +64,9 @@ def patch(setup: Setup, summary: str, edits: Sequence[EditElf], before: Sequence
     tool = (
         f"{setup.prefix}/bin/patchelf" if setup.prefix not in (None, "/usr") and not installer.is_system else "patchelf"
     )
-    return fix(summary, *before, Install(installer, (Pin(PATCHELF),)), *(replace(one, patchelf=tool) for one in edits))
+    return fix(
+        summary, *before, Install(installer, (Pin(PATCHELF),)), *(replace(edit, patchelf=tool) for edit in edits)
+    )
 
 
 def searching_first(file: Library, folder: str, *, as_rpath: bool = False) -> EditElf:

@@ -47,7 +47,7 @@ def unloadable(fact: DamagedLibrary) -> Finding:
             )
             if on_library_path
             else None,
-            *(one for copy in fact.intact for one in search_path.reach(setup, fact.needed_by, copy.folder)),
+            *(option for copy in fact.intact for option in search_path.reach(setup, fact.needed_by, copy.folder)),
             fix("set the damaged file aside", Command(("mv", library.path, f"{library.path}.damaged")))
             if fact.intact and not library.owner
             else None,

@@ -8,14 +8,14 @@ Unset it. If the error comes back, `mkldoctor check --import a,b` names the two 
 
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
-from mkldoctor.load.facts import MklVariables
+from mkldoctor.load.facts import MathVariables
 
 rule = Rule(__name__)
 
 
-@rule.on(MklVariables)
-def switched_on(fact: MklVariables) -> Finding | None:
-    value = fact.setup.variables.get("KMP_DUPLICATE_LIB_OK", "")
+@rule.on(MathVariables)
+def switched_on(fact: MathVariables) -> Finding | None:
+    value = fact.value("KMP_DUPLICATE_LIB_OK")
     if not fact.has_kmp_runtime or value.lower().strip(".") not in ("1", "t", "true", "y", "yes", "on", "enabled"):
         return None
     return rule.finding(

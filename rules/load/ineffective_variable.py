@@ -10,32 +10,32 @@ from mkldoctor.actions.shell import Diagnostic
 from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
-from mkldoctor.load.facts import MklVariables
+from mkldoctor.load.facts import MathVariables
 from mkldoctor.logs.messages.unused_backend import SlowPathSign
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
 
 
-@rule.on(MklVariables)
-def debug_cpu_type(fact: MklVariables) -> Finding | None:
-    value, versions = fact.setup.variables.get("MKL_DEBUG_CPU_TYPE"), fact.mkl_versions
+@rule.on(MathVariables)
+def debug_cpu_type(fact: MathVariables) -> Finding | None:
+    value, versions = fact.value("MKL_DEBUG_CPU_TYPE"), fact.mkl_versions
     if not value or not versions or any(version_key(version) < mkl.IGNORES_CPU_TYPE_FROM for version in versions):
         return None
     return _ignored(fact, "MKL_DEBUG_CPU_TYPE", f"MKL {listed(versions)} ignores it, like every release since 2020.1")
 
 
-@rule.on(MklVariables)
-def threading_layer(fact: MklVariables) -> Finding | None:
-    value = fact.setup.variables.get("MKL_THREADING_LAYER", "").upper()
+@rule.on(MathVariables)
+def threading_layer(fact: MathVariables) -> Finding | None:
+    value = fact.value("MKL_THREADING_LAYER").upper()
     if not value or not fact.mkl_versions or value in mkl.THREADING_LAYERS:
         return None
     return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(mkl.THREADING_LAYERS), limit=5)}")
 
 
-@rule.on(MklVariables)
-def interface_layer(fact: MklVariables) -> Finding | None:
-    value = fact.setup.variables.get("MKL_INTERFACE_LAYER", "").upper()
+@rule.on(MathVariables)
+def interface_layer(fact: MathVariables) -> Finding | None:
+    value = fact.value("MKL_INTERFACE_LAYER").upper()
     if not fact.mkl_versions or set(value.split(",")) <= {"", "LP64", "ILP64", "GNU"}:
         return None
     return _ignored(fact, "MKL_INTERFACE_LAYER", "MKL knows only LP64 and ILP64, each with or without GNU")
@@ -56,10 +56,10 @@ def quoted_recipe(fact: SlowPathSign) -> Finding | None:
     )
 
 
-def _ignored(fact: MklVariables, name: str, why: str) -> Finding:
+def _ignored(fact: MathVariables, name: str, why: str) -> Finding:
     return rule.finding(
         fact,
-        f"{name}={fact.setup.variables[name]} does nothing",
+        f"{name}={fact.value(name)} does nothing",
         evidence=[why],
         fixes=[fix("unset it", fact.setup.export(name, None))],
         severity="warning",

@@ -31,7 +31,7 @@ def out_of_scope(fact: MissingSymbols) -> Finding | None:
     if not (fact.in_mkl_layer and fact.private and fact.linkers):
         return None
     linkers = listed([file.path for file in fact.linkers], limit=2)
-    wanted = [one for one in fact.linked if one.product and one.product.family in ("mkl", "openmp")]
+    wanted = [library for library in fact.linked if library.product and library.product.family in ("mkl", "openmp")]
     layers = [library.path for library in wanted if not mkl.is_kernel(library.path)]
     return rule.finding(
         fact,
@@ -77,7 +77,9 @@ def kernel_does_not_load(fact: MklCannotLoad) -> Finding | None:
 def _maybe_private(fact: LoadMessage, kernel: str, outcome: str, likelihood: Likelihood) -> Finding:
     layers = [mkl.sibling(kernel, layer) for layer in (mkl.CORE, mkl.SEQUENTIAL)]
     if folder := fact.mkl_folder:
-        preload: Action = SetVariable("LD_PRELOAD", ":".join(f"{folder}/{one}" for one in layers), only_for=("bash",))
+        preload: Action = SetVariable(
+            "LD_PRELOAD", ":".join(f"{folder}/{layer}" for layer in layers), only_for=("bash",)
+        )
     else:
         core = variables.nearest(fact, layers[0])
         preload = ComputeVariable("LD_PRELOAD", (core, ":", FolderOf(core), f"/{layers[1]}"), only_for=("bash",))

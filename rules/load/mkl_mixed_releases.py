@@ -47,7 +47,7 @@ def failing(fact: MissingSymbols) -> Finding | None:
         evidence=[
             fact.need,
             *map(str, fact.layers),
-            *(f"{one.path} is not the file that {one.owner} installed" for one in altered),
+            *(f"{library.path} is not the file that {library.owner} installed" for library in altered),
         ],
         fixes=_keep_one(fact, fact.layers),
     )

@@ -30,7 +30,10 @@ def without_mkl(fact: MissingSymbols) -> Finding | None:
         return None
     others = [library for library in fact.linked if library.product and library.product.family == "blas"]
     replaced = [
-        name for file in fact.needed_by for name in file.needed if (one := product_of(name)) and one.family == "blas"
+        name
+        for file in fact.needed_by
+        for name in file.needed
+        if (product := product_of(name)) and product.family == "blas"
     ]
     instead = f"it is linked to {others[0].title}" if others else "no MKL is linked"
     return rule.finding(
@@ -79,7 +82,9 @@ def said_to_be_undefined(fact: SymbolNotFound) -> Finding | None:
 def _install_and_link(fact: MissingSymbols, replaced: list[str]) -> Fix | None:
     installer = fact.setup.installer
     registry = installer.registry if installer else ""
-    for release in (one for one in installs.sufficient("mkl", symbols=fact.lacking) if registry in one.pins):
+    for release in (
+        offered for offered in installs.sufficient("mkl", symbols=fact.lacking) if registry in offered.pins
+    ):
         install = installs.pin(fact.setup, [release])
         name = next(name for name in release.files if stem(name) == mkl.RT)
         dispatcher = Library(f"{fact.setup.prefix}/lib/{name}")

@@ -33,7 +33,9 @@ def no_newer_copy(fact: MissingSymbolVersions) -> Finding | None:
     if not (loaded := fact.loaded):
         return None
     having = [
-        one for one in releases_with_file(loaded.name) if set(fact.lacking) <= set(one.files[loaded.name].versions)
+        release
+        for release in releases_with_file(loaded.name)
+        if set(fact.lacking) <= set(release.files[loaded.name].versions)
     ]
     return rule.finding(
         fact,

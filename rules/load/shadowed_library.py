@@ -50,7 +50,7 @@ def better_copy_loses(fact: WrongCopy) -> Finding | None:
             *(Evidence.right(f"{copy} lacks nothing") for copy in fact.better),
             load_evidence.history(fact) if isinstance(fact, MissingSymbols) else None,
         ],
-        fixes=[one for copy in fact.better for one in _let_win(fact, fact.route, copy)],
+        fixes=[option for copy in fact.better for option in _let_win(fact, fact.route, copy)],
     )
 
 

@@ -39,7 +39,7 @@ def other_generation(fact: MissingLibrary) -> Finding | None:
         ],
         fixes=[
             *installs.install_and_reach(setup, candidates, fact.needed_by, present),
-            *(one for copy in fact.elsewhere for one in search_path.reach(setup, fact.needed_by, copy.folder)),
+            *(option for copy in fact.elsewhere for option in search_path.reach(setup, fact.needed_by, copy.folder)),
             *installs.install_beside(setup, candidates, fact.needed_by),
             fix(f"rebuild or upgrade {fact.needed_by[0].name} for {present.title}"),
         ],

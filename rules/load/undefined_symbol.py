@@ -52,7 +52,7 @@ def undefined(fact: MissingSymbols) -> Finding:
             fact.need,
             load_evidence.winner(fact),
             load_evidence.history(fact),
-            *(Evidence.right(f"{one} has it") for one in fact.providers),
+            *(Evidence.right(f"{library} has it") for library in fact.providers),
         ],
         fixes=[
             relink.default_threading(fact.setup, fact.needed_by[0]),

@@ -45,7 +45,11 @@ def for_another_machine(fact: MissingLibrary) -> Finding | None:
         ],
         fixes=[
             *(_swap(fact, route, copy.folder) for copy in fact.elsewhere),
-            *(one for copy in fact.elsewhere for one in search_path.reach(fact.setup, fact.needed_by, copy.folder)),
+            *(
+                option
+                for copy in fact.elsewhere
+                for option in search_path.reach(fact.setup, fact.needed_by, copy.folder)
+            ),
             *installs.install_and_reach(fact.setup, candidates, fact.needed_by),
             fix(f"get a build of {posixpath.basename(path)} for {fact.architecture}"),
         ],

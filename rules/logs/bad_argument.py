@@ -83,7 +83,7 @@ def not_finite(fact: ArgumentsRefused) -> Finding | None:
 @rule.on(ArgumentsRefused)
 def wrong_size(fact: ArgumentsRefused) -> Finding:
     argument = _among(fact, _LEADING_DIMENSIONS)
-    is_alone = len({one.routine for one in fact.arguments}) == 1
+    is_alone = len({refused.routine for refused in fact.arguments}) == 1
     routine = (argument or fact.arguments[0]).routine
     return rule.finding(
         fact,

@@ -23,7 +23,7 @@ def frozen_elsewhere(fact: PackagesUnavailable) -> Finding | None:
     if not pinned or fact.installer == "system":
         return None
     offered = fact.clues.found.get(Clue.OFFERED_VERSIONS)
-    is_frozen = offered or any(re.match(r"mkl[-_](fft|random|service)|.*=\d[^=]*=\w", one) for one in pinned)
+    is_frozen = offered or any(re.match(r"mkl[-_](fft|random|service)|.*=\d[^=]*=\w", pin) for pin in pinned)
     return rule.finding(
         fact,
         f"a pin that was frozen on another platform or channel does not exist for this one: {listed(pinned)}",

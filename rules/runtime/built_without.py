@@ -60,7 +60,7 @@ def framework(fact: UnmetExpectation) -> Finding | None:
 def anything_else(fact: UnmetExpectation) -> Finding | None:
     if fact.is_loaded:
         return None
-    has_mkl = any(one.name.startswith("MKL") for one in fact.components)
+    has_mkl = any(component.name.startswith("MKL") for component in fact.components)
     return rule.finding(
         fact,
         f"{fact.wanted.unmet}: the program was not seen to load {fact.wanted.title}, or to be built with it",
@@ -99,7 +99,7 @@ def not_compiled_in(fact: BackendMissing) -> Finding:
 
 
 def _instead(fact: UnmetExpectation) -> str:
-    names = dict.fromkeys(f"{one.name} {one.version or ''}".strip() for one in fact.components)
+    names = dict.fromkeys(f"{component.name} {component.version or ''}".strip() for component in fact.components)
     return f"it loaded {listed(list(names), limit=6) or 'no MKL, oneDNN, BLAS or OpenMP'}"
 
 

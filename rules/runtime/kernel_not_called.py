@@ -38,10 +38,10 @@ def never_reached(fact: UnmetExpectation) -> Finding | None:
 def _onednn_covers(fact: UnmetExpectation) -> list[str]:
     switches = [SWITCHES[module] for module in fact.context.frameworks]
     if switches:
-        return [f"{FRAMEWORKS[one.module].title} uses it for {one.operators}." for one in switches]
+        return [f"{FRAMEWORKS[switch.module].title} uses it for {switch.operators}." for switch in switches]
     return [] if fact.usage else ["Before 2.7, oneDNN logs primitives only, and not calls of its sgemm."]
 
 
 def _mkl_covers(fact: UnmetExpectation) -> list[str]:
-    others = [f"What is linked to {one.library} computes there." for one in fact.other_blas[:1]]
+    others = [f"What is linked to {blas.library} computes there." for blas in fact.other_blas[:1]]
     return [*others, "MKL logs BLAS, LAPACK and FFT calls, but not vector math or random numbers."]

@@ -31,15 +31,17 @@ _BUILT_WITH_MESON = ("numpy", "scipy")
 def in_its_place(fact: UnmetExpectation) -> Finding | None:
     if (fact.usage and fact.usage.calls) or (fact.is_loaded and fact.capture_gap):
         return None
-    suspects = [one for one in fact.other_blas if _preloads(fact, one)] or [
-        one
-        for one in fact.other_blas
-        if not fact.context.frameworks or _serves_a_framework(fact, one)  # the one inside NumPy is then a bystander
+    suspects = [other for other in fact.other_blas if _preloads(fact, other)] or [
+        other
+        for other in fact.other_blas
+        if not fact.context.frameworks or _serves_a_framework(fact, other)  # the one inside NumPy is then a bystander
     ]
     if not suspects:
         return None
     blas = suspects[0]
-    callers = listed(list(dict.fromkeys(one.owner.pin.name if one.owner else one.name for one in blas.callers)))
+    callers = listed(
+        list(dict.fromkeys(library.owner.pin.name if library.owner else library.name for library in blas.callers))
+    )
     return rule.finding(
         fact,
         f"{fact.wanted.unmet}: {blas.library.title} does the linear algebra{f' of {callers}' if callers else ''}",
@@ -60,12 +62,12 @@ def _fixes(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
     if entries := _preloads(fact, blas):
         yield fix("stop preloading it", search_path.take_out(setup, "LD_PRELOAD", entries))
         return
-    owners = list(dict.fromkeys(one.owner for one in blas.callers if one.owner))
-    wheels = [one for one in owners if one.installer.registry == "pypi" and one.pin.name in _BUILT_WITH_MESON]
+    owners = list(dict.fromkeys(library.owner for library in blas.callers if library.owner))
+    wheels = [owner for owner in owners if owner.installer.registry == "pypi" and owner.pin.name in _BUILT_WITH_MESON]
     if setup.conda and (wheels or _is_from_conda(blas.library)):
         yield _conda_variant(setup.conda, blas.chosen_by, [] if _is_from_conda(blas.library) else wheels)
     elif wheels:
-        yield _rebuilt(fact, wheels[0].installer, [one.pin for one in wheels])
+        yield _rebuilt(fact, wheels[0].installer, [owner.pin for owner in wheels])
     else:
         yield from _relinked(fact, blas)
 
@@ -75,8 +77,8 @@ def _conda_variant(conda: Installer, chooser: Owner | None, wheels: list[Owner])
         variant = CONDA_MKL_BLAS._replace(version=chooser.pin.version)
     else:
         variant = ANACONDA_MKL_BLAS if "defaults" in conda.source else CONDA_MKL_BLAS
-    names = tuple(one.pin.name for one in wheels)
-    switch = Install(chooser.installer if chooser else conda, (variant, *(one.pin for one in wheels)))
+    names = tuple(owner.pin.name for owner in wheels)
+    switch = Install(chooser.installer if chooser else conda, (variant, *(owner.pin for owner in wheels)))
     if not wheels:
         return fix("switch the environment's BLAS to MKL", switch)
     return fix(f"take {listed(names)} from conda, on MKL", Uninstall(wheels[0].installer, names), switch)
@@ -98,8 +100,10 @@ def _rebuilt(fact: UnmetExpectation, installer: Installer, pins: list[Pin]) -> F
 def _relinked(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
     setup, command = fact.context.setup, fact.context.command
     dispatcher, before = (fact.spare_mkl, ()) if fact.spare_mkl else _mkl_to_install(setup)
-    if dispatcher and (own := [one for one in blas.callers if not one.owner]):
-        yield link_to(setup, own, dispatcher, [name for one in own for name in one.needed if _is_blas(name)], before)
+    if dispatcher and (own := [library for library in blas.callers if not library.owner]):
+        yield link_to(
+            setup, own, dispatcher, [name for library in own for name in library.needed if _is_blas(name)], before
+        )
     if dispatcher and command:
         yield fix(
             "preload MKL, for this command only", *before, SetVariable("LD_PRELOAD", dispatcher.path, only_for=command)
@@ -109,7 +113,7 @@ def _relinked(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
 
 def _mkl_to_install(setup: Setup) -> tuple[Library | None, tuple[Action, ...]]:
     registry = setup.installer and setup.installer.registry
-    release = next((one for one in installs.sufficient("mkl") if registry in one.pins), None)
+    release = next((other for other in installs.sufficient("mkl") if registry in other.pins), None)
     if not (release and setup.activate_script and (installed := installs.pin(setup, [release]))):
         return None, ()
     name = next(name for name in release.files if stem(name) == mkl.RT)
@@ -118,7 +122,7 @@ def _mkl_to_install(setup: Setup) -> tuple[Library | None, tuple[Action, ...]]:
 
 def _preloads(fact: UnmetExpectation, blas: OtherBlas) -> list[str]:
     entries = search_path.preloads(fact.context.setup)
-    return [one for one in entries if (product := product_of(one)) and product == blas.library.product]
+    return [entry for entry in entries if (product := product_of(entry)) and product == blas.library.product]
 
 
 def _serves_a_framework(fact: UnmetExpectation, blas: OtherBlas) -> bool:

@@ -36,8 +36,9 @@ def much_time(fact: LibraryActivity) -> Finding | None:
         f"{usage.title} spent {usage.reference_share:.0%} of its time in slow reference kernels, "
         f"for {listed(list(dict.fromkeys(kernel.name for kernel in slow)))}",
         evidence=[
-            f"{one.name} ran as {one.implementation}: {counted(one.calls, 'call')}, {one.milliseconds:,.1f} ms"
-            for one in slow[:5]
+            f"{kernel.name} ran as {kernel.implementation}: "
+            f"{counted(kernel.calls, 'call')}, {kernel.milliseconds:,.1f} ms"
+            for kernel in slow[:5]
         ],
         fixes=[
             fix("give those operators float32 or a type that the CPU has instructions for, in a dense layout"),

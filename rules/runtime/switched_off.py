@@ -28,7 +28,7 @@ def off(fact: UnmetExpectation) -> Finding | None:
     if is_working or (fact.capture_gap and not settings):  # something has overruled the switch, or may have
         return None
     if settings:
-        cause = f"{listed([str(one) for one in settings])} switches it off in {title}"
+        cause = f"{listed([str(setting) for setting in settings])} switches it off in {title}"
         cure = change(fact.context, "switch it on", settings, "1", unset=switch.on_by_default)
     else:
         cause = f"{title} leaves it off here unless {name} is set"

@@ -22,7 +22,7 @@ def over_the_limit(fact: LibraryActivity) -> Finding | None:
     limit, threads = fact.context.limit, fact.usage.threads or _asked_of_openmp(fact)
     if not limit or threads <= limit.cpus:
         return None
-    culprits = [one for one in fact.context.among(*THREAD_COUNTS) if _count(one) > limit.cpus]
+    culprits = [setting for setting in fact.context.among(*THREAD_COUNTS) if _count(setting) > limit.cpus]
     is_tensorflow_pool = fact.usage.threading == "threadpool" and "tensorflow" in fact.context.frameworks
     unset = RunSetting("TF_NUM_INTRAOP_THREADS" if is_tensorflow_pool else "OMP_NUM_THREADS", "")
     return rule.finding(
@@ -42,7 +42,10 @@ def over_the_limit(fact: LibraryActivity) -> Finding | None:
 def _asked_of_openmp(fact: LibraryActivity) -> int:
     """Before 2.6 oneDNN does not print its thread count."""
     is_openmp = fact.usage.library == "onednn" and fact.usage.threading in (None, "OpenMP")
-    return max((_count(one) for one in fact.context.among("OMP_NUM_THREADS") if is_openmp and one.inherited), default=0)
+    return max(
+        (_count(setting) for setting in fact.context.among("OMP_NUM_THREADS") if is_openmp and setting.inherited),
+        default=0,
+    )
 
 
 def _count(setting: RunSetting) -> int:

@@ -16,7 +16,7 @@ from tests.bench.blas import SMALL, blas, timed
 def test_compare_runs_everyone_again_with_the_variable(sandbox):
     report = sandbox.report("bench", *SMALL, "--compare", "FLAVOUR=other", blas(sandbox, "libone.so"))
     plain, compared = sorted(report["races"][0]["timings"], key=lambda timing: timing["compared"])
-    assert [one["variables"] for one in report["contestants"]] == [{}, {"FLAVOUR": "other"}]
+    assert [contestant["variables"] for contestant in report["contestants"]] == [{}, {"FLAVOUR": "other"}]
     assert plain["ratio"] is None
     assert compared["ratio"] == pytest.approx(compared["seconds"] / plain["seconds"])
 
@@ -60,7 +60,9 @@ def test_contestants_take_turns_and_are_stopped_in_between(sandbox):
     libraries = [
         blas(sandbox, f"lib{name}.so", source="\n" + chatter % (log, name), flags=["-pthread"]) for name in "ab"
     ]
-    samples = sum(len(one["samples"]) for one in sandbox.report("bench", *SMALL, *libraries)["races"][0]["timings"])
+    samples = sum(
+        len(timing["samples"]) for timing in sandbox.report("bench", *SMALL, *libraries)["races"][0]["timings"]
+    )
     turns = len(re.findall("a+|b+", log.read_text()))
     assert samples // 4 < turns < 3 * samples + 20
 

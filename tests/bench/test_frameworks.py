@@ -89,7 +89,7 @@ def test_real_numpy_and_its_openblas(sandbox):
     sandbox.venv()
     sandbox.install("numpy==2.2.6")
     report = sandbox.report("bench", *SMALL, "--threads", "1", "numpy", sandbox.site / "numpy.libs")
-    assert [(one["name"], one["threads"]) for one in report["contestants"]] == [
+    assert [(contestant["name"], contestant["threads"]) for contestant in report["contestants"]] == [
         ("NumPy 2.2.6", 1),
         ("OpenBLAS 0.3.29", 1),
     ]

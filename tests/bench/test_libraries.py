@@ -45,9 +45,13 @@ def test_finds_each_library_once_and_tells_namesakes_apart(sandbox):
     blas(sandbox, "env/lib/libmkl_intel_lp64.so.2")
     sandbox.variables["LD_LIBRARY_PATH"] = str(second.parent)
     contestants = sandbox.report("bench", *SMALL)["contestants"]
-    ours = {one["path"]: one["name"] for one in contestants if one["path"].startswith(str(sandbox.folder))}
+    ours = {
+        contestant["path"]: contestant["name"]
+        for contestant in contestants
+        if contestant["path"].startswith(str(sandbox.folder))
+    }
     assert ours.keys() == {str(first), str(second), str(third)}
-    assert len({one["name"] for one in contestants}) == len(contestants)
+    assert len({contestant["name"] for contestant in contestants}) == len(contestants)
 
 
 def test_a_library_finds_what_lies_beside_it_and_names_it_as_its_back_end(sandbox):
@@ -59,7 +63,7 @@ def test_a_library_finds_what_lies_beside_it_and_names_it_as_its_back_end(sandbo
     sandbox.library("wheel/libdnnl.so.3", source=forward, links=[mklml])
     blas(sandbox, "wheel/libmkldnn.so.1", "mkldnn_sgemm", "onednn", "long", links=[mklml])
     report = sandbox.report("bench", *SMALL, "wheel")
-    names = {one["path"].rpartition("/")[2]: one["name"] for one in report["contestants"]}
+    names = {contestant["path"].rpartition("/")[2]: contestant["name"] for contestant in report["contestants"]}
     back_ends = {timing["contestant"]: timing["back_end"] for timing in report["races"][0]["timings"]}
     assert back_ends[names["libdnnl.so.3"]] == "MKLML"
     assert back_ends[names["libmkldnn.so.1"]] == "its own code"  # it loads MKLML too, and never calls it

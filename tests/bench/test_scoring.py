@@ -3,7 +3,7 @@ import random
 import pytest
 
 from mkldoctor.bench.facts import Sample
-from mkldoctor.bench.scoring import scored, timing
+from mkldoctor.bench.scoring import scored, timing_of
 from mkldoctor.report import Style
 from mkldoctor.report.sections.bench import races_lines
 from mkldoctor.sections import Contestant, Problem
@@ -14,7 +14,7 @@ STEADY = [0.98, 0.99, 0.99, 1.0, 1.01, 1.01, 1.02]
 
 def ran(name, milliseconds, scatter=STEADY, waiting=0.0, cpus_taken=0.0, variables=None):
     samples = [Sample(milliseconds * factor / 1000, waiting) for factor in scatter]
-    return timing(Contestant(name, "library", f"/{name}", variables or {}), "sgemm", name, samples, cpus_taken)
+    return timing_of(Contestant(name, "library", f"/{name}", variables or {}), "sgemm", name, samples, cpus_taken)
 
 
 def winner(*timings):
@@ -47,7 +47,7 @@ def test_only_waiting_for_other_programs_excuses_a_loser():
 @pytest.mark.parametrize(("milliseconds", "is_noise"), [(0.5, False), (1.02, True), (2, False)])
 def test_a_ratio_says_whether_it_is_noise(milliseconds, is_noise):
     race = scored(PROBLEM, [ran("one", 1), ran("other", 5), ran("one", milliseconds, variables={"A": "1"})])
-    (compared,) = (one for one in race.timings if one.compared)
+    (compared,) = (other for other in race.timings if other.compared)
     assert (compared.ratio, compared.ratio_is_noise) == (pytest.approx(milliseconds), is_noise)
 
 

@@ -29,7 +29,7 @@ def test_the_linkers_state_follows_each_operand():
     text = "cc -Wl,--push-state,--as-needed -la -Xlinker --pop-state -Wl,-Bstatic,-lb"
     text += " -Xlinker -rpath -Xlinker /r x.o -oout"
     line = parse_line(text.split())
-    assert [(one.name, one.as_needed, one.static) for one in line.operands[:2]] == [
+    assert [(operand.name, operand.as_needed, operand.static) for operand in line.operands[:2]] == [
         ("-la", True, False),
         ("-lb", None, True),
     ]
@@ -91,9 +91,9 @@ def test_an_objects_symbols_agree_with_nm(sandbox, flags):
     listed = [line.split()[-2:] for line in sandbox.run("nm", "-g", "x.o").stdout.splitlines()]
     toolchain = Toolchain(Target.open())
     archive = toolchain.archive(f"{sandbox.folder}/libx.a")
-    for one in (toolchain.object(str(path)), *archive.members()):
-        assert one.undefined() == [name.encode() for kind, name in listed if kind == "U"]
-        assert one.defined() == [name.encode() for kind, name in listed if kind == "T"]
+    for member in (toolchain.object(str(path)), *archive.members()):
+        assert member.undefined() == [name.encode() for kind, name in listed if kind == "U"]
+        assert member.defined() == [name.encode() for kind, name in listed if kind == "T"]
     assert (archive.defines(b"give"), archive.defines(b"ive")) == (True, False)
 
 

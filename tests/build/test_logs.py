@@ -87,4 +87,6 @@ def test_the_likeliest_cause_of_one_error(sandbox, error, first):
 
 
 def test_a_status_line_is_no_error(sandbox):
-    assert [one["severity"] for one in causes(sandbox, "-- Could NOT find MKL (missing: MKL_LIBRARIES)")] == ["info"]
+    assert [finding["severity"] for finding in causes(sandbox, "-- Could NOT find MKL (missing: MKL_LIBRARIES)")] == [
+        "info"
+    ]

@@ -129,7 +129,10 @@ def test_two_causes_are_cured_together(sandbox, mkl):
     configure(sandbox, f"include_directories({mkl}/include)\n{STATIC}", kernel=kernel)
     findings = sandbox.problems("check", "out")
     assert {finding["rule"] for finding in findings} == {"library-not-linked", "openmp-flag-missing"}
-    assert sandbox.shell(*(line for one in findings for line in one["fixes"][0]["commands"]), BUILD).returncode == 0
+    assert (
+        sandbox.shell(*(line for finding in findings for line in finding["fixes"][0]["commands"]), BUILD).returncode
+        == 0
+    )
 
 
 def test_mkl_is_asked_for_and_openblas_is_linked(sandbox, miniatures):

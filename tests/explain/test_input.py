@@ -56,7 +56,7 @@ def explained(data):
 
 
 def answers(report):
-    return [(one.rule, one.summary, [fix.commands for fix in one.fixes]) for one in report.findings]
+    return [(finding.rule, finding.summary, [fix.commands for fix in finding.fixes]) for finding in report.findings]
 
 
 @pytest.mark.parametrize("form", SAVED)

@@ -71,7 +71,7 @@ CASES = [
     ("ld: /srv/libx.so: undefined reference to `std::f()@GLIBCXX_3.4.29'", "runtime-too-old", "GCC 11"),
     ("./a: relocation error: ./a: symbol f version GOMP_4.0 not defined in file libgomp.so.1 with link time reference", "runtime-too-old", "GOMP_4.0"),
     ("./a: /lib64/libm.so.6: version `GLIBC_2.29' not found (required by ./a)", "glibc-too-old", "glibc 2.29"),
-    (f"ImportError: {VENV}/a/../a.libs/libgomp-0123abcd.so.1: cannot allocate memory in static TLS block", "static-tls", f"LD_PRELOAD={VENV}/a.libs/libgomp-0123abcd.so.1"),
+    (f"ImportError: {VENV}/a/../a.libs/libgomp-0123abcd.so.1: cannot allocate memory in static TLS block", "static-tls", f'LD_PRELOAD="{VENV}/a.libs/libgomp-0123abcd.so.1'),
     ("import skimage\nImportError: dlopen: cannot load any more object with static TLS", "static-tls", "import skimage first"),
     (f"ImportError: {VENV}/a/b.so: cannot enable executable stack as shared object requires: Invalid argument", "executable-stack", "2.41"),
     ("libiomp5.so: cannot enable executable stack as shared object requires: Permission denied", "executable-stack", "SELinux"),
@@ -179,7 +179,7 @@ def test_a_near_miss_is_not_recognised(text):
 def test_every_command_is_valid_shell():
     findings = [finding for text, _, _ in CASES for finding in findings_in(text)]
     commands = [command for finding in findings for fix in finding.fixes for command in fix.commands]
-    tells = [line.split("`")[1] for one in findings for line in one.evidence if line.startswith("check: `")]
+    tells = [line.split("`")[1] for finding in findings for line in finding.evidence if line.startswith("check: `")]
     assert len(commands) > len(CASES)
     for command in {*commands, *tells}:
         assert subprocess.run(["bash", "-n", "-c", command]).returncode == 0, command

@@ -130,7 +130,7 @@ def test_undefined_references_come_with_their_archive(sandbox, linker):
     sandbox.write("main.c", c_source((), ["cblas_dgemm"], "main"))
     sandbox.shell("gcc -w -c layer.c", "ar rc libmkl_intel_lp64.a layer.o")
     found = messages(output(sandbox, f"gcc -w -fuse-ld={linker} main.c libmkl_intel_lp64.a"))
-    assert {(one.family, one.symbols, one.referrer) for one in found} == {
+    assert {(finding.family, finding.symbols, finding.referrer) for finding in found} == {
         ("mkl", ("mkl_blas_dgemm", "mkl_blas_sgemm"), "libmkl_intel_lp64.a"),
         ("openmp", ("omp_get_num_procs",), "libmkl_intel_lp64.a"),
     }
@@ -169,4 +169,6 @@ def test_cmake_finds_no_package(sandbox, required):
 def test_a_logs_own_commands_settle_a_link_error(sandbox):
     sandbox.write("gemm.c", "#ifdef USE_MKL\n" + c_source((), ["cblas_gemm_s8u8s32"], "main") + "#endif")
     log = output(sandbox, "set -x; gcc -DUSE_MKL -c gemm.c -o gemm.o; gcc gemm.o -o gemm")
-    assert [one["rule"] for one in sandbox.report("explain", "-", stdin=log)["findings"]] == ["use-mkl-unlinked"]
+    assert [finding["rule"] for finding in sandbox.report("explain", "-", stdin=log)["findings"]] == [
+        "use-mkl-unlinked"
+    ]

@@ -98,13 +98,13 @@ def test_lines_are_read_as_pip_reads_them(tmp_path, encoding):
     request = InstallRequest({"TOKEN": "t"})
     request.add_file(str(tmp_path / "pins.txt"))
     assert request.options == ["-i https://t@example.org/simple"]
-    assert [(one.kind, one.place.line) for one in request.wanted] == [
+    assert [(line.kind, line.place.line) for line in request.wanted] == [
         ("index", 3),
         ("wheel", 5),
         ("download", 6),
         ("source", 7),
     ]
-    assert [str(one.requirement) for one in request.wanted[:2]] == [
+    assert [str(line.requirement) for line in request.wanted[:2]] == [
         'one[a,b]<2,>=1; python_version > "3"',
         'ours[fast]==1.0; os_name == "posix"',
     ]
@@ -126,7 +126,7 @@ def test_any_requirements_file_is_read_or_refused(tmp_path, content):
     request = InstallRequest({"A": "b"})
     with suppress(InputError):
         request.add_file(str(tmp_path / "pins.txt"))
-    assert all(one.requirement.name and "\n" not in one.text for one in request.wanted)
+    assert all(line.requirement.name and "\n" not in line.text for line in request.wanted)
 
 
 @pytest.fixture(scope="module")

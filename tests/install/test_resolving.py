@@ -13,7 +13,7 @@ from tests.sandbox import text_of
 
 
 def arrivals(report):
-    return {one["name"]: one["version"] for one in report["install"]}
+    return {package["name"]: package["version"] for package in report["install"]}
 
 
 def test_constraints_and_nested_files_steer_the_choice(sandbox, pip_or_uv):

@@ -17,7 +17,10 @@ def test_wheels_and_markers_are_chosen_for_the_images_python(sandbox, wheelhouse
     wheelhouse.offer("backport", "1.0", tag="py3-none-any")
     wheelhouse.offer("backport", "2.0", tag="py3-none-any", headers=["Requires-Python: >=3.9"])
     report = sandbox.report("preinstall", "--root", root, "old")
-    assert {(one["name"], one["version"]) for one in report["install"]} == {("old", "1.0"), ("backport", "1.0")}
+    assert {(package["name"], package["version"]) for package in report["install"]} == {
+        ("old", "1.0"),
+        ("backport", "1.0"),
+    }
     assert (report["exit"], report["environment"]["version"]) == (0, python)
 
 

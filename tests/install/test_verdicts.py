@@ -43,7 +43,7 @@ def test_what_is_installed_satisfies_a_requirement_although_there_is_a_newer_rel
     pip_or_uv.really_install(pip_or_uv.onednn(OLD))
     pip_or_uv.onednn(NEW), pip_or_uv.offer("helper")
     report = sandbox.report("preinstall", pip_or_uv.solver(requires=[ONEDNN, "helper"]))
-    assert (report["exit"], sorted(one["name"] for one in report["install"])) == (0, ["helper", "solver"])
+    assert (report["exit"], sorted(package["name"] for package in report["install"])) == (0, ["helper", "solver"])
 
 
 def test_a_wrong_pin_in_a_requirements_file_is_rewritten(sandbox, wheelhouse):
@@ -156,7 +156,7 @@ def test_other_shared_files_are_a_notice_and_equal_ones_nothing(sandbox, wheelho
     assert sandbox.report("preinstall", wheelhouse.offer("two", files={"space/__init__.py": b""}))["findings"] == []
     assert sandbox.report("preinstall", wheelhouse.offer("one", "2.0", files={"NOTES": b"new"}))["findings"] == []
     report = sandbox.report("preinstall", wheelhouse.offer("three", files={"NOTES": b"three"}))
-    assert [(one["rule"], one["severity"]) for one in report["findings"]] == [("files-overwritten", "info")]
+    assert [(finding["rule"], finding["severity"]) for finding in report["findings"]] == [("files-overwritten", "info")]
 
 
 @pytest.fixture

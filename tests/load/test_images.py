@@ -57,7 +57,8 @@ def test_executable_stack(sandbox, root, glibc, rules):
     findings = sandbox.problems("check", "--root", root, "/libengine.so")
     assert [finding["rule"] for finding in findings] == rules
     assert all(
-        "--clear-execstack" in one["fixes"][0]["commands"][-1] and one["fixes"][0]["verified"] for one in findings
+        "--clear-execstack" in finding["fixes"][0]["commands"][-1] and finding["fixes"][0]["verified"]
+        for finding in findings
     )
 
 

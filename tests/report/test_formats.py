@@ -110,7 +110,7 @@ def test_markdown():
 def test_sarif():
     (run,) = json.loads(render(REPORT, "sarif", Style()))["runs"]
     rules, results = run["tool"]["driver"]["rules"], run["results"]
-    assert [(rules[one["ruleIndex"]]["id"], one["level"]) for one in results] == [
+    assert [(rules[result["ruleIndex"]]["id"], result["level"]) for result in results] == [
         ("shadowed-library", "error"),
         ("library-not-found", "note"),
     ]

@@ -18,7 +18,7 @@ def findings(library="onednn", isa=None, threads=None, flags=(), cpus=None, **va
     usage = Usage(library, None, isa, None, threads, 1, 0, 1.0, 0, 0, ())
     settings = {name: RunSetting(name, value) for name, value in variables.items()}
     context = RunContext(settings=settings, cpu=Cpu(flags=frozenset(flags)), limit=cpus and CpuLimit(cpus, "a quota"))
-    return [(one.rule, one.fixes[0].commands) for one in diagnose(LibraryActivity(usage, context))]
+    return [(finding.rule, finding.fixes[0].commands) for finding in diagnose(LibraryActivity(usage, context))]
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_the_test_asks_for_onednn_unless_the_user_has_switched_it_off(sandbox):
         module.write(PADDLE_ON_THE_REFERENCE.format(path=[str(Path(mkldoctor.__file__).parents[1]), *sys.path]))
     report = sandbox.report(*SMOKE)
     assert calls(report["smoke"][0]) == {"convolution": 2}
-    assert [(one["rule"], one["severity"]) for one in report["findings"]] == [("switched-off", "info")]
+    assert [(finding["rule"], finding["severity"]) for finding in report["findings"]] == [("switched-off", "info")]
     sandbox.variables["FLAGS_use_mkldnn"] = "1"
     assert sandbox.report(*SMOKE)["findings"] == []
     sandbox.variables["FLAGS_use_mkldnn"] = "0"

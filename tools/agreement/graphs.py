@@ -59,12 +59,12 @@ def _in_the_model(graph: Graph, top: Path) -> tuple[Verdict, list[Failure]]:
     for opening in (None, *graph.openings):
         if opening:
             process.dlopen(opening[0], is_global=opening[1], lazy=opening[2])
-        if fatal := [one for one in process.failures if not (isinstance(one, Unresolved) and one.lazy)]:
+        if fatal := [failure for failure in process.failures if not (isinstance(failure, Unresolved) and failure.lazy)]:
             return Verdict(passed, []), fatal
         passed.append("dlopen" if opening else "start")
     paths = [loaded.path for loaded in process.loaded.values() if loaded is not process.program]
     files = [os.path.realpath(path) for path in paths if path not in _OWN_FILES]
-    return Verdict(passed + ["calls"] * (not process.failures), files), process.failures
+    return Verdict(passed if process.failures else [*passed, "calls"], files), process.failures
 
 
 def _culprits(failure: Failure) -> list[str]:

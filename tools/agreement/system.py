@@ -41,7 +41,9 @@ def against_ldd(loader: Loader, path: str, binary: Binary) -> str | None:
         {failure.name for failure in process.failures if isinstance(failure, NotFound)},
         {name for failure in process.failures if isinstance(failure, Unresolved) for name in failure.symbols},
     )
-    differences = [(one ^ other) - {os.path.realpath(interpreter)} for one, other in zip(real, modelled, strict=True)]
+    differences = [
+        (names ^ other) - {os.path.realpath(interpreter)} for names, other in zip(real, modelled, strict=True)
+    ]
     return f"differs from ldd in {[sorted(names)[:5] for names in differences]}" if any(differences) else None
 
 
@@ -57,7 +59,10 @@ def against_pyelftools(path: str) -> str | None:
         if not (isinstance(dynamic, DynamicSection) and isinstance(table, SymbolTableSection)):
             return None
         needed = tuple(getattr(tag, "needed", "") for tag in dynamic.iter_tags("DT_NEEDED"))
-        symbols = [(one.name, one["st_shndx"] != "SHN_UNDEF", one["st_info"]["bind"]) for one in table.iter_symbols()]
+        symbols = [
+            (symbol.name, symbol["st_shndx"] != "SHN_UNDEF", symbol["st_info"]["bind"])
+            for symbol in table.iter_symbols()
+        ]
     exports = sorted(name for name, defined, binding in symbols if defined and binding != "STB_LOCAL")
     imports = {name for name, defined, binding in symbols if not defined and binding == "STB_GLOBAL"}
     assert isinstance(binary.symbols, SymbolTable)
@@ -72,7 +77,11 @@ def against_pyelftools(path: str) -> str | None:
 
 
 def _is_found(binary: Binary, name: str) -> bool:
-    versions = ["", *binary.symbols.versions, *(one for ones in binary.symbols.version_needs.values() for one in ones)]
+    versions = [
+        "",
+        *binary.symbols.versions,
+        *(path for ones in binary.symbols.version_needs.values() for path in ones),
+    ]
     return any(binary.symbols.defines(name, version) for version in versions)
 
 

@@ -69,7 +69,7 @@ def _tenfold(prefix: Path, larger: Path) -> None:
                 copy.mkdir(parents=True, exist_ok=True)
             else:
                 (shutil.copy if ".so" in path.name else os.link)(path, copy)
-    one, ten = side_by_side(
+    cost, ten = side_by_side(
         {
             f"check, {count} of the packages": [MKLDOCTOR, "check", "--python", str(larger), str(folder)]
             for count, folder in (("one copy", larger_site / "copy0"), ("ten copies", larger_site))
@@ -77,7 +77,7 @@ def _tenfold(prefix: Path, larger: Path) -> None:
         rounds=3,
     ).values()
     click.echo(
-        f"ten times the files: {ten.seconds / one.seconds:.1f} times the time, {ten.megabytes / one.megabytes:.1f} "
+        f"ten times the files: {ten.seconds / cost.seconds:.1f} times the time, {ten.megabytes / cost.megabytes:.1f} "
         "times the memory"
     )
 

@@ -1,4 +1,4 @@
-"""Build one specimen, and run things in its shell."""
+"""Build one environment of the catalogue, and run things in its shell."""
 
 from __future__ import annotations
 

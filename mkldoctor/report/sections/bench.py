@@ -67,12 +67,12 @@ def contestants_lines(contestants: Sequence[Contestant], style: Style) -> list[s
         return []
     rows = [
         (
-            f"{one.name}{' (compared)' if one.variables else ''}",
-            str(one.threads or "?"),
-            duration(one.calling_seconds, style) if one.calling_seconds else "?",
-            ("" if one.variables else f"{one.path} ") + ("(dropped out)" if one.outcome else ""),
+            f"{contestant.name}{' (compared)' if contestant.variables else ''}",
+            str(contestant.threads or "?"),
+            duration(contestant.calling_seconds, style) if contestant.calling_seconds else "?",
+            ("" if contestant.variables else f"{contestant.path} ") + ("(dropped out)" if contestant.outcome else ""),
         )
-        for one in contestants
+        for contestant in contestants
     ]
     compared = " ".join(f"{name}={quote(value)}" for name, value in contestants[-1].variables.items())
     return [

@@ -19,7 +19,10 @@ def environment_lines(environment: Environment, style: Style) -> list[str]:
 
 
 def install_lines(planned: Sequence[PlannedPackage], style: Style) -> list[str]:
-    names = [f"{one.name}=={one.version}" + (f" (replacing {one.replaces})" if one.replaces else "") for one in planned]
+    names = [
+        f"{package.name}=={package.version}" + (f" (replacing {package.replaces})" if package.replaces else "")
+        for package in planned
+    ]
     sentence = f"As if installed: {', '.join(names)}" if names else "Checked as it is, with nothing added."
     return [style.plain(line) for line in textwrap.wrap(sentence, 110, subsequent_indent="  ", break_on_hyphens=False)]
 
@@ -27,12 +30,12 @@ def install_lines(planned: Sequence[PlannedPackage], style: Style) -> list[str]:
 def libraries_lines(components: Sequence[Component], style: Style) -> list[str]:
     rows = [
         (
-            f"{one.name} {one.version or ''}",
-            "" if one.kind == "framework" else one.kind,
-            one.package or "no package",
-            one.path,
+            f"{component.name} {component.version or ''}",
+            "" if component.kind == "framework" else component.kind,
+            component.package or "no package",
+            component.path,
         )
-        for one in components
+        for component in components
     ]
     return style.table(rows) or ["  no MKL, oneDNN, BLAS or OpenMP loads"]
 

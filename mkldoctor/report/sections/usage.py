@@ -28,7 +28,7 @@ def _library(usage: Usage, style: Style) -> Iterator[str]:
     heads = ("primitive", "implementation") if usage.library == "onednn" else ("function", "")
     rows = [_row(kernel, usage) for kernel in usage.kernels[:_MAX_ROWS]]
     if rest := usage.kernels[_MAX_ROWS:]:
-        calls, time = sum(one.calls for one in rest), sum(one.milliseconds for one in rest)
+        calls, time = sum(kernel.calls for kernel in rest), sum(kernel.milliseconds for kernel in rest)
         rows.append(_row(Kernel(usage.library, f"{len(rest):,} more", "", calls, time), usage))
     yield from style.table([(*heads, "calls", "ms", "share"), *rows], right=(2, 3, 4))
     yield f"  {_total(usage)}"
