@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from mkldoctor.actions.packages import Install, ReinstallPresent, Upgrade
 from mkldoctor.atlas.installers import Installer
@@ -11,8 +12,10 @@ from mkldoctor.atlas.packages import MKL_HEADERS, PackageNames, Pin, package_of_
 from mkldoctor.atlas.releases import Release, releases
 from mkldoctor.discovery.facts import Library, Owner, Setup
 from mkldoctor.finding import Fix, fix
-from mkldoctor.load.facts import MissingSymbols
 from mkldoctor.rules.fixes import search_path
+
+if TYPE_CHECKING:
+    from mkldoctor.load.facts import MissingSymbols
 
 _SYSTEMS = {"apt": "Debian or Ubuntu", "dnf": "Fedora or Red Hat", "apk": "Alpine"}
 ONLY_WHEELS = ("--only-binary", ":all:")
