@@ -10,7 +10,7 @@ from mkldoctor.version import __version__ as __version__
 if TYPE_CHECKING:
     from mkldoctor.commands.check import check
     from mkldoctor.commands.explain import explain
-    from mkldoctor.commands.trace import Trace, loaded, trace
+    from mkldoctor.commands.in_process_api import Trace, loaded, trace
     from mkldoctor.errors import InputError
     from mkldoctor.finding import Finding, Fix, Report
 
@@ -20,9 +20,9 @@ __all__ = ["Finding", "Fix", "InputError", "Report", "Trace", "check", "explain"
 _HOMES = {
     "check": "commands.check",
     "explain": "commands.explain",
-    "loaded": "commands.trace",
-    "trace": "commands.trace",
-    "Trace": "commands.trace",
+    "loaded": "commands.in_process_api",
+    "trace": "commands.in_process_api",
+    "Trace": "commands.in_process_api",
     "Finding": "finding",
     "Fix": "finding",
     "InputError": "errors",

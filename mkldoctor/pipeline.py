@@ -19,7 +19,7 @@ def judge(collected: Collected, verifier: Verifier | None = None) -> Report:
     if verifier and any(finding.severity != "info" for finding in findings):
         findings = verifier(findings, _findings)
     if len(findings) > 1:
-        from mkldoctor.verify.cumulative import cumulative
+        from mkldoctor.verify.combine_fixes import cumulative
 
         findings = cumulative(findings)
     return Report(tuple(findings), tuple(collected.unknown))

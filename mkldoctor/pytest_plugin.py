@@ -11,7 +11,7 @@ import pytest
 import mkldoctor
 
 if TYPE_CHECKING:
-    from mkldoctor.commands.trace import Trace
+    from mkldoctor.commands.in_process_api import Trace
 
 
 @pytest.fixture

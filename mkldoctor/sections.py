@@ -22,6 +22,10 @@ class Component(NamedTuple):
     path: str
     package: str | None
 
+    def is_of(self, *product_keys: str) -> bool:
+        """Whether it is one of these products of `atlas/products.py`, under any name that the product has had."""
+        return any(self.name in PRODUCTS[key].titles for key in product_keys)
+
 
 class Node(NamedTuple):
     """One file in the tree of what loads what."""

@@ -6,6 +6,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+_EARLY_ONEDNN = "MKL-DNN"
+
 
 class Product(NamedTuple):
     key: str
@@ -17,10 +19,14 @@ class Product(NamedTuple):
     def is_math(self) -> bool:
         return self.family != "runtime"
 
+    @property
+    def titles(self) -> tuple[str, ...]:
+        return (self.title, _EARLY_ONEDNN) if self.key == "onednn" else (self.title,)
+
     def titled(self, version: str | None) -> str:
         """`oneDNN 3.2.0`, under the name that the release had."""
         is_early = self.key == "onednn" and version and re.match(r"0\.|1\.0\b", version)
-        return f"{'MKL-DNN' if is_early else self.title} {version or ''}".strip()
+        return f"{_EARLY_ONEDNN if is_early else self.title} {version or ''}".strip()
 
 
 PRODUCTS = {
@@ -46,6 +52,7 @@ PRODUCTS = {
 }
 _ANY_PRODUCT = re.compile("|".join(f"(?P<p{at}>{product.stems})" for at, product in enumerate(PRODUCTS.values())))
 
+KMP_RUNTIMES = ("intel-openmp", "llvm-openmp")  # one code base, which refuses to start twice
 # Drivers and fabrics that the host or the container runtime supplies when the program starts.
 HOST_SUPPLIED = re.compile(
     r"lib(cuda|nvidia-[\w-]+|nvcuvid|amdhip64|hsa-runtime64|OpenCL|ze_loader|mpi\w*|fabric|ibverbs|rdmacm|mlx\d"

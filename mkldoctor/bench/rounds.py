@@ -22,7 +22,7 @@ Progress = Callable[[float, str], None]  # the share that is done, and what is g
 def run_races(
     describer: Describer, trials: Sequence[Trial], problems: Sequence[Problem], progress: Progress
 ) -> list[Race]:
-    """Also leaves each lane that dropped out with the reason."""
+    """Also leaves each trial that dropped out with the reason."""
     cpus_taken: dict[Problem, float] = {}
     steps = len(trials) + len(problems) + len(trials)
     with ExitStack() as workers:
@@ -30,7 +30,7 @@ def run_races(
             progress(step / steps, f"starting {trial.backend.title}")
             workers.enter_context(trial.worker)
             trial.start()
-        _number_namesakes(trials)
+        _number_duplicate_names(trials)
         for step, problem in enumerate(problems, len(trials)):
             progress(step / steps, f"timing {problem}")
             cpus_taken[problem] = _race(trials, problem)
@@ -81,8 +81,8 @@ def _library_at(describer: Describer, trials: Sequence[Trial], path: str) -> tup
     return product.family, next(names, None) or describer.library(path).title
 
 
-def _number_namesakes(trials: Sequence[Trial]) -> None:
-    """Two copies of one release become `#1` and `#2`. Both lanes of a compared pair keep one name."""
+def _number_duplicate_names(trials: Sequence[Trial]) -> None:
+    """Two copies of one release become `#1` and `#2`. Both trials of a compared pair keep one name."""
     names = {trial.backend.path: trial.contestant.name for trial in reversed(trials)}
     copies, seen = Counter(names.values()), Counter[str]()
     for path, name in reversed(names.items()):

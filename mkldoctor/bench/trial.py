@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.bench.backend_detection import DetectedBackend, LibraryAt, Task, detect_backends
 from mkldoctor.bench.backends import Backend
 from mkldoctor.bench.facts import BackendCrash, BackendFailure, Sample, WrongProduct

@@ -58,7 +58,7 @@ class Worker(ExitStack):
         finally:
             os.close(writing)
         self.callback(self._kill)
-        sources = [probe_source(f"bench_{part}") for part in ("products", "process", self._backend.kind)]
+        sources = [probe_source(f"bench_{part}") for part in ("operands", "process", self._backend.kind)]
         return dict(self.ask("start", sources, *self._backend.arguments))
 
     def ask(self, *request: object) -> Any:

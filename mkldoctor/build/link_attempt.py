@@ -72,7 +72,9 @@ def _writing_to(scratch: str, line: CommandLine) -> list[str]:
     argv = list(line.argv[:1])
     for before, word in zip(line.argv, line.argv[1:], strict=False):
         joined = _HOLDS_AN_OUTPUT.match(word)
-        option = before if before in _NAMES_AN_OUTPUT else joined[1] if joined else None
+        option = joined[1] if joined else None
+        if before in _NAMES_AN_OUTPUT:
+            option = before
         if option is None:
             argv.append(word)
             continue

@@ -12,10 +12,10 @@ from mkldoctor.build.link_facts import SymbolNeed
 from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.elf import Binary
-from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.elf.object_files import ObjectFile
 from mkldoctor.formats.flags import CommandLine
 
-# A quick sieve, since the atlas is too slow to ask about every name in thousands of objects.
+# A quick filter, since the atlas is too slow to ask about every name in thousands of objects.
 MATH_NAME = re.compile(
     rb"(?:(?:cblas|LAPACKE|mkl|MKL|dnnl|mkldnn|omp|__kmpc|GOMP)_|Dfti|pardiso|v(?:sl|ml|[sdcz])[A-Z]|[sdcz][a-z2]{3,5}_\b)\w*"
 )
@@ -34,7 +34,7 @@ def needs_by_family(
 
 
 def is_supplied(toolchain: Toolchain, link: Link, symbol: str) -> bool:
-    """What cannot be read is given the benefit of the doubt."""
+    """Whether a library on the line defines the symbol, or might and cannot be read."""
     libraries = [item for item in link.inputs if item.stem and not item.is_system]
     libraries += [LinkInput("", name) for name in link.implied - {library.stem for library in libraries}]
     if any(toolchain.defines(library, symbol) for library in libraries):

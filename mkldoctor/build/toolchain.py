@@ -14,7 +14,7 @@ from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.archives import Archive
-from mkldoctor.elf.objects import ObjectFile, read_object
+from mkldoctor.elf.object_files import ObjectFile, read_object
 from mkldoctor.formats.flags import CommandLine, Operand, parse_line
 from mkldoctor.target import Target
 

@@ -25,7 +25,7 @@ from mkldoctor.build.symbol_needs import (
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.build.tree_steps import BuildSteps, CompileStep, LinkStep
 from mkldoctor.elf import Binary, ElfError
-from mkldoctor.elf.objects import ObjectFile
+from mkldoctor.elf.object_files import ObjectFile
 from mkldoctor.formats.flags import CommandLine
 
 _MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
@@ -200,7 +200,7 @@ class TreeScan:
         return is_switched or not self._is_newer(path, [step.source])
 
     def _is_suspect(self, step: CompileStep) -> bool:
-        """Only then is it worth reading the project's headers."""
+        """Whether it is compiled with MKL's switch or a wrong MKL folder, so that its headers are worth reading."""
         if SWITCH in step.line.macros:
             return True
         if (folders := step.line.include_folders) not in self._suspects:

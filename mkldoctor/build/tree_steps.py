@@ -113,4 +113,6 @@ class BuildSteps:
 
 def _language_of(source: str) -> str:
     suffix = source.rpartition(".")[2]
-    return "C" if suffix == "c" else "CUDA" if suffix == "cu" else "Fortran" if suffix[:1] in "fF" else "CXX"
+    if suffix.startswith(("f", "F")):  # .f, .f90, .F03, .for
+        return "Fortran"
+    return {"c": "C", "cu": "CUDA"}.get(suffix, "CXX")

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
+from mkldoctor.cli.configuration import read_policy
 from mkldoctor.cli.options import rules_starting
-from mkldoctor.cli.policy import read_policy
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.finding import Report, unanswered
 from mkldoctor.report import FORMATS, Style, render

@@ -12,7 +12,7 @@ from mkldoctor.formats.requirements import InstallRequest
 from mkldoctor.install.check import check_install
 from mkldoctor.install.destination import Destination
 from mkldoctor.install.plan import plan_install
-from mkldoctor.install.scratch import Progress, scratch_space
+from mkldoctor.install.temporary_folder import Progress, scratch_space
 from mkldoctor.load.check import check_environment
 from mkldoctor.target import Target
 from mkldoctor.text import StrPath, path_text

@@ -11,7 +11,7 @@ from mkldoctor.atlas.frameworks import FRAMEWORKS, Framework
 from mkldoctor.atlas.products import PRODUCTS, stem
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import ElfError
-from mkldoctor.elf.embedded import constants_hold, mkl_version, onednn_version
+from mkldoctor.elf.embedded_versions import constants_hold, mkl_version, onednn_version
 from mkldoctor.sections import Component
 
 _SMALLEST_WITH_MATH_INSIDE = 2 << 20
@@ -37,10 +37,8 @@ def inventory(describer: Describer, files: Iterable[str], named: Iterable[str] =
         *_shared(describer, files),
         *{(component.name, component.package): component for component in reversed(linked_in)}.values(),
     ]
-    order = [product.title for product in PRODUCTS.values()]
-    return components + sorted(
-        libraries, key=lambda component: order.index(component.name.replace("MKL-DNN", "oneDNN"))
-    )
+    order = [title for product in PRODUCTS.values() for title in product.titles]
+    return components + sorted(libraries, key=lambda component: order.index(component.name))
 
 
 def _frameworks(files: list[str]) -> dict[str, Framework]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from mkldoctor.elf.image import LARGEST_TABLE, ElfError
-from mkldoctor.elf.objects import ObjectFile, read_object
+from mkldoctor.elf.object_files import ObjectFile, read_object
 
 _HEADER_SIZE = 60
 _INDEX_WIDTHS = {b"/": 4, b"/SYM64/": 8}

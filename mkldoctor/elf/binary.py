@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mkldoctor.elf.dynamic import Dynamic, Tag
+from mkldoctor.elf.dynsym import SymbolTable
 from mkldoctor.elf.image import PF_X, PT_GNU_STACK, PT_INTERP, ElfError, Image
 from mkldoctor.elf.symbols import Symbols
-from mkldoctor.elf.table import SymbolTable
 
 ET_EXEC, ET_DYN = 2, 3
 DF_BIND_NOW = 0x8

@@ -72,4 +72,6 @@ def _not(truth: Truth) -> Truth:
 
 
 def _all(truths: list[Truth]) -> Truth:
-    return False if False in truths else None if None in truths else True
+    if False in truths:
+        return False
+    return None if None in truths else True

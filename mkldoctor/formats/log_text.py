@@ -68,7 +68,7 @@ def decoded(stream: IO[bytes]) -> Iterator[str]:
 
 
 def lines_of(blocks: Iterable[str], skimmer: LogSkimmer) -> Iterator[str]:
-    """Clean lines that are not empty: all of the first block, and what the sieve keeps of the rest."""
+    """Clean lines that are not empty: all of the first block, and what the skimmer keeps of the rest."""
     for number, block in enumerate(map(_plain, _ending_with_lines(blocks))):
         for line in (skimmer.kept(block) if number else block).split("\n"):
             for start in range(0, max(len(line) - _OVERLAP, 1), LONGEST_LINE - _OVERLAP):

@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from mkldoctor.fs.view import Entry, FileSystem
+from mkldoctor.fs.filesystem import Entry, FileSystem
 
 _FOLDER = os.stat_result((stat.S_IFDIR | 0o755, 0, 0, 1, 0, 0, 0, 0, 0, 0))
 

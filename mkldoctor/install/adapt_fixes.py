@@ -18,7 +18,7 @@ from mkldoctor.actions.files import ReplaceLine
 from mkldoctor.actions.packages import Install, Uninstall
 from mkldoctor.atlas.installers import PLAIN_PIP
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.discovery.installers import python_installer
+from mkldoctor.discovery.machine_setup import python_installer
 from mkldoctor.finding import Evidence, Finding, Fix, Report, fix
 from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import InstallRequest, RequirementLine

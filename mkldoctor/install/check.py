@@ -13,7 +13,7 @@ from mkldoctor.install.destination import Destination
 from mkldoctor.install.overlay import laid_over, libraries_of
 from mkldoctor.install.overwrites import overwrites
 from mkldoctor.install.plan import Plan, plan_alone
-from mkldoctor.install.scratch import scratch_space
+from mkldoctor.install.temporary_folder import scratch_space
 from mkldoctor.install.uninspected import may_yet_arrive
 from mkldoctor.load.check import check_environment, check_loading
 from mkldoctor.load.scan import ScanRequest

@@ -16,7 +16,7 @@ from mkldoctor.target.packages import canonical
 
 
 class Distribution(Protocol):
-    """An installed package, a wheel or a parcel."""
+    """An installed package, a wheel or a staged package."""
 
     @property
     def name(self) -> str: ...
@@ -55,7 +55,7 @@ def required_by(package: Distribution, destination: Destination, extras: Iterabl
 def unmet(
     requirements: Iterable[Requirement], arriving: Iterable[Distribution], destination: Destination
 ) -> list[Requirement]:
-    """Those, and those behind them, that neither an installed package nor an arriving one satisfies."""
+    """The direct and transitive requirements that no installed or arriving package satisfies."""
     present = installed(destination.target) | {package.name: package for package in arriving}
     missing, followed = [], set()
     queue = list(requirements)

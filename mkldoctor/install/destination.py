@@ -63,8 +63,12 @@ class Destination:
     def abi(self) -> str:
         numbers = version_key(self.environment.version)
         is_free_threaded = any(re.search(r"python[\d.]+t/", site) for site in self.environment.site_folders)
-        flags = "mu" if numbers < (3,) else "m" if numbers < (3, 8) else "t" if is_free_threaded else ""
-        return f"cp{numbers[0]}{numbers[1]}{flags}"
+        tag = f"cp{numbers[0]}{numbers[1]}"
+        if numbers < (3,):
+            return f"{tag}mu"
+        if numbers < (3, 8):
+            return f"{tag}m"
+        return f"{tag}t" if is_free_threaded else tag
 
     @cached_property
     def platforms(self) -> list[str]:

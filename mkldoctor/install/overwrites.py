@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from mkldoctor.atlas.packages import Pin
 from mkldoctor.atlas.products import is_math_library
-from mkldoctor.discovery.installers import owner_of
+from mkldoctor.discovery.machine_setup import owner_of
 from mkldoctor.install.facts import OverwrittenFiles
 from mkldoctor.target import Target
 from mkldoctor.target.packages import WheelPackage, is_library_name

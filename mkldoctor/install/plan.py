@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
-from mkldoctor.discovery.installers import python_installer
+from mkldoctor.discovery.machine_setup import python_installer
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.credentials import redacted
@@ -18,8 +18,8 @@ from mkldoctor.formats.wheel import Wheel
 from mkldoctor.install.dependencies import unmet
 from mkldoctor.install.destination import Destination, is_set
 from mkldoctor.install.facts import IncompatibleWheel
-from mkldoctor.install.scratch import Scratch
 from mkldoctor.install.staged_package import StagedPackage, unpack
+from mkldoctor.install.temporary_folder import Scratch
 from mkldoctor.install.wheel_compat import incompatibility
 from mkldoctor.target.packages import canonical
 from mkldoctor.text import listed

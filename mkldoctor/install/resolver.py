@@ -16,8 +16,8 @@ from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import InstallRequest
 from mkldoctor.install.dependencies import Distribution, installed
 from mkldoctor.install.destination import Destination
-from mkldoctor.install.scratch import Scratch
 from mkldoctor.install.staged_package import StagedPackage
+from mkldoctor.install.temporary_folder import Scratch
 
 SECONDS_FOR_DOWNLOADS = 6 * 3600.0  # the installer has time-outs of its own for a dead connection
 SECONDS_BETWEEN_NEWS = 0.5

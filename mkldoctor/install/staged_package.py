@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mkldoctor.formats.wheel import Wheel, WheelMember
-from mkldoctor.install.scratch import Scratch
+from mkldoctor.install.temporary_folder import Scratch
 from mkldoctor.target.packages import is_library_name
 
 _MAX_THREADS = 4

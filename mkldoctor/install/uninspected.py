@@ -26,10 +26,12 @@ def may_yet_arrive(finding: Finding, plan: Plan, destination: Destination, after
         return any(map(_IS_A_LIBRARY.fullmatch, uninspected))
     if finding.rule not in _ABSENT or not uninspected:
         return False
-    return any(map(_MAY_SHIP_ONE.search, uninspected)) or finding.subject in _sought_next_door(plan, destination, after)
+    return any(map(_MAY_SHIP_ONE.search, uninspected)) or finding.subject in _needed_from_other_packages(
+        plan, destination, after
+    )
 
 
-def _sought_next_door(plan: Plan, destination: Destination, after: Target) -> Iterator[str]:
+def _needed_from_other_packages(plan: Plan, destination: Destination, after: Target) -> Iterator[str]:
     """What the new files look for outside their own package, and so expect of another one."""
     for package in plan.packages:
         paths = libraries_of(package, destination)

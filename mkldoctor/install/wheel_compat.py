@@ -14,7 +14,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.discovery.installers import python_installer
+from mkldoctor.discovery.machine_setup import python_installer
 from mkldoctor.formats.wheel import Wheel
 from mkldoctor.install.destination import OLD_MANYLINUX, Destination
 from mkldoctor.install.facts import IncompatibleWheel
@@ -65,7 +65,11 @@ def _python(tag: Tag) -> str:
     if not (found := re.fullmatch(r"(cp|py|pp)(\d)(\d*)", tag.interpreter)):
         return tag.interpreter
     version = f"{found[2]}.{found[3]}".rstrip(".")
-    variant = " or later" if tag.abi == "abi3" else " (free-threaded)" if tag.abi.endswith("t") else ""
+    variant = ""
+    if tag.abi == "abi3":
+        variant = " or later"
+    elif tag.abi.endswith("t"):
+        variant = " (free-threaded)"
     return f"{'PyPy' if found[1] == 'pp' else 'Python'} {version}{variant}"
 
 

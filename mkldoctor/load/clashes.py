@@ -10,7 +10,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from mkldoctor.atlas import mkl
-from mkldoctor.atlas.products import is_math_library, stem
+from mkldoctor.atlas.products import KMP_RUNTIMES, is_math_library, stem
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.errors import unhandled
 from mkldoctor.fact import Fact
@@ -18,7 +18,6 @@ from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
 from mkldoctor.load.simulate import Simulation
 from mkldoctor.loader import Loaded
 
-KMP_RUNTIMES = ("intel-openmp", "llvm-openmp")  # one code base, which refuses to start twice
 _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
 _OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
@@ -47,7 +46,7 @@ def clashes(describer: Describer, runs: Sequence[Simulation]) -> Iterator[Clash]
 def fact_of_clash(describer: Describer, clash: Clash) -> Fact:
     # Imported here, so that a healthy machine does not wait for them.
     from mkldoctor.load import facts
-    from mkldoctor.load.grouping import affected_processes
+    from mkldoctor.load.failure_grouping import affected_processes
 
     members = tuple(map(describer.member, clash.culprits))
     libraries = tuple(member.library for member in members)

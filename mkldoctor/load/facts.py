@@ -6,9 +6,9 @@ import posixpath
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.atlas import mkl
-from mkldoctor.atlas.switches import VARIABLE_PREFIXES
+from mkldoctor.atlas.framework_switches import VARIABLE_PREFIXES
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.elf import Architecture
 from mkldoctor.fact import Fact

@@ -13,7 +13,7 @@ from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.load.facts import AffectedProcesses
-from mkldoctor.load.grouping import Cause
+from mkldoctor.load.failure_grouping import Cause
 from mkldoctor.loader import Loaded
 
 MAX_COPIES = 3
@@ -40,7 +40,7 @@ class FailureContext:
         self.common = FailureFields(affected=cause.affected, setup=describer.setup, needed_by=needed_by)
 
     def file_of(self, loaded: Loaded) -> Library:
-        """The stand-in for an unknown program is no file, so its library speaks for it."""
+        """Its description; for the stand-in of an unknown program, that of the library which the program opens."""
         is_stand_in = loaded.requester is None and loaded.binary.image is None
         return self.describer.library(self.first.run.root.file if is_stand_in else loaded.path)
 

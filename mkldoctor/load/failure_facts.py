@@ -15,7 +15,7 @@ from mkldoctor.load.facts import (
     LoadFailure,
 )
 from mkldoctor.load.failure_context import FailureContext
-from mkldoctor.load.grouping import affected_processes
+from mkldoctor.load.failure_grouping import affected_processes
 from mkldoctor.load.mkl_dlopen import NoKernel
 from mkldoctor.load.simulate import Simulation
 from mkldoctor.loader import ExecutableStack, MissingVersions, NotFound, Unloadable, Unresolved

@@ -14,7 +14,7 @@ from mkldoctor.discovery.facts import Library
 from mkldoctor.elf import Binary
 from mkldoctor.load import facts
 from mkldoctor.load.failure_context import MAX_COPIES, FailureContext
-from mkldoctor.load.grouping import expected_provider
+from mkldoctor.load.failure_grouping import expected_provider
 from mkldoctor.load.mkl_dlopen import library_stem
 from mkldoctor.load.simulate import Simulator
 from mkldoctor.loader import Loaded, MissingVersions, Route, Step, Unresolved

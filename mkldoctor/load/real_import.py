@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.child import ChildResult, probe_source, run_child
 from mkldoctor.errors import InputError
 from mkldoctor.formats.proc import parse_maps
@@ -43,10 +43,9 @@ def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> I
     changed = {name: value for name, value in variables.items() if target.variables.get(name) != value}
     failure = None if ["done"] in events else _failure(python, modules, events, result)
     openings = _openings(events, result.output if failure else None)
-    label = f"import {', '.join(modules)}"
-    root = Root(label, openings[-1].path if openings else python, python, openings, named=True, variables=changed)
+    root = Root("", openings[-1].path if openings else python, python, openings, named=True, variables=changed)
     mapped = [file.path for file in parse_maps(os.fsdecode(maps.encode("latin-1")))]
-    return ImportResult(root, mapped, failure, result.output)
+    return ImportResult(root.importing(", ".join(modules)), mapped, failure, result.output)
 
 
 def _openings(events: list[list[Any]], failure_output: str | None) -> tuple[Opening, ...]:

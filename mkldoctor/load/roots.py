@@ -35,6 +35,10 @@ class Root(NamedTuple):
     package: str | None = None  # the folder of its top-level Python package
     kind: str = "required"  # or extension (its package may do without it), plug-in, or layer (of MKL)
     variables: Mapping[str, str] = {}
+    module: str | None = None  # what Python imports to get there; several are separated by commas
+
+    def importing(self, module: str) -> Root:
+        return self._replace(label=f"import {module}", module=module)
 
 
 class Planner:
@@ -57,7 +61,7 @@ class Planner:
     def framework_roots(self) -> Iterator[Root]:
         for module, (_, folder) in self.frameworks.items():
             if openings := self.openings_of(module):
-                yield Root(f"import {module}", openings[0].path, self._python, openings, package=folder)
+                yield Root(module, openings[0].path, self._python, openings, package=folder).importing(module)
 
     def openings_of(self, module: str) -> tuple[Opening, ...]:
         framework, folder = self.frameworks[module]
@@ -91,7 +95,7 @@ class Planner:
         """A library that none of those loaded, so that Python's ctypes or an unknown program does."""
         package = self.package_of(path)
         if package and _named_after(path, package):
-            return self._in_python(path, "required")._replace(label=f"import {posixpath.basename(package)}")
+            return self._in_python(path, "required").importing(posixpath.basename(package))
         if package or _TAGGED_EXTENSION.fullmatch(posixpath.basename(path)):
             return None
         if stem(path) in _ENTRY_POINTS:
@@ -137,14 +141,14 @@ class Planner:
 
     def _in_python(self, path: str, kind: str) -> Root:
         package = self.package_of(path)
-        site = posixpath.dirname(package or path)
-        module = path[len(site) + 1 :].partition(".")[0].replace("/", ".")
-        label = f"import {module}" if site in self._sites and self.is_extension(path) else self.label(path)
-        top = posixpath.basename(package or "")
+        site, top = posixpath.dirname(package or path), posixpath.basename(package or "")
         first = self.openings_of(top) if top in self.frameworks else ()
-        if first:
-            label = f"import {top}" if any(opening.path == path for opening in first) else label
-        return Root(label, path, self._python, (*first, Opening(path)), package=package, kind=kind)
+        root = Root(self.label(path), path, self._python, (*first, Opening(path)), package=package, kind=kind)
+        if any(opening.path == path for opening in first):
+            return root.importing(top)
+        if site in self._sites and self.is_extension(path):
+            return root.importing(path[len(site) + 1 :].partition(".")[0].replace("/", "."))
+        return root
 
     def _with_other_layers(self, path: str) -> tuple[Opening, ...]:
         folder, name = posixpath.split(path)

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mkldoctor.atlas import mkl
-from mkldoctor.atlas.products import is_math_library
+from mkldoctor.atlas.products import KMP_RUNTIMES, is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.discovery.facts import Library, LoadedLibrary
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.fact import Fact
 from mkldoctor.formats.proc import parse_environ, parse_maps
 from mkldoctor.fs import FileSystem
-from mkldoctor.load.clashes import KMP_RUNTIMES
 from mkldoctor.load.facts import (
     AffectedProcesses,
     FortranClash,

@@ -67,7 +67,7 @@ class Scan:
         from mkldoctor.discovery.library_finder import LibraryFinder
         from mkldoctor.load.failure_context import FailureContext
         from mkldoctor.load.failure_facts import fact_of, ignored_preloads
-        from mkldoctor.load.grouping import group
+        from mkldoctor.load.failure_grouping import group
 
         finder = LibraryFinder(self.target)
         for cause in group(self.runs, self._is_optional, self.describer.real):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import ClassVar
 
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.fact import Fact
@@ -15,6 +16,7 @@ from mkldoctor.logs.clues import Clues
 @dataclass(frozen=True)
 class Message(Fact):
     max_causes = 3
+    has_one_cause: ClassVar[bool] = False  # all messages of the class in a log, whatever their fields
 
     line: str = field(default="", kw_only=True, compare=False)  # the first one that said it
     clues: Clues = field(default=Clues(), kw_only=True, compare=False)
@@ -30,8 +32,9 @@ class Message(Fact):
 
     @property
     def variant(self) -> Hashable:
-        """Messages of one class and variant are taken to have one cause."""
-        return ""
+        """Messages of one class and variant are taken to have one cause, and their tuples are joined."""
+        values = () if self.has_one_cause else (getattr(self, entry.name) for entry in fields(self) if entry.compare)
+        return ",".join(str(value) for value in values if not isinstance(value, tuple))
 
     @property
     def subject(self) -> str:

@@ -12,7 +12,7 @@ from itertools import islice
 
 from mkldoctor.engine import rule_modules
 from mkldoctor.logs import clues, messages
-from mkldoctor.logs.folding import folded, kind_of
+from mkldoctor.logs.merge_by_cause import kind_of, merged_by_cause
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import MessagePattern, PatternTable, ReaderState
 
@@ -65,7 +65,7 @@ class LogReader:
         leading_up = {message.line: lines for message, lines in self._found.items()}
         return [
             replace(message, clues=clues.clues_in([*everywhere, *leading_up[message.line]]))
-            for message in folded(list(self._found))
+            for message in merged_by_cause(list(self._found))
         ]
 
     def _read(self, pattern: MessagePattern, line: str) -> None:

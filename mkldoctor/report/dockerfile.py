@@ -9,7 +9,7 @@ from mkldoctor.actions.base import Action, FileChange, ShellStep
 from mkldoctor.actions.computed_variables import ComputeVariable, RemoveFromPath
 from mkldoctor.actions.lookups import FolderOf, Variable, in_double_quotes, lookup_in
 from mkldoctor.actions.packages import Install, PackageAction
-from mkldoctor.actions.shell import SourceScript
+from mkldoctor.actions.session_steps import SourceScript
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.finding import Fix, Report, leading
 from mkldoctor.report import Style

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Sequence
 
 from mkldoctor.discovery.describe import Describer
-from mkldoctor.elf.embedded import constants_hold
+from mkldoctor.elf.embedded_versions import constants_hold
 from mkldoctor.formats.verbose import VARIABLES_OF, LibraryKey
 from mkldoctor.runtime.process_tree import ProcessSnapshot
 from mkldoctor.runtime.script_settings import Script

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mkldoctor.atlas.framework_switches import SWITCHES
 from mkldoctor.atlas.frameworks import FRAMEWORKS
-from mkldoctor.atlas.switches import SWITCHES
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Report, merged
 from mkldoctor.load.check_import import check_import

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from mkldoctor.atlas.switches import SWITCHES, TORCH_FLAG, means_off
+from mkldoctor.atlas.framework_switches import SWITCHES, TORCH_FLAG, means_off
 from mkldoctor.formats.proc import parse_environ
 from mkldoctor.formats.verbose import VARIABLES_OF
 from mkldoctor.runtime.expectation import Expectation
@@ -57,7 +57,7 @@ class CurrentProcess(RunObserver):
         for copy in copies:
             path = self.describer.real(copy.path)
             # libmkl_rt stands for a core that either has a setter or has not been loaded yet.
-            is_reachable = (copy.name == "MKL" and copy.kind == "shared") or setters([path], wanted.library)
+            is_reachable = (copy.is_of("mkl") and copy.kind == "shared") or setters([path], wanted.library)
             if path in self._early and not is_reachable:
                 return (
                     f"verbose mode can no longer be switched on in {path}, which reads its variable only once; "

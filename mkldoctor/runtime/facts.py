@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mkldoctor.atlas.framework_switches import ISA_CAPS, FrameworkSwitch
 from mkldoctor.atlas.isa import AVX512, SSE2, Isa, isa_of_banner, isa_of_cpu
-from mkldoctor.atlas.switches import ISA_CAPS, FrameworkSwitch
 from mkldoctor.discovery.facts import Library, Owner
 from mkldoctor.fact import Fact
 from mkldoctor.runtime.expectation import Expectation

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from mkldoctor.atlas.framework_switches import MXNET_DEBUG, STEERING, SWITCHES
 from mkldoctor.atlas.products import is_math_library, stem
-from mkldoctor.atlas.switches import MXNET_DEBUG, STEERING, SWITCHES
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.discovery.inventory import inventory
@@ -30,7 +30,7 @@ from mkldoctor.runtime.script_settings import Script, assignments, scripts_of, s
 from mkldoctor.sections import Component, Usage
 from mkldoctor.target import Target
 
-_COPIES = {"onednn": ("oneDNN", "MKL-DNN"), "mkl": ("MKL", "MKLML")}
+_PRODUCTS = {"onednn": ("onednn",), "mkl": ("mkl", "mklml")}
 _ENGINES = {engine: switch.module for switch in SWITCHES.values() for engine in switch.engines}
 _IN_AN_ENVIRONMENT = re.compile(r"(.+?)/lib(?:64)?/python[\d.]+t?/(?:site|dist)-packages/")
 _MAX_PROGRAMS = 30
@@ -135,7 +135,7 @@ def _computes(path: str) -> bool:
 
 
 def _copies(library: LibraryKey, components: Sequence[Component]) -> tuple[Component, ...]:
-    return tuple(component for component in components if component.name in _COPIES[library])
+    return tuple(component for component in components if component.is_of(*_PRODUCTS[library]))
 
 
 def _where_it_ran(target: Target, mapped: Sequence[str]) -> Target:

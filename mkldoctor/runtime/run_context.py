@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mkldoctor.atlas.switches import (
+from mkldoctor.atlas.framework_switches import (
     MXNET_SAYS_ONEDNN_FROM,
     SWITCHES,
     TENSORFLOW_OPTS_IN_UNTIL,
@@ -70,7 +70,8 @@ class RunContext(NamedTuple):
 
     def _names_read_by(self, switch: FrameworkSwitch) -> tuple[str, ...]:
         if switch.module == "mxnet" and (version := self._version(switch)):
-            return (switch.names[version >= MXNET_SAYS_ONEDNN_FROM],)
+            old, new = switch.names
+            return (new,) if version >= MXNET_SAYS_ONEDNN_FROM else (old,)
         return switch.names
 
     def _is_on_by_default(self, switch: FrameworkSwitch) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from mkldoctor.atlas.switches import STEERING, TORCH_FLAG
+from mkldoctor.atlas.framework_switches import STEERING, TORCH_FLAG
 from mkldoctor.fs import FileSystem
 from mkldoctor.location import Location
 from mkldoctor.runtime.run_context import RunSetting

@@ -2,7 +2,7 @@
 
 from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.environment import Environment, find_environment
-from mkldoctor.target.machine import Target
 from mkldoctor.target.packages import Package, Packages
+from mkldoctor.target.target import Target
 
 __all__ = ["Binaries", "Environment", "Package", "Packages", "Target", "find_environment"]

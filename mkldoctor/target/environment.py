@@ -39,7 +39,9 @@ def find_environment(
             raise InputError(python, "not a Python interpreter")
         prefix = _prefix_of(fs, python)
     config = dict(re.findall(r"^(\S+)\s*=\s*(.*?)\s*$", fs.text(f"{prefix}/pyvenv.cfg"), re.M))
-    kind = "venv" if config else "conda" if fs.is_dir(f"{prefix}/conda-meta") else "system"
+    kind = "conda" if fs.is_dir(f"{prefix}/conda-meta") else "system"
+    if config:
+        kind = "venv"
     if python is None:
         if kind == "conda":
             return Environment(kind, prefix, None, "", (), ())

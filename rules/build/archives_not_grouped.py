@@ -6,6 +6,7 @@ order of the three archives is right for every function.
 Put them between `-Wl,--start-group` and `-Wl,--end-group`, with `-lpthread -lm -ldl` after.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
@@ -52,9 +53,9 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     is_static = fact.is_inside_mkl and fact.referrer_name.endswith(".a")
     if fact.family not in ("mkl", "blas") or not (is_static or is_private):
         return None
-    interface = fact.clues.found.get(Clue.INTERFACE_ARCHIVE, "libmkl_intel_lp64.a")
-    threading = fact.clues.found.get(Clue.THREADING_ARCHIVE, "libmkl_sequential.a")
-    group = " ".join(f"-l:{name}" for name in (interface, threading, "libmkl_core.a"))
+    interface = fact.clues.found.get(Clue.INTERFACE_ARCHIVE, f"{mkl.INTEL_LP64}.a")
+    threading = fact.clues.found.get(Clue.THREADING_ARCHIVE, f"{mkl.SEQUENTIAL}.a")
+    group = " ".join(f"-l:{name}" for name in (interface, threading, f"{mkl.CORE}.a"))
     return rule.finding(
         fact,
         "MKL's static archives need each other in a circle, and are not linked as a group",

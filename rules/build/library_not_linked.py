@@ -78,9 +78,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         return None
     symbol = fact.symbols[0]
     known = None if fact.family == "blas" else presence(symbol, fact.family)
-    flag = {"mkl": "-lmkl_rt", "blas": "-lopenblas"}.get(fact.family) or (
-        "-lmkldnn" if "mkldnn" in symbol else "-ldnnl"
-    )
+    flag = f"-l{_library_for(fact.family, symbol)}"
     packages = installs.install(fact.setup, development_packages("blas"))[:1] if fact.family == "blas" else []
     return rule.finding(
         fact,
@@ -104,5 +102,11 @@ def _links(fact: UndefinedSymbols, family: str) -> list[Fix | None]:
         with_mkl = replace(fact, sdks=tuple(sdk for sdk in fact.sdks if sdk.main == mkl.RT))
         return [change(fact.build, *sdks.linking_mkl(with_mkl))]
     found = [change(fact.build, f"link {sdk.title}", sdks.linking_sdk(fact.build, fact.link, sdk)) for sdk in fact.sdks]
-    name = "openblas" if family == "blas" else "mkldnn" if "mkldnn" in fact.symbols[0] else "dnnl"
+    name = _library_for(family, fact.symbols[0])
     return found[:2] or [change(fact.build, f"link lib{name}, once it is installed", adding(f"-l{name}"))]
+
+
+def _library_for(family: str, symbol: str) -> str:
+    if family == "onednn":
+        return "mkldnn" if "mkldnn" in symbol else "dnnl"
+    return "mkl_rt" if family == "mkl" else "openblas"

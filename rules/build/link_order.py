@@ -45,14 +45,15 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
     why = "an archive gives only what is needed so far" if holder.is_archive else "--as-needed drops it there"
     libraries = _in_order(fact.link, holder)
     is_cyclic = sum(library.is_archive and library.family == "mkl" for library in libraries) > 1
-    around = (
-        (["-Wl,--start-group"], ["-Wl,--end-group"]) if is_cyclic else (_KEEP if fact.link.layer("core") else (), ())
-    )
+    if is_cyclic:
+        edit = put_last(libraries, ["-Wl,--start-group"], ["-Wl,--end-group"])
+    else:
+        edit = put_last(libraries, _KEEP if fact.link.layer("core") else ())
     return rule.finding(
         fact,
         f"{fact.link.headline}: {holder} comes before {users[0]}, which needs it",
         evidence=[fact.need, f"{holder.path or holder} has {fact.symbols[0]}, but {why}"],
-        fixes=[change(fact.build, "put the libraries after what uses them", put_last(libraries, *around))],
+        fixes=[change(fact.build, "put the libraries after what uses them", edit)],
         cautions=[cautions.NO_UNDEFINED],
     )
 

@@ -10,6 +10,7 @@ Give the build the folder, or install the development package.
 from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.lookups import Part, PythonPrefix, Variable
 from mkldoctor.actions.packages import Install
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.packages import development_packages
 from mkldoctor.build.facts import MklNotConfigured
 from mkldoctor.build.model import BuildSetting, Sdk
@@ -94,10 +95,11 @@ def _path(sdk: Sdk, wanted: str) -> str | None:
 
 def _for_find_blas(entry: BuildSetting, sdk: Sdk) -> dict[BuildSetting, str]:
     """FindBLAS stops at the first layer that it misses, so the cache names only that one."""
-    layers = ("sequential", "intel_thread", "gnu_thread", "core")
-    paths = {f"BLAS_mkl_{layer}_LIBRARY": sdk.file(f"libmkl_{layer}") or ".so" for layer in layers}
-    unseen_by_cmake = {name: path for name, path in paths.items() if not path.endswith((".so", ".a"))}
-    options = {"CMAKE_LIBRARY_PATH": sdk.lib or "", **unseen_by_cmake}
+    options = {"CMAKE_LIBRARY_PATH": sdk.lib or ""}
+    for layer in (mkl.SEQUENTIAL, mkl.INTEL_THREAD, mkl.GNU_THREAD, mkl.CORE):
+        path = sdk.file(layer)
+        if path and not path.endswith((".so", ".a")):  # CMake does not find a versioned name by itself
+            options[f"BLAS_{layer.removeprefix('lib')}_LIBRARY"] = path
     return {entry._replace(name=name, value=""): value for name, value in options.items()}
 
 

@@ -82,7 +82,9 @@ def pasted_header(fact: HeaderNotFound) -> Finding | None:
     name = fact.header.rpartition("/")[2]
     is_mkl = name.startswith(("mkl.", "mkl_"))
     on_debian = is_mkl and fact.clues.has(Clue.DEBIAN_MKL)
-    folder = "mkl" if is_mkl else "openblas" if name.startswith(("cblas", "lapacke")) else None
+    folder = "mkl" if is_mkl else None
+    if name.startswith(("cblas", "lapacke")):
+        folder = "openblas"
     packaged = folder and fix(
         f"where the distribution keeps them in /usr/include/{folder}, search that",
         variables.prepend("CPATH", f"/usr/include/{folder}"),

@@ -21,6 +21,7 @@ from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _NO_PRELOAD = "LD_PRELOAD=libmkl_rt.so only hides the missing link, and cannot help the linker at all."
@@ -31,9 +32,7 @@ _CALLED_BY_ONEDNN = re.compile(r"cblas_(gemm_|sgemm_(pack|compute))")
 def in_the_shell(fact: UndefinedSymbols) -> Finding | None:
     if not (fact.switch and fact.build.is_only_a_shell):
         return None
-    opening = f"{fact.switch.word} in {build_evidence.places(fact.switch.given_by)} turns MKL's calls on".replace(
-        " in the shell", ""
-    )
+    opening = f"{fact.switch.word} in {listed([setting.name for setting in fact.switch.given_by])} turns MKL's calls on"
     if fact.link.has_family("mkl"):
         return rule.finding(fact, f"{opening}, so -lmkl_rt must reach the final link line", severity="info")
     sdk = next(iter(fact.sdks), None)

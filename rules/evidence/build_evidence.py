@@ -30,7 +30,7 @@ def wanted_by(fact: MissingBuildFiles) -> str | None:
 
 
 def holding(fact: MissingBuildFiles) -> list[Sdk]:
-    """The kits that have what is absent: of the release that is linked, where one is."""
+    """The SDKs that have what is absent: of the release that is linked, where one is."""
     if not fact.header:
         return [
             sdk

@@ -81,7 +81,7 @@ def offer(
 
 
 def pointing(link: Link, sdk: Sdk, hint: MklFolderHint | None) -> BuildEdit:
-    """Have the build look in the kit, in place of the folder that it was pointed to."""
+    """Have the build look in the SDK, in place of the folder that it was pointed to."""
     if not hint:
         return BuildEdit(compile_flags=(f"-I{sdk.include}",) if sdk.include else ())
     old_root = re.sub(r"/include(/mkl)?$", "", hint.root)
@@ -108,7 +108,7 @@ def _new_root(sdk: Sdk, hint: MklFolderHint) -> str:
 
 
 def beyond_root(link: Link, sdk: Sdk, hint: MklFolderHint | None, lacks_headers: bool) -> BuildEdit:
-    """The flags that a kit still needs where it is laid out differently from the root that it replaces."""
+    """The flags that an SDK still needs where it is laid out differently from the root that it replaces."""
     folders = (hint.folder, *link.line.include_folders, *link.line.library_folders) if hint else ()
     reached = {folder.replace(hint.root, _new_root(sdk, hint), 1) for folder in folders} if hint else set()
     edit = pointing(link, sdk, None) if lacks_headers and sdk.include not in reached else BuildEdit()
@@ -121,7 +121,7 @@ def beyond_root(link: Link, sdk: Sdk, hint: MklFolderHint | None, lacks_headers:
 
 
 def by_file_name(sdk: Sdk, libraries: Iterable[LinkInput]) -> BuildEdit:
-    """`-l:libmkl_rt.so.2` for each `-lmkl_rt` that the kit has no plain name for."""
+    """`-l:libmkl_rt.so.2` for each `-lmkl_rt` that the SDK has no plain name for."""
     return BuildEdit(
         swaps={
             library.word: (f"-l:{posixpath.basename(path)}" if "-l" in library.word[:6] else path,)

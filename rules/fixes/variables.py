@@ -7,7 +7,7 @@ import re
 
 from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.lookups import FindFile, Part, Variable
-from mkldoctor.actions.shell import SourceScript
+from mkldoctor.actions.session_steps import SourceScript
 from mkldoctor.atlas import mkl
 from mkldoctor.logs.messages.load_message import LoadMessage
 

@@ -6,7 +6,7 @@ of `MKL_THREADING_LAYER` or `MKL_INTERFACE_LAYER` that MKL does not know silentl
 Unset or correct it. To see whether MKL is the fastest library here, run `mkldoctor bench`.
 """
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix

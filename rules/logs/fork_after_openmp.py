@@ -7,7 +7,6 @@ fork, but release 2019.5 aborts in that handler with `OMP: Error #13 ... z_Linux
 Start workers with `spawn` or `forkserver`. For the abort, move to another release of intel-openmp.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,10 +27,6 @@ _SPAWN = fix('start workers without forking: call multiprocessing.set_start_meth
 @dataclass(frozen=True)
 class ForkedWithOpenMp(Message):
     sign: Literal["refusal", "backtrace"]
-
-    @property
-    def variant(self) -> Hashable:
-        return self.sign
 
     @property
     def is_aside(self) -> bool:

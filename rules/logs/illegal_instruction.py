@@ -25,6 +25,8 @@ _FLAGS = "grep -m1 flags /proc/cpuinfo | grep -oE 'sse4_2|avx\\w*|fma'"
 
 @dataclass(frozen=True)
 class IllegalInstruction(Message):
+    has_one_cause = True
+
     needs: str | None = None  # `AVX2`, `x86-64-v2`
     by_mkl: bool = False
 

@@ -7,7 +7,7 @@ avoids MKL on AMD by design.
 Measure it against OpenBLAS or BLIS with `mkldoctor bench`, and keep the faster.
 """
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.clues import Clue

@@ -8,7 +8,7 @@ Install `mkl-service`, or run `python -c 'import mkl'` to see the real error.
 
 from dataclasses import dataclass
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.atlas.packages import MKL_SERVICE
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
@@ -23,6 +23,8 @@ patterns = PatternTable()
 @dataclass(frozen=True)
 class MklServiceMissing(Message):
     """The Python module `mkl` did not import."""
+
+    has_one_cause = True
 
     is_warning: bool  # NumPy goes on without it
 

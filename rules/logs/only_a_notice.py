@@ -7,7 +7,6 @@ so get the blame.
 There is nothing to fix. If the program fails, the cause is elsewhere in its output.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,10 +42,6 @@ class Notice(Message):
     @property
     def severity(self) -> Literal["info"]:
         return "info"
-
-    @property
-    def variant(self) -> Hashable:
-        return self.topic
 
 
 patterns.means(

@@ -26,6 +26,8 @@ _VERBOSE = Evidence.check_by(
 
 @dataclass(frozen=True)
 class PrimitiveRefused(Message):
+    has_one_cause = True
+
     step: Literal["descriptor", "create", "execute"]
     operation: str | None = None
 

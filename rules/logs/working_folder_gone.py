@@ -5,7 +5,7 @@ MKL then says `Cannot load .../libtorch_cpu.so` or `Cannot load <mkl-loader>`, a
 Change to a folder that exists, and start the program again.
 """
 
-from mkldoctor.actions.shell import ReenterFolder
+from mkldoctor.actions.session_steps import ReenterFolder
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad

@@ -11,9 +11,9 @@ Install a build that has it, or rebuild with the option on. MKL exists only for 
 import re
 
 from mkldoctor.actions.packages import Install, Uninstall
+from mkldoctor.atlas.framework_switches import MXNET_HAS_ONEDNN_FROM, SWITCHES
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.atlas.switches import MXNET_HAS_ONEDNN_FROM, SWITCHES
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
@@ -60,7 +60,7 @@ def framework(fact: UnmetExpectation) -> Finding | None:
 def anything_else(fact: UnmetExpectation) -> Finding | None:
     if fact.is_loaded:
         return None
-    has_mkl = any(component.name.startswith("MKL") for component in fact.components)
+    has_mkl = any(component.is_of("mkl", "mklml") for component in fact.components)
     return rule.finding(
         fact,
         f"{fact.wanted.unmet}: the program was not seen to load {fact.wanted.title}, or to be built with it",

@@ -7,8 +7,8 @@ BLAS. MKL logs BLAS, LAPACK and FFT calls, but not its vector math or random num
 Nothing is broken. Use an operator that the library covers, or expect what did run.
 """
 
+from mkldoctor.atlas.framework_switches import SWITCHES
 from mkldoctor.atlas.frameworks import FRAMEWORKS
-from mkldoctor.atlas.switches import SWITCHES
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.runtime.facts import UnmetExpectation

@@ -6,7 +6,7 @@ tolerance. Ordinary rounding is enough to trip it, and the program does its work
 Unset it. `mkldoctor check --smoke` compares results with an independent reference.
 """
 
-from mkldoctor.atlas.switches import MXNET_DEBUG, means_off
+from mkldoctor.atlas.framework_switches import MXNET_DEBUG, means_off
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
 from mkldoctor.rules.fixes.run_settings import change, origin

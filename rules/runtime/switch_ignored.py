@@ -6,7 +6,7 @@ run on plain kernels.
 Call `paddle.enable_static()` and run the network through an `Executor`.
 """
 
-from mkldoctor.atlas.switches import SWITCHES, means_off
+from mkldoctor.atlas.framework_switches import SWITCHES, means_off
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix
 from mkldoctor.runtime.facts import UnmetExpectation

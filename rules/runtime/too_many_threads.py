@@ -6,7 +6,7 @@ machine is obeyed to the letter. The surplus threads spin at barriers, waiting f
 Set the thread count to the CPUs that are really there.
 """
 
-from mkldoctor.atlas.switches import THREAD_COUNTS
+from mkldoctor.atlas.framework_switches import THREAD_COUNTS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
 from mkldoctor.rules.fixes.run_settings import change, origin

@@ -7,7 +7,7 @@ Python, and allows 2% of the largest value. Rounding stays far below that. The u
 Remove one suspect at a time, and run the test again.
 """
 
-from mkldoctor.actions.shell import Diagnostic
+from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.atlas.frameworks import FRAMEWORKS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, fix

@@ -2,9 +2,12 @@
 
 import ast
 import pkgutil
+import re
 from collections import Counter
+from difflib import get_close_matches
 
 import mkldoctor
+from mkldoctor.engine import rule_names
 from tests.architecture.source import trees
 
 SOURCE = trees("mkldoctor", "rules")
@@ -39,3 +42,11 @@ def test_no_class_name_means_two_things():
 
 def test_no_module_hides_a_function_of_the_api():
     assert not {module.name for module in pkgutil.iter_modules(mkldoctor.__path__)} & set(mkldoctor.__all__)
+
+
+def test_a_rule_that_code_names_exists():
+    """A name that is nearly a rule's is a misspelt or renamed one."""
+    texts = {node.value for tree in SOURCE.values() for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    names = [text for text in texts if isinstance(text, str) and re.fullmatch(r"[a-z]+(-[a-z0-9]+)+", text)]
+    rules = rule_names()
+    assert [name for name in names if name not in rules and get_close_matches(name, rules, cutoff=0.85)] == []

@@ -1,5 +1,6 @@
 """A fact, rule, pattern, clue, action or section that is only half added fails here."""
 
+import inspect
 import sys
 from dataclasses import replace
 from typing import get_args
@@ -10,13 +11,13 @@ from mkldoctor.actions.base import Action, FileChange, ShellStep
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.engine import Rule, diagnose, rules_judging
 from mkldoctor.fact import Fact
-from mkldoctor.load import clashes
+from mkldoctor.load import clashes, machine_state
 from mkldoctor.load.facts import MathVariables
 from mkldoctor.logs.clues import Clue
 from mkldoctor.logs.patterns import PatternTable
 from mkldoctor.logs.reader import LogReader, known_patterns
 from mkldoctor.rules.precedence import PRECEDENCE
-from mkldoctor.sections import Details
+from mkldoctor.sections import Component, Details
 from tests.architecture.source import modules, subclasses
 from tests.sandbox import CHECKOUT, SCHEMA
 
@@ -34,7 +35,7 @@ def read(text):
 
 @pytest.mark.parametrize("kind", [kind for kind in FACTS if not kind.__subclasses__()], ids=lambda kind: kind.__name__)
 def test_some_rule_judges_each_fact(kind):
-    assert rules_judging(kind), f"add a rule for it to rules/{kind.topics()[0]}"
+    assert rules_judging(kind), f"add a rule for it to rules/{kind.topics()[-1]}"
 
 
 def test_rules_that_compete_for_a_fact_have_an_order():
@@ -84,7 +85,7 @@ def test_a_pattern_reads_its_own_example(pattern, monkeypatch):
     spied = [known._replace(read=spy) if known is pattern else known for known in known_patterns()]
     monkeypatch.setattr("mkldoctor.logs.reader.known_patterns", lambda: spied)
     read(pattern.example)
-    assert any(effects)
+    assert any(effects), "the example must hold a cue, match the regular expression, and give a message"
 
 
 @pytest.mark.parametrize("pattern", PATTERNS, ids=lambda pattern: pattern.example[-60:])
@@ -112,3 +113,15 @@ def test_each_section_is_in_the_schema_and_in_the_formats():
     for file in ("json_sections.py", "sections/__init__.py"):
         source = (CHECKOUT / "mkldoctor/report" / file).read_text()
         assert [key for key in Details.__annotations__ if f'details["{key}"]' not in source] == []
+
+
+def test_each_collector_is_registered():
+    public = [
+        value for name, value in vars(machine_state).items() if inspect.isgeneratorfunction(value) and name[0] != "_"
+    ]
+    assert set(public) == {machine_state.machine_facts, *machine_state.COLLECTORS}, "decorate it with @collector"
+
+
+def test_a_product_that_does_not_exist_is_refused():
+    with pytest.raises(KeyError):
+        Component("GNU OpenMP", None, "shared", "/lib/libgomp.so.1", None).is_of("libgomp")

@@ -130,10 +130,10 @@ def test_every_wording_passes_the_sieve_that_long_logs_go_through():
 
 
 def test_the_sieve_keeps_a_traceback_that_began_in_the_block_before():
-    sieve = LogSkimmer(LogReader().cues)
+    skimmer = LogSkimmer(LogReader().cues)
     traceback, _, error = ERROR.partition("ImportError")
-    assert sieve.kept("nothing to see\n" * 2000 + traceback) == ""
-    assert traceback in sieve.kept(error)
+    assert skimmer.kept("nothing to see\n" * 2000 + traceback) == ""
+    assert traceback in skimmer.kept(error)
 
 
 def test_a_verbose_log_is_counted_to_its_end():

@@ -135,8 +135,8 @@ def test_older_tags_fit(sandbox, wheelhouse):
 
 def test_the_fitting_wheel_beside_a_misfit_is_named(sandbox, wheelhouse):
     wheelhouse.solver(bundled=True)
-    misfit = pack(sandbox.folder / "dist", "solver", "1.0", tag="cp37-cp37m-linux_x86_64")
-    finding = sandbox.finding("wheel-incompatible", "preinstall", misfit)
+    incompatible_wheel = pack(sandbox.folder / "dist", "solver", "1.0", tag="cp37-cp37m-linux_x86_64")
+    finding = sandbox.finding("wheel-incompatible", "preinstall", incompatible_wheel)
     assert HERE in text_of(finding["evidence"])
     sandbox.assert_cures(finding, "python -c 'import solver'")
 

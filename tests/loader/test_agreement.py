@@ -9,14 +9,14 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mkldoctor.elf.objects import read_object
+from mkldoctor.elf.object_files import read_object
 from mkldoctor.formats.ld_cache import parse_ld_cache
 from mkldoctor.loader import Loader
 from mkldoctor.target import Target
 from tests.sandbox import c_source
 from tools.agreement.builder import Builder
 from tools.agreement.graphs import compare
-from tools.agreement.system import against_ldd, against_pyelftools
+from tools.agreement.system_libraries import against_ldd, against_pyelftools
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from mkldoctor.actions.elf import EditElf
 from mkldoctor.actions.files import Command
 from mkldoctor.actions.lookups import Variable
 from mkldoctor.actions.packages import Install
-from mkldoctor.actions.shell import Diagnostic, SourceScript
+from mkldoctor.actions.session_steps import Diagnostic, SourceScript
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas.installers import Installer
 from mkldoctor.atlas.packages import Pin

@@ -21,7 +21,7 @@ def warned(sandbox):
 
 
 @pytest.fixture
-def misfit(sandbox):
+def incompatible_wheel(sandbox):
     sandbox.venv()
     return pack(sandbox.folder, "misfit", "1.0", tag="py3-none-win_amd64")
 
@@ -64,12 +64,12 @@ def test_a_bad_table_is_wrong_usage(sandbox, table, said):
 
 
 @pytest.mark.parametrize("variables", [{"LC_ALL": "C"}, {"LANG": "C"}, {"PYTHONIOENCODING": "latin-1"}])
-def test_ascii_where_the_locale_needs_it(sandbox, misfit, variables):
+def test_ascii_where_the_locale_needs_it(sandbox, incompatible_wheel, variables):
     sandbox.variables = {name: value for name, value in sandbox.variables.items() if not name.startswith("LC_")}
     sandbox.variables["LANG"] = "C.UTF-8"
-    assert "✗" in sandbox.doctor("preinstall", misfit).stdout
+    assert "✗" in sandbox.doctor("preinstall", incompatible_wheel).stdout
     sandbox.variables |= variables
-    assert sandbox.doctor("preinstall", misfit).stdout.isascii()
+    assert sandbox.doctor("preinstall", incompatible_wheel).stdout.isascii()
 
 
 def on_a_terminal(sandbox, *arguments):
@@ -82,13 +82,15 @@ def on_a_terminal(sandbox, *arguments):
         os.close(ours), os.close(theirs)
 
 
-def test_colour_and_progress_are_for_terminals(sandbox, misfit):
-    shown = on_a_terminal(sandbox, "preinstall", misfit, pack(sandbox.folder, "fit", "1.0", {"fit/libfit.so": b""}))
+def test_colour_and_progress_are_for_terminals(sandbox, incompatible_wheel):
+    shown = on_a_terminal(
+        sandbox, "preinstall", incompatible_wheel, pack(sandbox.folder, "fit", "1.0", {"fit/libfit.so": b""})
+    )
     assert b"\x1b[31m" in shown and b"unpacking" in shown
-    piped = sandbox.doctor("preinstall", misfit)
+    piped = sandbox.doctor("preinstall", incompatible_wheel)
     assert "\x1b" not in piped.stdout + piped.stderr
     sandbox.variables["NO_COLOR"] = "1"
-    assert b"\x1b[31m" not in on_a_terminal(sandbox, "preinstall", misfit)
+    assert b"\x1b[31m" not in on_a_terminal(sandbox, "preinstall", incompatible_wheel)
 
 
 def test_a_report_that_cannot_be_written(sandbox):

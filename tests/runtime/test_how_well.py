@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from mkldoctor.engine import diagnose
@@ -106,3 +108,7 @@ def test_mxnets_debug_mode_matters_only_to_mxnet(sandbox):
 )
 def test_expectations(what, is_met):
     assert Expectation.parse(what).is_met_by([Kernel("mkl", "sgemm_batch", "", 1, 1.0)]) == is_met
+
+
+def test_the_kernels_own_files_are_read_although_they_state_no_size():
+    assert FileSystem().text("/proc/self/cgroup") == Path("/proc/self/cgroup").read_text() != ""

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mkldoctor.atlas.switches import TORCH_FLAG
+from mkldoctor.atlas.framework_switches import TORCH_FLAG
 from mkldoctor.runtime.run_context import RunContext
 from mkldoctor.target.cpu import Cpu
 from tests.runtime.mini_onednn import framework, onednn, program

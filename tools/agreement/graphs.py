@@ -75,6 +75,14 @@ def _culprits(failure: Failure) -> list[str]:
     return [f"undefined symbol: {symbol}" for symbol in failure.symbols] if isinstance(failure, Unresolved) else []
 
 
+def _outcome(verdict: Verdict) -> str:
+    if "calls" in verdict.passed:
+        return "ran"
+    if verdict.files:
+        return "failed at a call"
+    return "failed in dlopen" if verdict.passed else "failed at start"
+
+
 @click.command(help=__doc__)
 @click.option("--count", default=10_000, show_default=True)
 @click.option("--first", default=0, help="The first seed.")
@@ -85,15 +93,7 @@ def main(count: int, first: int) -> None:
         builder = Builder(Path(folder))
         for seed in range(first, first + count):
             verdict, difference = compare(builder, seed)
-            ends[
-                "ran"
-                if "calls" in verdict.passed
-                else "failed at a call"
-                if verdict.files
-                else "failed in dlopen"
-                if verdict.passed
-                else "failed at start"
-            ] += 1
+            ends[_outcome(verdict)] += 1
             if difference:
                 disagreements += 1
                 click.echo(f"seed {seed}\n{difference}")

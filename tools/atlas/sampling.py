@@ -12,8 +12,8 @@ from pathlib import Path
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.elf import Binary
-from mkldoctor.elf.embedded import mkl_version, onednn_version
-from mkldoctor.elf.table import SymbolTable
+from mkldoctor.elf.dynsym import SymbolTable
+from mkldoctor.elf.embedded_versions import mkl_version, onednn_version
 from mkldoctor.target import Target
 from tools.atlas.sources import Source
 

@@ -40,7 +40,8 @@ def main(objects: int, python: str | None) -> None:
         }
         commands = {name: [MKLDOCTOR, "check", str(tree)] for name, tree in trees.items()}
         for name, command in commands.items():
-            if subprocess.run(command, stdout=subprocess.DEVNULL).returncode != ("not linked" in name):
+            expected = 0 if trees[name] == project / "sound" else 1
+            if subprocess.run(command, stdout=subprocess.DEVNULL).returncode != expected:
                 raise click.ClickException(f"the verdict on '{name}' is wrong, so its time would mean nothing")
         side_by_side(commands | ({"the environment": [MKLDOCTOR, "check", "--python", python]} if python else {}))
 

@@ -30,34 +30,34 @@ _MAX_TRIES = 3  # for each breakage wanted
 @click.option("--seed", default=1, show_default=True)
 @click.option("--cache", type=Path, default=Path.home() / ".cache" / "mkldoctor-atlas", help="Where downloads stay.")
 def main(patterns: tuple[str, ...], breakages: int, seed: int, cache: Path) -> None:
-    tally: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     for spec in ENVIRONMENTS:
         if any(fnmatch(spec.name, pattern) for pattern in patterns or ["*"]):
             with tempfile.TemporaryDirectory() as folder:
                 built = BuiltEnvironment(spec, Path(folder).resolve())
-                if _is_healthy(built, tally) and breakages:
-                    _break(built, breakages, Random(f"{seed} {spec.name}"), cache, tally)
-    click.echo(", ".join(f"{what} {number}" for what, number in tally.items()))
+                if _is_healthy(built, counts) and breakages:
+                    _break(built, breakages, Random(f"{seed} {spec.name}"), cache, counts)
+    click.echo(", ".join(f"{what} {number}" for what, number in counts.items()))
     sys.exit(
-        tally["quiet"] < tally["healthy"]
-        or tally["found"] < 0.95 * tally["broken"]
-        or tally["cured"] < 0.9 * tally["broken"]
+        counts["quiet"] < counts["healthy"]
+        or counts["found"] < 0.95 * counts["broken"]
+        or counts["cured"] < 0.9 * counts["broken"]
     )
 
 
-def _is_healthy(built: BuiltEnvironment, tally: Counter[str]) -> bool:
+def _is_healthy(built: BuiltEnvironment, counts: Counter[str]) -> bool:
     name, imports = built.spec.name, built.spec.imports
     if (done := built.build()).returncode or (done := built.shell(built.proof)).returncode:
-        tally["not built"] += 1
+        counts["not built"] += 1
         click.echo(f"{name}: not built: {done.stderr[-400:]}")
         return False
     alarms = built.troubles() + (built.troubles("--import", imports) if imports else [])
-    tally.update(healthy=1, quiet=not alarms)
+    counts.update(healthy=1, quiet=not alarms)
     click.echo(f"{name}: {'FALSE ALARM ' + json.dumps(alarms) if alarms else 'quiet'}")
     return True
 
 
-def _break(built: BuiltEnvironment, wanted: int, random: Random, cache: Path, tally: Counter[str]) -> None:
+def _break(built: BuiltEnvironment, wanted: int, random: Random, cache: Path, counts: Counter[str]) -> None:
     choices = list(product(loaded_math_libraries(built), WAYS))
     random.shuffle(choices)
     built.snapshot()
@@ -66,16 +66,16 @@ def _break(built: BuiltEnvironment, wanted: int, random: Random, cache: Path, ta
         if wanted and break_it(built, library, way, random, cache):
             if built.shell(built.proof).returncode:
                 wanted -= 1
-                click.echo(f"  {way} {library.name}: {_diagnose(built, names, way, tally)}")
+                click.echo(f"  {way} {library.name}: {_diagnose(built, names, way, counts)}")
             else:
-                tally["harmless"] += 1
+                counts["harmless"] += 1
             built.restore()
 
 
-def _diagnose(built: BuiltEnvironment, names: set[str], way: str, tally: Counter[str]) -> str:
+def _diagnose(built: BuiltEnvironment, names: set[str], way: str, counts: Counter[str]) -> str:
     """As a user would: a plain check, then one with the imports if that finds no error."""
     errors = [finding for finding in built.troubles() if finding["severity"] == "error"]
-    tally["found without importing"] += bool(errors)
+    counts["found without importing"] += bool(errors)
     if not errors and built.spec.imports:
         errors = built.troubles("--import", built.spec.imports)
     told = json.dumps([[finding["summary"], finding["evidence"]] for finding in errors])
@@ -84,7 +84,7 @@ def _diagnose(built: BuiltEnvironment, names: set[str], way: str, tally: Counter
     commands = [line for finding in errors for fix in finding["fixes"][:1] for line in fix["commands"]]
     after = built.shell("\n".join([*dict.fromkeys(commands), built.proof]))
     cured = bool(commands) and after.returncode == 0
-    tally.update(broken=1, found=found, cured=cured)
+    counts.update(broken=1, found=found, cured=cured)
     if found and cured:
         return f"found and cured ({', '.join(finding['rule'] for finding in errors)})"
     verdict = f"{'found' if found else 'NOT FOUND'}, {'cured' if cured else 'NOT CURED'}"

@@ -22,6 +22,8 @@ _MACRO_FAMILIES = {"Cblas": "blas", "CBLAS_": "blas", "DFTI_": "mkl", "DNNL_": "
 class HeaderNotFound(Message):
     """Only a header of MKL, oneDNN, BLAS or OpenMP makes this fact."""
 
+    has_one_cause = True
+
     header: str  # as included: `mkl.h`, `oneapi/dnnl/dnnl.hpp`
     source: str | None = None
 

@@ -17,6 +17,8 @@ _REQUIREMENT = (
 
 @dataclass(frozen=True)
 class PackagesUnavailable(Message):
+    has_one_cause = True
+
     requirements: tuple[str, ...]
     installer: str  # pip, conda or system
     architecture: str | None = None

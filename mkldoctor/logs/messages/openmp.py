@@ -16,6 +16,8 @@ patterns = PatternTable()
 
 @dataclass(frozen=True)
 class SecondOpenMp(Message):
+    has_one_cause = True
+
     runtimes: tuple[str, ...]
     aborted: bool
 
@@ -46,10 +48,6 @@ patterns.means(
 @dataclass(frozen=True)
 class ThreadingLayerRefused(Message):
     runtime: str
-
-    @property
-    def variant(self) -> Hashable:
-        return self.runtime
 
 
 @patterns.reads(
@@ -103,6 +101,8 @@ def _listed_by_ldd(match: Match[str], state: ReaderState) -> Message:
 
 @dataclass(frozen=True)
 class OpenMpAssertion(Message):
+    has_one_cause = True
+
     source: str  # the runtime's source file
 
 

@@ -18,6 +18,8 @@ _PROJECTS = {"PyTorch": r"ATen|[Tt]orch", "PaddlePaddle": "Paddle", "MXNet": "(?
 
 @dataclass(frozen=True)
 class BackendMissing(Message):
+    has_one_cause = True
+
     backend: str
     project: str | None = None
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from mkldoctor.errors import reason_of
 
+_LARGEST_KERNEL_FILE = 1 << 16
 MAX_LINKS = 40  # the kernel's own limit
 LARGEST_TEXT = 256 << 20
 
@@ -111,6 +112,8 @@ class FileSystem:
         status = self.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
+        if status.st_size == 0:  # files in /proc and /sys state no size
+            return _read_part(self.host_path(path), offset, min(size, _LARGEST_KERNEL_FILE))
         if offset > status.st_size:
             return b""
         return _read_part(self.host_path(path), offset, min(size, status.st_size - offset))

@@ -17,8 +17,8 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from mkldoctor.elf import Binary, read_binary
+from mkldoctor.elf.dynsym import SymbolTable
 from mkldoctor.elf.image import PT_DYNAMIC
-from mkldoctor.elf.table import SymbolTable
 from mkldoctor.loader import Loader, NotFound, Unresolved
 from mkldoctor.target import Target
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, merged
-from mkldoctor.formats.verbose import VARIABLES_OF, VERBOSE_VARIABLES
+from mkldoctor.formats.verbose import VARIABLES_OF, VERBOSE_VARIABLES, LibraryKey
 from mkldoctor.report.assertion import assertion_message
 from mkldoctor.runtime.check_usage import is_met, judge_usage, why_not
 from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
@@ -110,6 +110,12 @@ def _restore_verbosity(before: Mapping[str, str]) -> None:
         else:
             os.environ.pop(name, None)
     for library in LIBRARIES:
-        values = [before[name] for name in VARIABLES_OF[library] if before.get(name, "0") not in ("", "0", "none")]
         for setter in setters(mapped_here(), library).values():
-            setter(0 if not values else 2 if "2" in values else 1)
+            setter(_verbosity(before, library))
+
+
+def _verbosity(variables: Mapping[str, str], library: LibraryKey) -> int:
+    values = {variables.get(name, "") for name in VARIABLES_OF[library]} - {"", "0", "none"}
+    if "2" in values:
+        return 2
+    return 1 if values else 0

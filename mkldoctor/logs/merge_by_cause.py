@@ -21,7 +21,7 @@ def kind_of(message: Message) -> tuple[type[Message], Hashable]:
     return type(message), message.variant
 
 
-def folded(messages: Sequence[Message]) -> list[Message]:
+def merged_by_cause(messages: Sequence[Message]) -> list[Message]:
     kinds: dict[object, list[Message]] = {}
     for message in messages:
         if not any(_follows_from(message, other) for other in messages if other is not message):

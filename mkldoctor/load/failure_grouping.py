@@ -58,9 +58,9 @@ def affected_processes(runs: list[Simulation], is_math: bool = True, optional: b
     labels: dict[str, list[str]] = {}
     users = list(filter(_is_a_user, runs)) or runs
     for run in users:
-        labels.setdefault(run.root.label.partition(".")[0] if run.root.package else run.root.label, []).append(
-            run.root.label
-        )
+        root = run.root
+        whole = f"import {root.module.partition('.')[0]}" if root.package and root.module else root.label
+        labels.setdefault(whole, []).append(root.label)
     shown = [own[0] if len(set(own)) == 1 else package for package, own in labels.items()]
     return AffectedProcesses(
         tuple(shown), is_math, any(run.root.named for run in runs), optional, _command(users[0].root)
@@ -72,8 +72,7 @@ def _is_a_user(run: Simulation) -> bool:
 
 
 def _command(root: Root) -> tuple[str, ...]:
-    is_import = root.program and root.label.startswith("import ")
-    return (root.program or "", "-c", root.label) if is_import else (root.label,)
+    return (root.program, "-c", f"import {root.module}") if root.program and root.module else (root.label,)
 
 
 def expected_provider(case: Occurrence) -> Loaded | None:
