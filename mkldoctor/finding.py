@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 Confidence = Literal["certain", "likely", "possible"]
+# Real code ran and computed right; the real linker took it; the real resolver and then the model; the model alone.
+Proof = Literal["run", "link", "solve", "model"]
 EvidenceKind = Literal["note", "wrong", "right", "check", "quote"]
 
 _LEAD_INS = {"note": "", "wrong": "✗ ", "right": "✓ ", "check": "check: ", "quote": "the message: "}
@@ -39,7 +41,9 @@ class Evidence(str):
     kind: EvidenceKind
     text: str  # without the mark or the words that stand for its kind
 
-    def __new__(cls, text: str, kind: EvidenceKind = "note") -> Evidence:
+    def __new__(cls, text: str, kind: # Real code ran and computed right; the real linker took it; the real resolver and then the model; the model alone.
+Proof = Literal["run", "link", "solve", "model"]
+EvidenceKind = "note") -> Evidence:
         evidence = super().__new__(cls, _LEAD_INS[kind] + text)
         evidence.kind, evidence.text = kind, text
         return evidence
@@ -77,6 +81,7 @@ class Fix(NamedTuple):
     actions: tuple[Action, ...] = ()
     verified: bool = False
     last_resort: bool = False  # shown, but never first
+    tried: Proof | None = None  # how it was shown to cure
 
     @property
     def commands(self) -> list[str]:
@@ -85,6 +90,9 @@ class Fix(NamedTuple):
     @property
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for action in self.actions for note in action.notes()))
+
+    def proven_by(self, proof: Proof | None) -> Fix:
+        return self._replace(verified=proof is not None, tried=proof)
 
     def extended(self, words: str, *actions: Action) -> Fix:
         """The same fix with more words at the end of its summary, and more steps."""

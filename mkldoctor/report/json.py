@@ -34,12 +34,13 @@ def _finding(finding: Finding) -> Json:
         "summary": finding.summary,
         "evidence": finding.evidence,
         "locations": [{"path": location.path, "line": location.line} for location in finding.locations],
-        "fixes": [
-            {"summary": fix.summary, "commands": fix.commands, "verified": fix.verified, "notes": fix.notes}
-            for fix in finding.fixes
-        ],
+        "fixes": [_fix(fix) for fix in finding.fixes],
         "cautions": finding.cautions,
     }
+
+
+def _fix(fix: Fix) -> Json:
+    return {"summary": fix.summary, "commands": fix.commands, "verified": fix.verified, "tried": fix.tried, "notes": fix.notes}
 
 
 def _without_surrogates(value: object) -> object:

@@ -41,11 +41,11 @@ def _completed(fix: Fix, target: Target, recheck: Recheck, met: tuple[Finding, .
     target = applied(exports, target) or target
     after = [finding for finding in recheck(target, line.argv) if finding.severity in ("error", met[-1].severity)]
     if not after:
-        return fix._replace(verified=True)
+        return fix.proven_by("link")
     if any((new.key, new.names) == (old.key, old.names) for new in after for old in met):
         return None
     further = _tried(after[0], target, recheck, met) if len(met) < _MAX_STEPS else ()
     if not (further and further[0].actions):
         return fix.extended(f" (another failure follows: {after[0].rule})")
-    without_its_line = fix._replace(actions=tuple(exports), verified=further[0].verified)
+    without_its_line = fix._replace(actions=tuple(exports)).proven_by(further[0].tried)
     return without_its_line.then(further[0], ", and ")

@@ -56,7 +56,7 @@ def _cures(
         elif new_subjects:  # it removes this cause, and meets another that was hidden or is its own doing
             incomplete.append(fix.extended(" (another failure follows: run the check again)"))
         else:
-            kept.append(fix._replace(verified=True))
+            kept.append(fix.proven_by("model"))
     if not any(fix.actions and not fix.last_resort for fix in kept):
         kept += incomplete[:1]
     return sorted(kept, key=lambda fix: (fix.last_resort, not fix.actions))[:MAX_FIXES]
