@@ -41,9 +41,7 @@ class Evidence(str):
     kind: EvidenceKind
     text: str  # without the mark or the words that stand for its kind
 
-    def __new__(cls, text: str, kind: # Real code ran and computed right; the real linker took it; the real resolver and then the model; the model alone.
-Proof = Literal["run", "link", "solve", "model"]
-EvidenceKind = "note") -> Evidence:
+    def __new__(cls, text: str, kind: EvidenceKind = "note") -> Evidence:
         evidence = super().__new__(cls, _LEAD_INS[kind] + text)
         evidence.kind, evidence.text = kind, text
         return evidence

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from mkldoctor.finding import Finding, Report
+from mkldoctor.finding import Finding, Fix, Report
 from mkldoctor.report import Style
 from mkldoctor.report.json_sections import Json, json_sections
 from mkldoctor.text import printable
@@ -40,7 +40,13 @@ def _finding(finding: Finding) -> Json:
 
 
 def _fix(fix: Fix) -> Json:
-    return {"summary": fix.summary, "commands": fix.commands, "verified": fix.verified, "tried": fix.tried, "notes": fix.notes}
+    return {
+        "summary": fix.summary,
+        "commands": fix.commands,
+        "verified": fix.verified,
+        "tried": fix.tried,
+        "notes": fix.notes,
+    }
 
 
 def _without_surrogates(value: object) -> object:

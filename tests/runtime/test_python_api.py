@@ -140,4 +140,7 @@ def test_the_fixture_beside_pytests_capture(sandbox, capture):
 
 def test_the_plugin_imports_next_to_nothing(sandbox):
     code = "import sys, mkldoctor.pytest_plugin; print([name for name in sorted(sys.modules) if name[:4] == 'mkld'])"
-    assert sandbox.run(sys.executable, "-c", code).stdout == "['mkldoctor', 'mkldoctor.pytest_plugin', 'mkldoctor.version']\n"
+    assert (
+        sandbox.run(sys.executable, "-c", code).stdout
+        == "['mkldoctor', 'mkldoctor.pytest_plugin', 'mkldoctor.version']\n"
+    )
