@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import posixpath
+import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mkldoctor.elf import Binary
-from mkldoctor.errors import InputError
+from mkldoctor.errors import InputError, reason_of
 from mkldoctor.fs import FileSystem, Overlay
+from mkldoctor.fs.deleted_folder import DeletedWorkingFolder
+from mkldoctor.fs.unreadable import is_unreadable
 from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.cpu import Cpu, host_cpu
 from mkldoctor.target.environment import Environment, find_environment, is_environment
@@ -38,11 +41,9 @@ class Target:
     ) -> Target:
         """This machine with this shell's variables, or the image at `root` with none but `variables`."""
         if root is None:
-            fs, inherited, cwd = FileSystem(), dict(os.environ), _working_folder()
-        elif os.path.isdir(root):
-            fs, inherited, cwd = FileSystem(os.path.realpath(root)), {"PATH": _IMAGE_PATH}, "/"
+            (fs, cwd), inherited = _host(), dict(os.environ)
         else:
-            raise InputError(root, "not a folder" if os.path.exists(root) else "no such folder")
+            fs, cwd, inherited = _image(root), "/", {"PATH": _IMAGE_PATH}
         return cls(fs, Binaries(fs), inherited | dict(variables or {}), cwd, host_cpu(), python)
 
     @property
@@ -57,6 +58,8 @@ class Target:
         python = self.python and self.absolute(self.python)
         if self.python and python and "/" not in self.python and not self.fs.exists(python):
             python = self.which(self.python) or python
+        if chosen := python or self.variables.get("VIRTUAL_ENV") or self.variables.get("CONDA_PREFIX"):
+            self._require_readable(self.absolute(chosen))
         default = self.which("python") or self.which("python3")
         return find_environment(self.fs, self.variables, python, default, self.cwd)
 
@@ -117,9 +120,34 @@ class Target:
         home = replace(self, python=folder).despite_a_broken_environment() if folder.strip("/") else None
         return home if home and home.environment else self.despite_a_broken_environment()
 
+    def _require_readable(self, path: str) -> None:
+        """An environment that is closed to this user would otherwise be called missing or broken."""
+        for part in (path, f"{path}/pyvenv.cfg", f"{path}/bin/python"):
+            try:
+                self.fs.stat(part)
+            except OSError as error:
+                if is_unreadable(error):
+                    raise InputError(path, f"cannot be read: {reason_of(error)}") from None
 
-def _working_folder() -> str:
+
+def _host() -> tuple[FileSystem, str]:
+    """This machine's files, and the working folder."""
     try:
-        return os.getcwd()
-    except OSError:  # it was deleted
-        return "/"
+        return FileSystem(), os.getcwd()
+    except OSError:
+        fs = DeletedWorkingFolder()
+        return fs, fs.cwd
+
+
+def _image(root: str) -> FileSystem:
+    """Raises InputError unless the folder can be both entered and listed."""
+    fs, cwd = _host()
+    path = posixpath.join(cwd, root)
+    try:
+        if not stat.S_ISDIR(fs.stat(path).st_mode):
+            raise InputError(root, "not a folder")
+        os.listdir(f"{fs.realpath(path)}/.")
+    except OSError as error:
+        reason = f"cannot be read: {reason_of(error)}" if is_unreadable(error) else "no such folder"
+        raise InputError(root, reason) from None
+    return FileSystem(fs.realpath(path))
