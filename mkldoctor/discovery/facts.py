@@ -79,6 +79,7 @@ class Setup(NamedTuple):
     pip: Installer | None = PLAIN_PIP
     conda: Installer | None = None
     system: Installer | None = None
+    distribution: str | None = None  # os-release's ID and VERSION_ID, such as "debian 12"
     activate_script: str | None = None
     has_patchelf: bool = False
     installed: Mapping[str, Owner] = {}  # the environment's math packages, by name

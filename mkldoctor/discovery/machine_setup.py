@@ -24,6 +24,7 @@ def read_setup(target: Target) -> Setup:
         pip=python_installer(target),
         conda=conda_installer(target),
         system=system_installer(target),
+        distribution=_distribution(target),
         activate_script=_activate_script(target),
         has_patchelf=bool(target.which("patchelf")),
         installed={p.name: owner_of(target, p) for p in reversed(installed) if MATH_PACKAGE.fullmatch(p.name)},
@@ -71,6 +72,12 @@ def system_installer(target: Target) -> Installer | None:
     if not (kind := target.package_manager):
         return None
     return Installer.of_system(kind, as_root=target.is_image or os.geteuid() == 0)
+
+
+def _distribution(target: Target) -> str | None:
+    text = target.fs.text("/etc/os-release") or target.fs.text("/usr/lib/os-release")
+    fields = dict(re.findall(r"""^(ID|VERSION_ID)=["']?([\w.-]+)""", text, re.M))
+    return f"{fields['ID']} {fields.get('VERSION_ID', '')}".strip() if "ID" in fields else None
 
 
 def _wheel_installer(target: Target, package: Package) -> Installer | None:
