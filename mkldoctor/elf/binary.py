@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mkldoctor.elf.dynamic import Dynamic, Tag
 from mkldoctor.elf.dynsym import SymbolTable
 from mkldoctor.elf.image import PF_X, PT_GNU_STACK, PT_INTERP, ElfError, Image
+from mkldoctor.elf.notes import x86_isa_level
 from mkldoctor.elf.symbols import Symbols
 
 ET_EXEC, ET_DYN = 2, 3
@@ -44,6 +45,8 @@ class Binary:
     binds_now: bool = False
     skips_default_folders: bool = False
     needs_executable_stack: bool = False
+    isa_level: int = 0  # 3 if it is marked as needing x86-64-v3
+    os_abi: int = 0
     image: Image | None = None  # None for a library that is known only from the atlas
 
 
@@ -69,5 +72,7 @@ def read_binary(read: Callable[[int, int], bytes], size: int) -> Binary:
         binds_now=bool(flags & DF_1_NOW or dynamic.get(Tag.FLAGS, 0) & DF_BIND_NOW or Tag.BIND_NOW in dynamic),
         skips_default_folders=bool(flags & DF_1_NODEFLIB),
         needs_executable_stack=bool(stack.flags & PF_X) if stack else machine in ("x86-64", "i386"),
+        isa_level=x86_isa_level(image),
+        os_abi=image.os_abi,
         image=image,
     )

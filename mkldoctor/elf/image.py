@@ -47,6 +47,7 @@ class Image:
             raise ElfError("its ELF header is damaged")
         self.bits = 32 * head[4]
         self.order = "<" if head[5] == 1 else ">"
+        self.os_abi = head[7]
         self.word = "Q" if self.bits == 64 else "I"
         header = struct.unpack_from(f"{self.order}HHI3{self.word}I6H", head, 16)
         self.type: int = header[0]
