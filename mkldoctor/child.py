@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import pkgutil
 import signal
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import IO, NamedTuple
 
+from mkldoctor.cleanup import owned, temporary_file
 from mkldoctor.errors import InputError, reason_of
 
 KEPT_OUTPUT = 1 << 20  # the end of it, where the error is
@@ -34,23 +36,56 @@ def run_child(
     command: Sequence[str], variables: Mapping[str, str], seconds: float, *, keep: Sequence[int] = ()
 ) -> ChildResult:
     """Standard output and error go to a file, since a grandchild could hold a pipe open for ever."""
-    with tempfile.TemporaryFile() as output:
+    with temporary_file() as output:
+        with started(command, variables, output, keep=keep) as child:
+            try:
+                status: int | None = child.wait(seconds)
+            except subprocess.TimeoutExpired:
+                status = None
+        return ChildResult(status, _tail(output))
+
+
+def started(
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    output: IO[bytes],
+    *,
+    stdin: int = subprocess.DEVNULL,
+    keep: Sequence[int] = (),
+) -> AbstractContextManager[subprocess.Popen[bytes]]:
+    """A child in a session of its own, which is killed with its descendants at the end of the block."""
+
+    def start() -> subprocess.Popen[bytes]:
         try:
-            child = subprocess.Popen(
-                command, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-                pass_fds=keep, start_new_session=True,
-            )  # fmt: skip
+            return subprocess.Popen(
+                command, env=variables, stdin=stdin, stdout=output, stderr=output, pass_fds=keep, start_new_session=True
+            )
         except OSError as error:
             raise InputError(command[0], f"cannot be started: {reason_of(error)}") from None
-        try:
-            status: int | None = child.wait(seconds)
-        except subprocess.TimeoutExpired:
-            status = None
-        finally:
+
+    return owned(start, _kill)
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    living = _with_descendants(child.pid) if child.returncode is None else []
+    with suppress(OSError):
+        os.killpg(child.pid, signal.SIGKILL)
+    for pid in living:  # some may have left the group
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+    child.communicate()
+    for pid in living:  # Intel's and LLVM's OpenMP remove this only when they end in order
+        with suppress(OSError):
+            os.unlink(f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}")
+
+
+def _with_descendants(pid: int) -> list[int]:
+    pids = [pid]
+    for parent in pids:
+        for listing in glob.glob(f"/proc/{parent}/task/*/children"):
             with suppress(OSError):
-                os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
-        return ChildResult(status, _tail(output))
+                pids += map(int, Path(listing).read_bytes().split())
+    return pids
 
 
 def probe_source(name: str) -> str:

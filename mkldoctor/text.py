@@ -22,6 +22,17 @@ def quote(word: str) -> str:
     return "$'" + "".join(plain) + "'"
 
 
+def expansion(variable: str, after: str) -> str:
+    """Shell text for a variable's value, to follow the start of a line, which may have a quote open."""
+    open_quote = ""
+    for character in after:
+        if character == open_quote:
+            open_quote = ""
+        elif character in "'\"" and not open_quote:
+            open_quote = character
+    return {"": '"${%s}"', '"': "${%s}", "'": """'"${%s}"'"""}[open_quote] % variable
+
+
 def command_line(argv: Iterable[str]) -> str:
     return " ".join(map(quote, argv))
 

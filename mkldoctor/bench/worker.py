@@ -7,14 +7,14 @@ import os
 import select
 import signal
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from mkldoctor.bench.backends import Backend
-from mkldoctor.child import KEPT_OUTPUT, ChildResult, probe_source
-from mkldoctor.errors import InputError, reason_of
+from mkldoctor.child import KEPT_OUTPUT, ChildResult, probe_source, started
+from mkldoctor.cleanup import temporary_file
+from mkldoctor.formats.credentials import last_lines
 
 _LONGEST_WAIT = 1e6  # seconds; `select` refuses infinity
 
@@ -23,7 +23,7 @@ class WorkerError(Exception):
     def __init__(self, outcome: str, output: str = "", *, timed_out: bool = False, unsupported: bool = False) -> None:
         super().__init__(outcome)
         self.outcome = outcome  # completes a sentence about the contestant
-        self.last_lines = tuple(line.strip()[:400] for line in output.splitlines() if line.strip())[-3:]
+        self.last_lines = last_lines(output)
         self.timed_out = timed_out
         self.unsupported = unsupported
 
@@ -44,20 +44,15 @@ class Worker(ExitStack):
 
     def start(self) -> dict[str, Any]:
         """Load the contestant, and return its version and its number of threads."""
-        self._output = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._output = self.enter_context(temporary_file())
         reading, writing = os.pipe()
         self._answers = self.enter_context(open(reading, "rb"))  # noqa: SIM115
         command = [*self._backend.python, "-c", probe_source("bench"), str(writing)]
         try:
-            self._child = subprocess.Popen(
-                command, env=self._variables, stdin=subprocess.PIPE, stdout=self._output, stderr=self._output,
-                pass_fds=[writing], start_new_session=True,
-            )  # fmt: skip
-        except OSError as error:
-            raise InputError(command[0], f"cannot be started: {reason_of(error)}") from None
+            child = started(command, self._variables, self._output, stdin=subprocess.PIPE, keep=[writing])
+            self._child = self.enter_context(child)
         finally:
             os.close(writing)
-        self.callback(self._kill)
         sources = [probe_source(f"bench_{part}") for part in ("operands", "process", self._backend.kind)]
         return dict(self.ask("start", sources, *self._backend.arguments))
 
@@ -101,7 +96,3 @@ class Worker(ExitStack):
     def _signal(self, number: int) -> None:
         with suppress(OSError):
             os.killpg(self._child.pid, number)
-
-    def _kill(self) -> None:
-        self._signal(signal.SIGKILL)
-        self._child.communicate()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from mkldoctor.build.symbol_needs import dropped_by, left_open, needs_by_family
 from mkldoctor.build.tool_errors import problems_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.child import ChildResult, run_child
+from mkldoctor.cleanup import temporary_folder
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import CommandLine, driver_of
@@ -47,9 +47,9 @@ def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttem
     link = toolchain.link(line if line.links else line._replace(operands=()))
     build = Build(sdks.describer.setup, tuple(shell_settings(target.variables)), line.argv)
     link_facts = LinkFacts(toolchain, sdks, build, link, [Compilation(line, line.sources)])
-    with tempfile.TemporaryDirectory(prefix="mkldoctor-") as scratch:
+    with temporary_folder() as scratch:
         output = f"{scratch}/output"
-        result = run_child(_writing_to(scratch, line), {**target.variables, "LC_ALL": "C"}, seconds)
+        result = run_child(_writing_to(scratch, line), {**target.variables, "LC_ALL": "C", "TMPDIR": scratch}, seconds)
         if result.status is None:
             raise InputError(command[0], f"did not finish in {seconds:g} seconds")
         if result.status == 0:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mkldoctor.build.facts import BuildFact
 from mkldoctor.build.link_facts import Compilation, LinkFacts
-from mkldoctor.build.model import Build
+from mkldoctor.build.model import Build, LoggedCommand
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import SWITCH, shell_settings
 from mkldoctor.build.tool_errors import problems_in
@@ -20,6 +20,7 @@ from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.target import Target
 
 _PROGRESS = re.compile(r"^(\[[\d/ %]+\]|libtool: \w+:|\+|\$) *")
+_RESPONSE_FILE = re.compile("(^|,)@")  # reading it would let a log name a local file, and have it printed
 _ELSEWHERE = "/nonexistent"  # for the relative paths of a log that was not made here
 
 
@@ -35,7 +36,7 @@ def facts_in_log(target: Target, logged: Iterable[str], errors: Sequence[Message
     if errors:
         culprit = line if line.sources else _compiled_by(lines, errors) or line
         settings = tuple(shell_settings(target.variables)) if is_local else ()
-        build = Build(sdks.describer.setup if is_local else errors[0].setup, settings, line.argv)
+        build = Build(sdks.describer.setup if is_local else errors[0].setup, settings, LoggedCommand(line.argv))
         link = toolchain.link(line if line.links else line._replace(operands=()))
         link_facts = LinkFacts(toolchain, sdks, build, link, [Compilation(culprit, [])], is_local)
         yield from link_facts.facts(problems_in(errors, link, culprit))
@@ -47,7 +48,7 @@ def _commands(toolchain: Toolchain, text: str) -> Iterator[CommandLine]:
         argv = lenient_words(part)
         if argv[:1] == ["cd"] and len(argv) == 2:
             cwd = toolchain.target.absolute(argv[1])
-        elif driver_of(argv):
+        elif driver_of(argv) and not any(map(_RESPONSE_FILE.search, argv)):
             line = toolchain.parse(argv, cwd)
             yield line if _is_here(toolchain, line) else toolchain.parse(argv, _ELSEWHERE)
 

@@ -144,6 +144,10 @@ class Link(NamedTuple):
         return runtime.stem if runtime and self.stems.isdisjoint([runtime.stem, *runtime.stand_ins]) else None
 
 
+class LoggedCommand(tuple[str, ...]):
+    """A command that was read in a log. It may be a stranger's, so no fix repeats it."""
+
+
 class Build(NamedTuple):
     """What a fix can change: the command itself, or the settings that the command is made from."""
 

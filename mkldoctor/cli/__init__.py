@@ -2,16 +2,42 @@
 
 from __future__ import annotations
 
+import errno
+import signal
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
+from mkldoctor.cleanup import KILLED_BY, signals_handled
+from mkldoctor.cli.streams import give_up_on_output, prepare_streams
+from mkldoctor.formats.credentials import redacted
 from mkldoctor.version import __version__
 
 COMMANDS = ("check", "explain", "preinstall", "link", "run", "bench")
+_CANNOT_WRITE = (errno.ENOSPC, errno.EFBIG, errno.EIO, errno.EBADF)
 
 
 class _LazyGroup(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        prepare_streams()
+        with signals_handled():
+            try:
+                return super().main(*arguments, **options)
+            except OSError as error:  # click could not print its help or the version
+                if error.errno not in _CANNOT_WRITE:
+                    raise
+                give_up_on_output(error)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(KILLED_BY + signal.SIGINT)
+        except click.UsageError as error:  # it may repeat an argument
+            raise click.UsageError(redacted(error.format_message()), error.ctx) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -13,11 +13,13 @@ import click
 
 from mkldoctor.cli.configuration import read_policy
 from mkldoctor.cli.options import rules_starting
-from mkldoctor.errors import InputError, reason_of
+from mkldoctor.cli.streams import print_report
+from mkldoctor.errors import InputError
 from mkldoctor.finding import Report, unanswered
 from mkldoctor.report import FORMATS, Style, render
+from mkldoctor.report.redaction import without_secrets
 
-HEALTHY, ERROR, UNKNOWN, INTERRUPTED = 0, 1, 3, 130
+HEALTHY, ERROR, UNKNOWN = 0, 1, 3
 
 
 def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
@@ -35,11 +37,10 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
             report = answer(**arguments)
         except InputError as error:
             report = unanswered(error)
-        except KeyboardInterrupt:
-            sys.exit(INTERRUPTED)
         if "answered" not in report.details:  # whoever asks about an error wants its cause, ignored or not
             report = report.without(policy.ignore)
-        _print(render(report, format_, _style(verbose=arguments.get("verbose", False))))
+        report = without_secrets(report, arguments.get("env") or arguments.get("compare"))
+        print_report(render(report, format_, _style(verbose=arguments.get("verbose", False))))
         gc.freeze()  # or Python collects all the tables that were read, just to exit
         sys.exit(exit_status(report, policy.strict))
 
@@ -59,14 +60,3 @@ def _style(verbose: bool) -> Style:
     # Python writes UTF-8 even in the C locale, whose terminal may not read it.
     is_c_locale = sys.flags.utf8_mode and (os.environ.get("LC_ALL") or os.environ.get("LANG")) in ("C", "POSIX")
     return Style(colour, "utf" in (sys.stdout.encoding or "").lower() and not is_c_locale, verbose)
-
-
-def _print(text: str) -> None:
-    try:
-        sys.stdout.buffer.write(os.fsencode(text + "\n") if text.isascii() else (text + "\n").encode())
-        sys.stdout.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit, and complains
-        if not isinstance(error, BrokenPipeError):  # then the reader has simply seen enough
-            click.echo(f"mkldoctor: cannot write the report: {reason_of(error)}", err=True)
-            sys.exit(UNKNOWN)

@@ -7,12 +7,11 @@ from functools import partial
 
 import click
 
+from mkldoctor.cleanup import KILLED_BY
 from mkldoctor.cli.output import reporting
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Report
 from mkldoctor.runtime.expectation import Expectation
-
-_KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
 
 def _expectations(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[Expectation]:
@@ -44,5 +43,5 @@ def command(argv: tuple[str, ...], expect: list[Expectation]) -> Report:
     context = click.get_current_context()
     report, stopped_by = run(argv, expect, STDOUT if context.params["format_"] == "text" else STDERR)
     if stopped_by:  # the table is still worth printing, but a script must learn that it was stopped
-        context.call_on_close(partial(sys.exit, _KILLED_BY + stopped_by))
+        context.call_on_close(partial(sys.exit, KILLED_BY + stopped_by))
     return report

@@ -14,6 +14,7 @@ from mkldoctor.errors import InputError, reason_of, require_linux
 from mkldoctor.finding import Report, merged, unanswered
 from mkldoctor.load.check import check_binaries, check_environment, check_loading, check_process
 from mkldoctor.load.scan import ScanRequest
+from mkldoctor.report.redaction import without_secrets
 from mkldoctor.target import Target
 from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
@@ -43,7 +44,7 @@ def check(
             raise InputError(os.fspath(root), "an image's code cannot be run; check its files instead")
         target = Target.open(python=path_text(python), root=path_text(root), variables=env)
     except InputError as error:
-        return unanswered(error)
+        return without_secrets(unanswered(error), env)
     checks: list[Callable[[], Report]] = []
     if paths:
         if not python:
@@ -59,7 +60,7 @@ def check(
     if not checks:
         checks += [partial(check_environment, target, tree=tree), partial(_check_shell, target)]
     reports = [_answered(run_check) for run_check in checks]
-    return merged([_header(target), *reports] if pid is None else reports)
+    return without_secrets(merged([_header(target), *reports] if pid is None else reports), env)
 
 
 def _answered(run_check: Callable[[], Report]) -> Report:

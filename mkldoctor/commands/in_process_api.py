@@ -11,6 +11,7 @@ from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, merged
 from mkldoctor.formats.verbose import VARIABLES_OF, VERBOSE_VARIABLES, LibraryKey
 from mkldoctor.report.assertion import assertion_message
+from mkldoctor.report.redaction import without_secrets
 from mkldoctor.runtime.check_usage import is_met, judge_usage, why_not
 from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
@@ -85,14 +86,14 @@ class Trace:
     def report(self) -> Report:
         """What `mkldoctor run` would say."""
         observer, usage = self._observer(), self._stats.usage()
-        return merged([Report(details={"usage": usage}), judge_usage(observer, usage, [])])
+        return without_secrets(merged([Report(details={"usage": usage}), judge_usage(observer, usage, [])]))
 
     def expect(self, what: str) -> None:
         """Raise an AssertionError that gives the reason, unless `onednn`, `mkl` or such as `onednn:eltwise` ran."""
         __tracebackhide__ = True  # pytest then points at the caller
         wanted, observer, usage = Expectation.parse(what), self._observer(), self._stats.usage()
         if not is_met(wanted, observer, usage):
-            raise AssertionError(assertion_message(why_not(wanted, observer, usage, demanded=True)))
+            raise AssertionError(assertion_message(without_secrets(why_not(wanted, observer, usage, demanded=True))))
 
     def _observer(self) -> CurrentProcess:
         if self._at_the_end:

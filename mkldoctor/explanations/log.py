@@ -11,6 +11,7 @@ from mkldoctor.formats.log_skimmer import LogSkimmer
 from mkldoctor.formats.log_text import lines_of
 from mkldoctor.logs.check import MAX_ERRORS, judge_messages
 from mkldoctor.logs.reader import LogReader
+from mkldoctor.report.redaction import without_secrets
 from mkldoctor.text import counted
 
 _LINES_AT_A_GLANCE = 8
@@ -34,4 +35,4 @@ def explain_log(blocks: Iterable[str], on_line: Callable[[str], None] = lambda l
         findings += error.quoting_it() if count > _LINES_AT_A_GLANCE or len(errors) > 1 else error.causes
     left_out = len(errors) - MAX_ERRORS
     unknown = [Unknown("the text", f"{counted(left_out, 'more error')} not shown")] if left_out > 0 else []
-    return Report(tuple(distinct(findings)), tuple(unknown))
+    return without_secrets(Report(tuple(distinct(findings)), tuple(unknown)))

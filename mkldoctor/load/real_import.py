@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.child import ChildResult, probe_source, run_child
+from mkldoctor.cleanup import temporary_file
 from mkldoctor.errors import InputError
+from mkldoctor.formats.credentials import last_lines
 from mkldoctor.formats.proc import parse_maps
 from mkldoctor.load.facts import FailedImport
 from mkldoctor.load.roots import Opening, Root
@@ -34,7 +35,7 @@ def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> I
         raise InputError("--import", "there is no Python to import with; name one with --python")
     if wrong := next((module for module in modules if not _MODULE.fullmatch(module)), None):
         raise InputError(wrong, "not a module name")
-    with tempfile.TemporaryFile() as log:
+    with temporary_file() as log:
         command = [python, "-B", "-c", probe_source("imports"), str(log.fileno()), *modules]
         result = run_child(command, target.variables, seconds, keep=[log.fileno()])
         log.seek(0)
@@ -74,11 +75,10 @@ def _failure(python: str, modules: Sequence[str], events: list[list[Any]], resul
     absent = re.fullmatch(r"No module named '?([\w.]+)'?", raised[1]) if raised else None
     if absent and (f"{module}.".startswith(f"{absent[1]}.") or module.endswith(f".{absent[1]}")):
         raise InputError(module, f"no such module in {python}")
-    lines = [line.strip() for line in result.output.splitlines() if line.strip()]
     return FailedImport(
         module=module,
         outcome=f"raised {raised[0]}" if raised else result.outcome,
-        last_lines=tuple(line[:400] for line in lines[-3:]),
+        last_lines=last_lines(result.output),
         command=Diagnostic((python, "-X", "faulthandler", "-c", f"import {', '.join(modules)}")),
         timed_out=result.status is None,
     )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mkldoctor.child import ChildResult, probe_source, run_child
+from mkldoctor.cleanup import temporary_file
 from mkldoctor.runtime import smoke_reference
 from mkldoctor.runtime.kernel_stats import KernelStats
 from mkldoctor.runtime.process_tree import ProcessSnapshot, mapped_paths
@@ -38,7 +38,7 @@ class SmokeResult(NamedTuple):
 def smoke(python: str, module: str, variables: Mapping[str, str], seconds: float) -> SmokeResult:
     rounds = [smoke_reference.inputs(seed) for seed in range(ROUNDS)]
     variables = made_verbose(variables) | {"CUDA_VISIBLE_DEVICES": ""}
-    with tempfile.TemporaryFile() as log:
+    with temporary_file() as log:
         command = [python, "-B", "-c", probe_source("smoke"), str(log.fileno()), module, json.dumps(rounds)]
         result = run_child(command, variables, seconds, keep=[log.fileno()])
         log.seek(0)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
-import tempfile
 from contextlib import suppress
 
+from mkldoctor.cleanup import temporary_file
+from mkldoctor.errors import InputError
 from mkldoctor.runtime.verbose_filter import VerboseFilter
 
 STDOUT = 1
@@ -19,8 +20,12 @@ class StdoutCapture:
     def __init__(self, verbose_filter: VerboseFilter) -> None:
         _flush()
         self._filter = verbose_filter
+        try:
+            os.fstat(STDOUT)
+        except OSError:
+            raise InputError("standard output", "closed, and the verbose lines go there") from None
+        self._file = temporary_file("a+b")
         self._original = os.dup(STDOUT)
-        self._file = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._position = 0
         self.was_displaced = False  # something else has taken standard output over meanwhile
         os.dup2(self._file.fileno(), STDOUT)
@@ -43,7 +48,7 @@ class StdoutCapture:
             self._file.close()
 
     def _pass_on(self, data: bytes) -> None:
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             while data:
                 data = data[os.write(self._original, data) :]
 

@@ -60,10 +60,7 @@ def supervise(command: Sequence[str], variables: Mapping[str, str], output: int)
 
 def _destinations(output: int) -> list[int]:
     """One for both streams where they end in one place, which keeps them in order."""
-    try:
-        return [output] if os.path.sameopenfile(output, STDERR) else [output, STDERR]
-    except OSError:
-        raise InputError("standard output or error", "closed; send it to /dev/null instead") from None
+    return [output] if os.path.sameopenfile(output, STDERR) else [output, STDERR]
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import change
-from mkldoctor.text import listed
+from mkldoctor.text import listed, quote
 
 rule = Rule(__name__)
 
@@ -47,7 +47,7 @@ def pasted(fact: LinkLibrariesNotFound) -> Finding | None:
     if not name.startswith("mkl_") or "." in name:
         return None
     is_pip = fact.setup.prefix and not fact.setup.conda
-    folder = f"{fact.setup.prefix}/lib" if fact.setup.prefix else "$VIRTUAL_ENV/lib"
+    folder = quote(f"{fact.setup.prefix}/lib") if fact.setup.prefix else "$VIRTUAL_ENV/lib"
     return rule.finding(
         fact,
         f"pip's MKL has only lib{name}.so.2 (or .1, .3), and -l{name} looks for lib{name}.so",

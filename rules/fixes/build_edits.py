@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.builds import EditMakefile, Reconfigure, Relink
-from mkldoctor.build.model import Build, BuildSetting, LinkInput
+from mkldoctor.build.model import Build, BuildSetting, LinkInput, LoggedCommand
 from mkldoctor.finding import Fix, fix
-from mkldoctor.formats.flags import driver_of, is_bare_linker
-from mkldoctor.text import command_line
+from mkldoctor.formats.credentials import secret_spans
+from mkldoctor.formats.flags import driver_of, is_bare_linker, lenient_words
+from mkldoctor.rules.fixes.flag_changes import describe_change
+from mkldoctor.text import command_line, quote
 
 _HOLDS_MANY_WORDS = re.compile(r"(?i)FLAGS|LIBS|LIBRARIES|ARGS")
 _EMPTY_PAIRS = {("-Wl,--start-group", "-Wl,--end-group"), ("-Wl,-Bstatic", "-Wl,-Bdynamic")}
+_CODE = re.compile(r"""[$#;`'"\\]|[^ -~\xa0-\ud7ff]""")  # to make or CMake, in some generator
 _PROGRAMS = {"cmake": ("cmake",), "meson": ("meson", "configure")}
 
 
@@ -57,15 +60,48 @@ def put_last(inputs: Iterable[LinkInput], before: Iterable[str] = (), after: Ite
 
 
 def change(build: Build, summary: str, edit: BuildEdit | None) -> Fix | None:
-    """None if the edit needs a word changed that no setting holds, such as one in a CMakeLists.txt."""
-    if edit is None:
+    """None if the edit needs a word changed that no setting holds, such as one in a CMakeLists.txt.
+
+    A command or setting that cannot be printed or written safely is not: the summary says what to change in it.
+    """
+    if edit is None or (values := _new_values(build, edit)) is None:
         return None
-    values = _new_values(build, edit)
-    if values is None:
-        return None
-    relink = [Relink(_corrected(build.command, edit))] if build.command else []
-    actions = (*edit.before, *_assignments(build, values), *relink)
+    by_hand = {setting: value for setting, value in values.items() if not _is_writable(setting, value or "", edit)}
+    advice = [f"in {setting}, {_setting_change(setting, value)}" for setting, value in by_hand.items()]
+    actions = [*edit.before, *_assignments(build, {key: values[key] for key in values if key not in by_hand})]
+    if build.command:
+        corrected = _corrected(build.command, edit)
+        if not (isinstance(build.command, LoggedCommand) or secret_spans(command_line(corrected))):
+            actions.append(Relink(corrected))
+        elif corrected != build.command:
+            advice.append(f"on the compiler's line, {describe_change(build.command, corrected)}")
+    if advice:
+        return fix(f"{summary}: {'; '.join(advice)}", *actions)
     return fix(summary, *actions) if actions else None
+
+
+def _is_writable(setting: BuildSetting, value: str, edit: BuildEdit) -> bool:
+    """Whether the new value holds no secret, and each name in it stays text for make, CMake and their shell."""
+    if secret_spans(f"{setting.name}={value}"):
+        return False
+    holds_flags = bool(_HOLDS_MANY_WORDS.search(setting.name))
+    if setting.tool == "shell" and not holds_flags:
+        return True
+    flags = [*edit.compile_flags, *edit.link_flags, *(word for words in edit.swaps.values() for word in words)]
+    folders = [folder for folder in edit.moves.values() if folder in value]
+    if setting in edit.values and not holds_flags:
+        folders.append(value)
+    # Flags are quoted as they are added. A folder takes another's place as it is, so there even a space is too much.
+    is_split = holds_flags or setting.tool == "make"
+    if is_split and any(folder and quote(folder) != folder for folder in folders):
+        return False
+    return not any(_CODE.search(name) for name in (*folders, *(flag for flag in flags if quote(flag) in value)))
+
+
+def _setting_change(setting: BuildSetting, value: str | None) -> str:
+    if value and not _HOLDS_MANY_WORDS.search(setting.name):
+        return f"put {quote(value)}"
+    return describe_change(lenient_words(setting.value), lenient_words(value or ""))
 
 
 def _corrected(command: tuple[str, ...], edit: BuildEdit) -> tuple[str, ...]:

@@ -25,28 +25,29 @@ def test_a_log_joins_the_compile_line_and_the_link_line(sandbox, mkl, generator)
 
 
 @pytest.mark.parametrize(
-    ("rule", "libraries"),
+    ("rule", "libraries", "change"),
     [
-        ("threading-layer-unpaired", "-lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core"),
-        ("mkl-layer-not-linked", "-lmkl_intel_lp64 -lmkl_core"),
-        ("archives-not-grouped", "-l:libmkl_intel_lp64.a -l:libmkl_sequential.a -l:libmkl_core.a"),
-        ("link-name-missing", "-lmkl_rt"),
+        ("threading-layer-unpaired", "-lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core", "libiomp5.so at the end"),
+        ("mkl-layer-not-linked", "-lmkl_intel_lp64 -lmkl_core", "add -lmkl_sequential before -lmkl_core"),
+        ("archives-not-grouped", "-l:libmkl_intel_lp64.a -l:libmkl_sequential.a -l:libmkl_core.a", "-Wl,--start-group"),
+        ("link-name-missing", "-lmkl_rt", "replace -lmkl_rt with -l:libmkl_rt.so.2"),
     ],
 )
-def test_a_make_log_ends_in_a_line_that_works(sandbox, mkl, rule, libraries):
+def test_a_make_log_ends_in_the_change_to_its_line(sandbox, mkl, rule, libraries, change):
     (mkl / "lib/libmkl_rt.so").unlink()
     sandbox.write("main.c", "int cblas_dgemm(void); int main(void) { return cblas_dgemm(); }")
     sandbox.write("Makefile", f"app: main.o\n\tgcc main.o -o app -L{mkl}/lib -Wl,-rpath,{mkl}/lib {libraries}\n")
     finding = causes(sandbox, sandbox.shell("make 2>&1").stdout)[0]
     assert finding["rule"] == rule
-    sandbox.assert_cures(finding, "./app")
+    assert change in finding["fixes"][0]["summary"]
+    assert "gcc" not in text_of(finding["fixes"])
 
 
 def test_a_missing_header_is_sought_where_the_log_was_made(sandbox, mkl):
     sandbox.write("main.c", "#include <mkl.h>\n")
     finding = causes(sandbox, sandbox.shell("make main.o CFLAGS=-I/nowhere/mkl/include 2>&1").stdout)[0]
     assert finding["rule"] == "wrong-mkl-folder"
-    sandbox.assert_cures(finding, "test -f main.o")
+    assert f"replace -I/nowhere/mkl/include with -I{mkl}/include" in finding["fixes"][0]["summary"]
 
 
 def test_a_log_from_another_machine(sandbox):
@@ -56,7 +57,7 @@ def test_a_log_from_another_machine(sandbox):
   ops.c:(.text+0x5): undefined reference to `cblas_dgemm'
 """
     (finding,) = causes(sandbox, log)
-    assert finding["fixes"][0]["commands"][0].endswith("-o build/tool -lmkl_rt")
+    assert finding["fixes"][0]["summary"].endswith("remove -lmkl_rt, and add -lmkl_rt at the end")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,102 @@
+"""Take the secrets out of a report. Every command and every call of the Python API ends here."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar, cast
+
+from mkldoctor.actions.base import Action, FileChange
+from mkldoctor.finding import Evidence, Finding, Fix, Report
+from mkldoctor.formats.credentials import MASK, known_secrets, redacted, secret_spans
+from mkldoctor.sections import Contestant, Details
+from mkldoctor.text import expansion
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _ByVariable(FileChange):
+    """Another action's lines, with a variable in place of each secret."""
+
+    lines: tuple[str, ...]
+    remarks: tuple[str, ...]
+
+    def commands(self) -> list[str]:
+        return list(self.lines)
+
+    def notes(self) -> list[str]:
+        return list(self.remarks)
+
+
+def without_secrets(report: Report, assumed: Mapping[str, str] | None = None) -> Report:
+    """`assumed` are variables that the user gave beside the shell's own."""
+    in_shell = known_secrets(os.environ)
+    redactor = _Redactor(in_shell, [*in_shell, *known_secrets(assumed or {})])
+    details = Details(**report.details)
+    if "contestants" in details:
+        details["contestants"] = list(map(redactor.contestant, details["contestants"]))
+    for key in ("environment", "install", "libraries", "tree", "record"):
+        if key in details:
+            details[key] = redactor.everywhere(details[key])
+    return Report(tuple(map(redactor.finding, report.findings)), redactor.everywhere(report.unknown), details)
+
+
+class _Redactor:
+    def __init__(self, in_shell: Mapping[str, str], known: Sequence[str]) -> None:
+        self._in_shell = in_shell
+        self._known = known
+
+    def everywhere(self, value: T) -> T:
+        """In a string, and in all that a list or tuple holds."""
+        result: object = value
+        if isinstance(value, Evidence):
+            result = Evidence(redacted(value.text, self._known), value.kind)
+        elif isinstance(value, str):
+            result = redacted(value, self._known)
+        elif isinstance(value, list | tuple):
+            rebuild = getattr(value, "_make", type(value))
+            result = rebuild(map(self.everywhere, value))
+        return cast(T, result)
+
+    def contestant(self, contestant: Contestant) -> Contestant:
+        assignments = (
+            self.everywhere(f"{name}={value}").partition("=") for name, value in contestant.variables.items()
+        )
+        return self.everywhere(contestant)._replace(variables={name: value for name, _, value in assignments})
+
+    def finding(self, finding: Finding) -> Finding:
+        return replace(
+            finding,
+            summary=self.everywhere(finding.summary),
+            evidence=self.everywhere(finding.evidence),
+            fixes=tuple(map(self._fix, finding.fixes)),
+            subject=self.everywhere(finding.subject),
+            group=self.everywhere(finding.group),
+            locations=self.everywhere(finding.locations),
+        )
+
+    def _fix(self, fix: Fix) -> Fix:
+        fix = fix._replace(summary=self.everywhere(fix.summary))
+        actions = [self._by_variable(action) for action in fix.actions]
+        if all(actions):
+            return fix._replace(actions=tuple(filter(None, actions)))
+        lines = "; ".join(self.everywhere(fix.commands))
+        return fix._replace(actions=()).proven_by(None).extended(f", with your own value for {MASK}: {lines}")
+
+    def _by_variable(self, action: Action) -> Action | None:
+        """None if it holds a secret that none of the shell's variables has."""
+        if not any(secret_spans(text, self._known) for text in (*action.commands(), *action.notes())):
+            return action
+        lines = [self._line_by_variable(line) for line in action.commands()]
+        if not (isinstance(action, FileChange) and all(lines)):
+            return None
+        return _ByVariable(tuple(filter(None, lines)), tuple(self.everywhere(action.notes())))
+
+    def _line_by_variable(self, line: str) -> str | None:
+        for value, name in self._in_shell.items():
+            for found in reversed(list(re.finditer(re.escape(value), line))):
+                line = line[: found.start()] + expansion(name, after=line[: found.start()]) + line[found.end() :]
+        return None if secret_spans(line, self._known) else line
