@@ -9,6 +9,7 @@ from mkldoctor.atlas.products import is_math_library
 from mkldoctor.elf.image import MAGIC
 from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
+from mkldoctor.fs.unreadable import is_unreadable
 from mkldoctor.target import Target
 from mkldoctor.target.packages import is_library_name
 
@@ -25,9 +26,15 @@ def environment_files(target: Target) -> FileListing:
     listing = FileListing([], [])
     if not (environment := target.environment):
         return listing
+    # Behind one of these, site-packages would not even have been found.
+    for folder in (f"{environment.prefix}/lib", f"{environment.prefix}/lib/python{environment.version}"):
+        if not _can_list(target, folder, listing, named=True):
+            break
     for site in environment.site_folders:
-        _walk(target, site, listing, programs=False)
+        if _can_list(target, site, listing, named=site.startswith(f"{environment.prefix}/")):
+            _walk(target, site, listing, programs=False)
     for source in environment.source_folders:  # a checkout: only its packages are importable
+        _can_list(target, source, listing, named=False)
         for package in target.fs.glob(source, "*/__init__.py"):
             _walk(target, package.rpartition("/")[0], listing, programs=False)
         listing.files.extend(target.fs.glob(source, "*.so"))
@@ -40,8 +47,22 @@ def environment_files(target: Target) -> FileListing:
 
 def folder_files(target: Target, folder: str) -> FileListing:
     listing = FileListing([], [])
-    _walk(target, folder, listing, programs=True)
+    if _can_list(target, folder, listing, named=True):
+        _walk(target, folder, listing, programs=True)
     return listing
+
+
+def _can_list(target: Target, folder: str, listing: FileListing, *, named: bool) -> bool:
+    """Whether the folder can be listed and entered. One that is there and cannot is noted as unknown."""
+    try:
+        entries = target.fs.entries(folder)
+        for entry in [entry for entry in entries if not entry.is_link][:1]:
+            target.fs.stat(f"{folder}/{entry.name}")
+    except OSError as error:
+        if is_unreadable(error):
+            listing.unknown.append(Unknown(folder, f"cannot be listed: {reason_of(error)}", named))
+        return False
+    return True
 
 
 def _walk(target: Target, top: str, listing: FileListing, *, programs: bool) -> None:
@@ -50,19 +71,17 @@ def _walk(target: Target, top: str, listing: FileListing, *, programs: bool) -> 
         return not is_test_suite and not _NO_BINARIES.fullmatch(name) and f"{folder}/{name}" not in _KERNEL_FOLDERS
 
     def note(folder: str, error: OSError) -> None:
-        listing.unknown.append(
-            Unknown(folder, f"cannot be listed: {reason_of(error)}", named=programs and folder == top)
-        )
+        listing.unknown.append(Unknown(folder, f"cannot be listed: {reason_of(error)}"))
 
     for folder, entries in target.fs.walk(top, enter, note, containing="" if programs else ".so"):
         for name, _, is_link in (entry for entry in entries if not entry.is_dir):
             path = f"{folder}/{name}"
-            if is_library_name(name) or (programs and not is_link and _is_elf_program(target, path)):
+            if is_library_name(name) or (programs and not is_link and _may_be_a_program(target, path)):
                 listing.files.append(path)
 
 
-def _is_elf_program(target: Target, path: str) -> bool:
+def _may_be_a_program(target: Target, path: str) -> bool:
     try:
         return bool(target.fs.stat(path).st_mode & 0o111) and target.fs.read(path, 0, len(MAGIC)) == MAGIC
-    except OSError:
-        return False
+    except OSError as error:
+        return is_unreadable(error)

@@ -7,13 +7,15 @@ import platform
 import posixpath
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
 from packaging.requirements import Requirement
 from packaging.tags import Tag, compatible_tags, cpython_tags
 
-from mkldoctor.elf import Binary
+from mkldoctor.elf import Binary, ElfError
 from mkldoctor.errors import InputError
 from mkldoctor.loader.libc import read_libc
 from mkldoctor.target import Target
@@ -24,6 +26,7 @@ _MACHINES |= {"riscv": "riscv64", "loongarch": "loongarch64"}
 OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}  # by glibc's minor version
 # What cannot be read is taken to be new, so that no wheel is refused on a guess.
 _ANY_GLIBC, _ANY_PATCH = (2, 60), 99
+_ONLY_WITHOUT_THE_GIL = "_Py_DecRefShared"
 
 
 class Destination:
@@ -52,7 +55,7 @@ class Destination:
     def full_version(self) -> str:
         fs, version, prefix = self.target.fs, self.environment.version, self.environment.prefix
         real = fs.realpath(self._python)
-        if not self.target.is_image and real == os.path.realpath(sys.executable):
+        if self.is_like_this_python:
             return platform.python_version()
         headers = fs.glob(posixpath.dirname(posixpath.dirname(real)), f"include/python{version}*/patchlevel.h")
         hints = "\n".join(map(fs.text, [f"{prefix}/pyvenv.cfg", *headers]))
@@ -62,13 +65,32 @@ class Destination:
     @cached_property
     def abi(self) -> str:
         numbers = version_key(self.environment.version)
-        is_free_threaded = any(re.search(r"python[\d.]+t/", site) for site in self.environment.site_folders)
         tag = f"cp{numbers[0]}{numbers[1]}"
         if numbers < (3,):
             return f"{tag}mu"
         if numbers < (3, 8):
             return f"{tag}m"
-        return f"{tag}t" if is_free_threaded else tag
+        return f"{tag}t" if self.is_free_threaded else tag
+
+    @cached_property
+    def is_free_threaded(self) -> bool:
+        """By the interpreter, since an ordinary Python and a free-threaded one can share a prefix."""
+        names = [self.target.fs.realpath(self._python), *(self._binary.needed if self._binary else ())]
+        if any(re.search(r"python3\.\d+td?(\.so[.\d]*)?$", name) for name in names):
+            return True
+        with suppress(ElfError):
+            return bool(self._binary and self._binary.symbols.defines(_ONLY_WITHOUT_THE_GIL))
+        return False
+
+    @property
+    def is_threaded_like_this_python(self) -> bool:
+        """uv takes the choice between `cp314` and `cp314t` from the Python that it runs on, and has no option."""
+        return self.is_free_threaded == bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+
+    @property
+    def is_like_this_python(self) -> bool:
+        """Whether it takes the very wheels that mkldoctor's own Python takes."""
+        return not self.target.is_image and self.target.fs.realpath(self._python) == os.path.realpath(sys.executable)
 
     @cached_property
     def platforms(self) -> list[str]:
@@ -106,8 +128,10 @@ class Destination:
         if environment.kind != "venv" and (is_set(variables.get("PIP_USER")) or self._is_read_only(prefix)):
             prefix = variables.get("PYTHONUSERBASE") or variables.get("HOME", "/root") + "/.local"
         is_debian = is_distribution and prefix == "/usr/local" and self.target.package_manager == "apt"
-        usual = f"{prefix}/lib/python{environment.version}/{'dist' if is_debian else 'site'}-packages"
-        return next((site for site in environment.site_folders if site.startswith(f"{prefix}/lib")), usual)
+        python = f"python{environment.version}{'t' if self.is_free_threaded else ''}"
+        usual = f"{prefix}/lib/{python}/{'dist' if is_debian else 'site'}-packages"
+        own = (site for site in environment.site_folders if site.startswith(f"{prefix}/lib") and f"/{python}/" in site)
+        return next(own, usual)
 
     def _is_read_only(self, prefix: str) -> bool:
         return not self.target.is_image and not os.access(f"{prefix}/lib", os.W_OK)

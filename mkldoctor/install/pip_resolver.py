@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 import re
 import shutil
 import sys
-import sysconfig
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -18,14 +16,13 @@ from mkldoctor.atlas.packages import Pin
 from mkldoctor.child import ChildResult, probe_source
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.install.dependencies import NamedPackage
-from mkldoctor.install.destination import Destination
+from mkldoctor.install.installers import find_pip
 from mkldoctor.install.resolver import ResolutionError, Resolver, write_record
 from mkldoctor.install.staged_package import StagedPackage, unpack
 from mkldoctor.target.packages import canonical
-from mkldoctor.text import version_key
 
-OLDEST_PIP = (22, 2)  # the first with --dry-run and --report
-_WANTED_TO_BUILD = 86  # the probe's exit status
+_WANTED_TO_BUILD, _PIP_HAS_CHANGED = 86, 87  # the probe's exit statuses
+_REPORT_FORMATS = ("0", "1")
 _SOURCE_ARCHIVE = re.compile(r"([A-Za-z0-9][\w.-]*)-(\d[\w.+!]*?)\.(?:tar\.\w+|tgz|zip)\b")
 _SETTINGS = {"PIP_QUIET": "0", "PIP_VERBOSE": "0", "PIP_REQUIRE_VIRTUALENV": "0", "PIP_USER": "0", "PIP_PYTHON": ""}
 _QUIETLY = ("--no-input", "--disable-pip-version-check", "--no-color", "--progress-bar=off")
@@ -61,8 +58,26 @@ class PipResolver(Resolver):
                 shutil.rmtree(record)
             write_record(self._site, NamedPackage(self.sources[-1], archive[2]))  # so that pip goes on without it
         self._require_success(result)
-        chosen: list[dict[str, Any]] = json.loads(report.read_bytes())["install"]
+        return self._read_report(report)
+
+    def _read_report(self, path: Path) -> list[dict[str, Any]]:
+        """The report also says for which Python pip evaluated the markers, which must be the target's."""
+        try:
+            report = json.loads(path.read_bytes())
+            format_, markers = report["version"], report["environment"]
+            chosen: list[dict[str, Any]] = report["install"]
+            resolved_for = markers["python_full_version"], markers["platform_machine"]
+        except (OSError, ValueError, LookupError, TypeError):
+            raise self._has_changed("its installation report cannot be read") from None
+        if format_ not in _REPORT_FORMATS:
+            raise self._has_changed(f"its installation report has format {format_}")
+        if resolved_for != (self.destination.full_version, self.destination.machine):
+            raise self._has_changed("it evaluated markers for Python {} on {}".format(*resolved_for))
         return chosen
+
+    def _has_changed(self, how: str) -> ResolutionError:
+        version = ".".join(map(str, self._own_pip.version))
+        return ResolutionError(f"pip {version} does not work as mkldoctor expects: {how}; use another pip, or uv")
 
     def _download(self, addresses: Mapping[Pin, str]) -> list[str]:
         """Older pips have already downloaded during the dry run."""
@@ -77,23 +92,35 @@ class PipResolver(Resolver):
 
     def _pip(self, arguments: Sequence[str]) -> ChildResult:
         to = self.destination
-        python = [f"--python-version={to.full_version}", "--implementation=cp", f"--abi={to.abi}"]
         prefix = sys.prefix if to.target.is_image else to.environment.prefix
         settings = {"path": self._path, "version": to.full_version, "machine": to.machine, "prefix": prefix}
-        probe = [sys.executable, "-I", "-S", "-B", "-u", "-c", probe_source("guarded_pip"), json.dumps(settings)]
-        return self.run([*probe, *arguments, *_QUIETLY, *python, *(f"--platform={p}" for p in to.platforms)], _SETTINGS)
+        python = []
+        if not to.is_like_this_python:
+            python = [f"--python-version={to.full_version}", "--implementation=cp", f"--abi={to.abi}"]
+            python += [f"--platform={name}" for name in to.platforms]
+        described = json.dumps({**settings, "pip_to_patch": self._own_pip.version if python else None})
+        probe = [sys.executable, "-I", "-S", "-B", "-u", "-c", probe_source("guarded_pip"), described]
+        return self.run([*probe, *arguments, *_QUIETLY, *python], _SETTINGS)
 
     def _lay_out(self) -> None:
         """The child's `sys.path`: pip, but not the packages beside it; and the target's records."""
-        if not (pip := find_pip(self.destination)):
-            raise ResolutionError("neither uv nor a pip of 22.2 or later is here to resolve it")
+        if not (pip := find_pip()):
+            raise ResolutionError(
+                f"mkldoctor's own Python, {sys.executable}, has no pip of 22.2 or later, and there is no uv to "
+                "resolve it with; the target's own are never run"
+            )
+        self._own_pip = pip
         self._site = self.scratch.subfolder("site")
         self.copy_records(self._site)
-        self._path = [str(self._site), pip] if pip.endswith(".whl") else [str(self._site)]
-        if not pip.endswith(".whl"):
-            (self._site / "pip").symlink_to(pip)
+        self._path = [str(self._site)]
+        if pip.path.endswith(".whl"):
+            self._path.append(pip.path)
+        else:
+            (self._site / "pip").symlink_to(pip.path)
 
     def _require_success(self, result: ChildResult) -> None:
+        if result.status == _PIP_HAS_CHANGED:
+            raise self._has_changed(result.output)
         if result.status != 0:
             lines = result.output.splitlines()
             start = next((at for at, line in enumerate(lines) if re.match(r"(ERROR|error): (?!Ignored|Exc)", line)), -1)
@@ -101,30 +128,6 @@ class PipResolver(Resolver):
             raise self.failure(
                 result, re.sub(r"ERROR: (Could not find a version.*?\(from versions.*?\))?", "", complaint)
             )
-
-
-def find_pip(destination: Destination) -> str | None:
-    """The folder or wheel of a pip that this Python can run; the target's own first, if that is the same Python."""
-    theirs = [] if destination.target.is_image else list(_pips_in(destination.environment.site_folders))
-    library = sysconfig.get_path("stdlib")
-    ours = [*_pips_in([*sys.path, f"{library}/site-packages", "/usr/lib/python3/dist-packages"])]
-    ours += [
-        *glob.glob(f"{glob.escape(library)}/ensurepip/_bundled/pip-*.whl"),
-        *glob.glob("/usr/share/python-wheels/pip-*.whl"),
-    ]
-    is_same = version_key(destination.environment.version) == sys.version_info[:2]
-    candidates = [*theirs, *ours] if is_same else [*ours, *theirs]
-    return next((pip for pip in candidates if _version(pip) >= OLDEST_PIP), None)
-
-
-def _pips_in(sites: Sequence[str]) -> Iterator[str]:
-    return (f"{site}/pip" for site in sites if site.endswith("-packages") and os.path.isfile(f"{site}/pip/__init__.py"))
-
-
-def _version(pip: str) -> tuple[int, ...]:
-    text = os.path.basename(pip) if pip.endswith(".whl") else Path(pip, "__init__.py").read_text("utf-8", "replace")
-    stated = re.search(r'(?:^pip-|__version__ = ")([\d.]+)', text)
-    return version_key(stated[1]) if stated else ()
 
 
 def _file_name(address: str) -> str:

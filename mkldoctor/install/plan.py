@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -106,13 +105,17 @@ def _only_the_installer_knows(request: InstallRequest) -> bool:
 
 def _resolver(request: InstallRequest, destination: Destination, scratch: Scratch, keep: str | None) -> Resolver:
     """The one that the user would install with, since each has index settings of its own."""
-    from mkldoctor.install.pip_resolver import PipResolver, find_pip
+    from mkldoctor.install.installers import find_pip, find_uv
+    from mkldoctor.install.pip_resolver import PipResolver
     from mkldoctor.install.uv_resolver import UvResolver
 
     installer = python_installer(destination.target)
     has_uv_index = any(name.startswith("UV_") and "INDEX" in name for name in request.variables)
-    prefers_uv = has_uv_index or (installer and installer.kind == "uv" and not destination.target.is_image)
-    kind = UvResolver if shutil.which("uv") and (prefers_uv or not find_pip(destination)) else PipResolver
+    prefers_uv = installer and installer.kind == "uv" and not destination.target.is_image
+    uv_serves = find_uv(destination) and destination.is_threaded_like_this_python
+    # pip must not stand in for a uv that has its own index: it would ask PyPI for private names.
+    needs_uv = has_uv_index and (destination.target.which("uv") or find_uv(destination))
+    kind = UvResolver if needs_uv or (uv_serves and (prefers_uv or not find_pip())) else PipResolver
     return kind(request, destination, scratch, keep)
 
 

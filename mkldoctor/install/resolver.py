@@ -16,6 +16,7 @@ from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import InstallRequest
 from mkldoctor.install.dependencies import Distribution, installed
 from mkldoctor.install.destination import Destination
+from mkldoctor.install.installers import search_path
 from mkldoctor.install.staged_package import StagedPackage
 from mkldoctor.install.temporary_folder import Scratch
 
@@ -69,6 +70,7 @@ class Resolver(ABC):
 
     def run(self, command: Sequence[str], settings: Mapping[str, str]) -> ChildResult:
         variables = {**self.request.variables, **settings, "TMPDIR": str(self.scratch.subfolder("downloads"))}
+        variables["PATH"] = search_path(self.destination)
         cache = variables.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         if not os.path.isdir(f"{cache}/{self.name}"):  # use a cache that is there, but start none in an image
             variables["XDG_CACHE_HOME"] = str(self.scratch.subfolder("cache"))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
 from mkldoctor.child import ChildResult
 from mkldoctor.fs import FileSystem
+from mkldoctor.install.installers import find_uv
 from mkldoctor.install.resolver import ResolutionError, Resolver
 from mkldoctor.install.staged_package import StagedPackage
 from mkldoctor.target.packages import WheelPackage, canonical
@@ -25,10 +25,17 @@ class UvResolver(Resolver):
     name = "uv"
 
     def fetch(self) -> list[StagedPackage]:
+        if not (uv := find_uv(self.destination)):
+            raise ResolutionError("uv's index is set, and no uv is on PATH; the target's own is never run")
+        if not self.destination.is_threaded_like_this_python:
+            raise ResolutionError(
+                f"uv cannot be told to choose {self.destination.abi} wheels; run mkldoctor on the target's Python"
+            )
         prefix = self.scratch.subfolder("downloads/prefix")
-        site = prefix / sys.platlibdir / f"python{sys.version_info[0]}.{sys.version_info[1]}" / "site-packages"
+        python = "python{}.{}".format(*sys.version_info) + ("t" if self.destination.is_free_threaded else "")
+        site = prefix / sys.platlibdir / python / "site-packages"
         self.copy_records(site)
-        while (result := self._install(prefix)).status != 0:
+        while (result := self._install(uv, prefix)).status != 0:
             complaint = " ".join(re.sub(r"^warning:.*|[^\0-\x7f]", "", result.output, flags=re.M).split())
             source = next((canonical("".join(names)) for names in _NO_WHEEL.findall(complaint)), None)
             if source is None or source in self.sources:
@@ -38,9 +45,9 @@ class UvResolver(Resolver):
             self.sources.append(source)
         return [_staged(mark.parent) for mark in sorted(prefix.glob("lib*/*/site-packages/*.dist-info/INSTALLER"))]
 
-    def _install(self, prefix: Path) -> ChildResult:
+    def _install(self, uv: str, prefix: Path) -> ChildResult:
         to = self.destination
-        command = [shutil.which("uv") or "uv", "pip", "install", "--quiet", "--color=never", "--no-build"]
+        command = [uv, "pip", "install", "--quiet", "--color=never", "--no-build"]
         command += [f"--prefix={prefix}", f"--python={sys.executable}", f"--python-version={to.full_version}"]
         if self.sources:  # an override that never applies takes a package out of the resolution
             command += ["--overrides", self.listing("sources", (f"{s}; os_name == 'none'" for s in self.sources))]

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import KMP_RUNTIMES, is_math_library, stem
 from mkldoctor.discovery.describe import Describer
+from mkldoctor.elf import ElfError
 from mkldoctor.errors import unhandled
 from mkldoctor.fact import Fact
 from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
@@ -31,13 +32,20 @@ class Clash(NamedTuple):
     runs: list[Simulation]
 
 
-def clashes(describer: Describer, runs: Sequence[Simulation]) -> Iterator[Clash]:
+def clashes(
+    describer: Describer, runs: Sequence[Simulation], on_damage: Callable[[Simulation, ElfError], None]
+) -> Iterator[Clash]:
     """One for each distinct set of culprits, however many processes have it."""
     found: dict[object, Clash] = {}
     for run in runs:
         math = [loaded for loaded in run.process.loaded.values() if is_math_library(loaded.path)]
         for kind, find in FINDERS.items() if math and not run.failures else ():
-            if culprits := find(describer, run, math):
+            try:
+                culprits = find(describer, run, math)
+            except ElfError as error:
+                on_damage(run, error)
+                break
+            if culprits:
                 key = kind, *(loaded.binary for loaded in culprits)
                 found.setdefault(key, Clash(kind, culprits, [])).runs.append(run)
     yield from found.values()

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Mapping
+from contextlib import suppress
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.discovery.facts import Library
+from mkldoctor.elf import ElfError
 from mkldoctor.load.facts import DamagedLibrary, MissingKernels, MissingLibrary
 from mkldoctor.load.failure_context import MAX_COPIES, FailureContext
 from mkldoctor.load.mkl_dlopen import NoKernel, library_stem
@@ -100,7 +102,10 @@ def _generations(context: FailureContext, name: str, folders: list[str]) -> tupl
 def _wanted_from(context: FailureContext, name: str) -> tuple[str, ...]:
     if not (context.looks_around and (releases := releases_with_file(name))):
         return ()
-    imports = {os.fsdecode(symbol) for requester in context.requesters for symbol in requester.binary.symbols.imports}
+    imports: set[str] = set()
+    for requester in context.requesters:
+        with suppress(ElfError):  # the library is missing all the same
+            imports.update(map(os.fsdecode, requester.binary.symbols.imports))
     likely = sorted(symbol for symbol in imports if not symbol.startswith(("_Z", "Py", "_Py")))[:_MAX_SYMBOLS]
     return tuple(
         symbol for symbol in likely if family_of(symbol) and any(release.exports(symbol) for release in releases)

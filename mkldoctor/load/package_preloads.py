@@ -34,7 +34,9 @@ class PackagePreloads:
             )
             if set(root.openings) == set(run.root.openings):
                 break
-            run = simulator.run(root)
+            if not (again := simulator.run_all([root])):
+                break
+            run = again[0]
         return run
 
     def is_optional(self, run: Simulation) -> bool:

@@ -12,10 +12,12 @@ from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import Binary, ElfError, NotElfError
 from mkldoctor.fact import Fact
+from mkldoctor.finding import Unknown
 from mkldoctor.load.clashes import clashes, fact_of_clash
 from mkldoctor.load.package_overlaps import overlaps
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulation, Simulator
+from mkldoctor.load.unreadable import unreadable
 from mkldoctor.loader import Failure, NotFound
 from mkldoctor.target import Target
 
@@ -38,6 +40,7 @@ class Scan:
         self._request = request
         self._simulator = Simulator(self.describer)
         self.unknown = self._simulator.unknown
+        self._simulator.note(*filter(None, (unreadable(target, path) for path in request.scanned)))
         self._files = [path for path in request.scanned if target.fs.exists(path) or target.fs.link_target(path)]
         runs = self._with_package_preloads(self._run_all())
         # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
@@ -54,7 +57,8 @@ class Scan:
     def facts(self) -> Iterator[Fact]:
         if any(run.failures or run.process.ignored_preloads for run in self.runs):
             yield from self._failure_facts()
-        yield from (fact_of_clash(self.describer, clash) for clash in clashes(self.describer, self.runs))
+        for clash in clashes(self.describer, self.runs, self._note_damage):
+            yield fact_of_clash(self.describer, clash)
         yield from overlaps(self.describer, self._files or self.loaded_paths)
 
     @cached_property
@@ -71,9 +75,16 @@ class Scan:
 
         finder = LibraryFinder(self.target)
         for cause in group(self.runs, self._is_optional, self.describer.real):
-            yield fact_of(FailureContext(cause, self.describer, finder))
+            try:
+                yield fact_of(FailureContext(cause, self.describer, finder))
+            except ElfError as error:
+                self._note_damage(cause.cases[0].run, error)
         if ignoring := next((run for run in self.runs if run.process.ignored_preloads), None):
             yield ignored_preloads(self.describer, ignoring)
+
+    def _note_damage(self, run: Simulation, error: ElfError) -> None:
+        """Tables are read when they are needed, so one can turn out damaged after its process has loaded."""
+        self._simulator.note(Unknown(run.root.file, f"it or a library that it loads is {error}", run.root.named))
 
     def _is_optional(self, run: Simulation) -> bool:
         if run.root.kind == "plug-in":  # the program that loads it may well know its neighbours

@@ -16,6 +16,7 @@ from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
 from mkldoctor.load.mkl_dlopen import MklRuntime, NoKernel, is_mkl_service, library_stem
 from mkldoctor.load.roots import Opening, Root
+from mkldoctor.load.unreadable import split_off_unknown
 from mkldoctor.loader import Failure, Loaded, Loader, MissingVersions, NotFound, Process, Unloadable, Unresolved
 
 _INTERPRETERS = ("/lib64/ld-linux-*.so.*", "/lib/ld-linux*.so.*", "/lib/ld-musl-*.so.1")
@@ -44,8 +45,12 @@ class Simulator:
                 runs.append(self.run(root))
             except (OSError, ElfError) as error:
                 reason = reason_of(error) if isinstance(error, OSError) else str(error)
-                self.unknown.append(Unknown(root.program or root.file, reason, root.named))
+                cannot_start = root.program and not self._target.binaries.get(root.program)
+                self.note(Unknown(root.program if root.program and cannot_start else root.file, reason, root.named))
         return runs
+
+    def note(self, *gaps: Unknown) -> None:
+        self.unknown += [gap for gap in dict.fromkeys(gaps) if gap not in self.unknown]
 
     def run(self, root: Root) -> Simulation:
         process = self._start(root)
@@ -68,6 +73,8 @@ class Simulator:
             failures = [failure for failure in failures if not (_is_lazy(failure) and _is_mkl(failure.requester))]
         if root.kind == "layer":  # whoever links a layer brings the others, and an OpenMP runtime
             failures = [failure for failure in failures if not isinstance(failure, Unresolved)]
+        failures, gaps = split_off_unknown(failures, process, named=root.named)
+        self.note(*(gap._replace(subject=self._describer.tidy(gap.subject)) for gap in gaps))
         return Simulation(root, process, _causes(failures), disproved)
 
     def _start(self, root: Root) -> Process:

@@ -6,6 +6,7 @@ cover a wheel that requires `name @ URL`, and a requirements file can turn it of
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import platform
@@ -13,10 +14,11 @@ import runpy
 import shutil
 import sys
 import sysconfig
+from functools import reduce
 from importlib import import_module
 from typing import Any
 
-WANTED_TO_BUILD = 86
+WANTED_TO_BUILD, PIP_HAS_CHANGED = 86, 87
 STARTS_A_PROGRAM = ("subprocess.Popen", "os.posix_spawn", "os.exec", "os.system")
 HARMLESS = ("keyring", "uname", "lsb_release", "rustc", "ld-musl-")  # for passwords, and to describe the machine
 
@@ -36,21 +38,36 @@ def pretend(version: str, machine: str, prefix: str) -> None:
     sys.prefix = prefix  # where pip looks for the environment's pip.conf
 
 
-def mend_older_pips(version: str) -> None:
-    """Their dry run was not made for another Python."""
-    # They demand --target, which would hide what is installed.
-    vars(import_module("pip._internal.cli.cmdoptions")).update(check_dist_restriction=lambda *_, **__: None)
-    # They hold a wheel's Requires-Python against the running one.
-    command = import_module("pip._internal.cli.req_command").RequirementCommand
-    make_resolver, theirs = command.make_resolver, {"py_version_info": tuple(map(int, version.split(".")))}
-    command.make_resolver = staticmethod(lambda *arguments, **options: make_resolver(*arguments, **options | theirs))
+def private(module: str, name: str, parameter: str) -> tuple[Any, Any]:
+    """The holder of one of pip's private functions, and the function. Exits unless it takes this parameter."""
+    *classes, function = name.split(".")
+    try:
+        holder = reduce(getattr, classes, import_module(f"pip._internal.cli.{module}"))
+        if parameter in inspect.signature(getattr(holder, function)).parameters:
+            return holder, getattr(holder, function)
+    except (ImportError, AttributeError, TypeError):
+        pass
+    print(f"it has no {module}.{name}({parameter})")
+    sys.exit(PIP_HAS_CHANGED)
+
+
+def allow_another_python(pip: tuple[int, ...], version: str) -> None:
+    """With --python-version, pip demands --only-binary, and before 23.3 --target, which hides what is installed."""
+    options, _ = private("cmdoptions", "check_dist_restriction", "check_target")
+    options.check_dist_restriction = lambda *_, **__: None
+    if pip < (24, 2):  # these hold a wheel's Requires-Python against the running one
+        command, make_resolver = private("req_command", "RequirementCommand.make_resolver", "py_version_info")
+        theirs = {"py_version_info": tuple(map(int, version.split(".")))}
+        command.make_resolver = staticmethod(lambda *arguments, **named: make_resolver(*arguments, **named | theirs))
 
 
 if __name__ == "__main__":
     settings = json.loads(sys.argv.pop(1))
-    sys.path += settings.pop("path")
+    sys.path += settings["path"]
     sys.addaudithook(guard)
-    pretend(**settings)
-    mend_older_pips(settings["version"])
-    vars(shutil).update(rmtree=lambda *_, **__: None)  # a dry run's downloads are wanted; our parent removes them
+    pretend(settings["version"], settings["machine"], settings["prefix"])
+    if settings["pip_to_patch"]:
+        allow_another_python(tuple(settings["pip_to_patch"]), settings["version"])
+    # A dry run's downloads are wanted, and our parent removes them. If pip removes them anyway, they are fetched again.
+    vars(shutil).update(rmtree=lambda *_, **__: None)
     runpy.run_module("pip", run_name="__main__")

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from mkldoctor.elf import Binary, ElfError, read_binary
+from mkldoctor.errors import reason_of
 from mkldoctor.fs import FileSystem
+from mkldoctor.fs.unreadable import is_unreadable
 
 
 class Binaries:
@@ -35,6 +37,16 @@ class Binaries:
             return self.read(path)
         except (OSError, ElfError):
             return None
+
+    def why_unreadable(self, path: str) -> str | None:
+        """None for a file that could be read, whatever it held, and for one that is surely not there."""
+        try:
+            self.read(path)
+        except OSError as error:
+            return reason_of(error) if is_unreadable(error) else None
+        except ElfError:
+            pass
+        return None
 
     def changed(self, fs: FileSystem, stand_ins: Mapping[str, Binary]) -> Binaries:
         """The same files seen through `fs`, except that `stand_ins` replace those at their paths."""

@@ -5,6 +5,9 @@ import os
 import sys
 
 import pytest
+from elftools.elf.elffile import ELFFile
+
+from tests.install.wheelhouse import pack
 
 # Permissions do not stop root, unless it gives up these capabilities.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] if os.getuid() == 0 else []
@@ -69,3 +72,93 @@ def test_an_unreadable_environment(sandbox, arguments):
     report = as_a_user(sandbox, *arguments)
     assert report["exit"] == 3
     assert "env: cannot be read: permission denied" in reasons(report)
+
+
+@pytest.fixture
+def package(sandbox):
+    """A healthy package, whose module and program use an MKL in a folder of its own."""
+    sandbox.venv()
+    library = sandbox.library("vendor/libdnnl.so.3", ["dnnl_sgemm"])
+    linking = {"calls": ["dnnl_sgemm", "getpid"], "links": [library], "runpath": str(library.parent)}
+    sandbox.write(sandbox.site / "p/__init__.py", "from . import x")
+    return {
+        "library": library,
+        "library folder": library.parent,
+        "module": sandbox.extension("p.x", **linking),
+        "package": sandbox.site / "p",
+        "site": sandbox.site,
+        "lib": sandbox.prefix / "lib",
+        "program": sandbox.program("bin/app", **linking),
+    }
+
+
+@pytest.mark.parametrize("closed", ["library", "library folder", "module", "package", "site", "lib"])
+def test_an_unreadable_part_of_an_environment(sandbox, package, closed):
+    wheel = pack(sandbox.folder, "helper", "1.0")
+    package[closed].chmod(0)
+    for arguments in (["check"], ["preinstall", wheel]):
+        report = as_a_user(sandbox, *arguments, "--strict")
+        assert (report["exit"], report["findings"]) == (3, [])
+        assert str(package[closed]) in reasons(report)
+        assert "permission denied" in reasons(report)
+
+
+@pytest.mark.parametrize("closed", ["library", "library folder", "program"])
+def test_an_unreadable_part_of_a_program(sandbox, package, closed):
+    package[closed].chmod(0o111 if closed == "program" else 0)
+    for arguments in (["bin/app"], ["--strict", "bin"]):
+        report = as_a_user(sandbox, "check", *arguments)
+        assert (report["exit"], report["findings"]) == (3, [])
+        assert "permission denied" in reasons(report)
+
+
+def test_a_folder_that_can_be_listed_but_not_entered(sandbox, package):
+    package["package"].chmod(0o444)
+    assert as_a_user(sandbox, "check", package["package"])["exit"] == 3
+    assert str(package["module"]) in reasons(as_a_user(sandbox, "check"))
+
+
+def test_what_is_unreadable_hides_no_error_beside_it(sandbox, package):
+    gone = sandbox.library("libiomp5.so")
+    sandbox.extension("other", links=[gone])
+    gone.unlink()
+    package["module"].chmod(0)
+    report = as_a_user(sandbox, "check")
+    assert (report["exit"], len(report["findings"]), len(report["unknown"])) == (1, 1, 1)
+
+
+def damage_versions(path):
+    with path.open("r+b") as file:
+        file.seek(ELFFile(file).get_section_by_name(".gnu.version_r")["sh_offset"] + 8)
+        file.write(b"\xff\xff\xff\x7f")
+
+
+def test_a_damaged_table_in_one_module(sandbox, package):
+    damage_versions(package["module"])
+    for command in ("check", "preinstall"):
+        report = sandbox.report(command, "--strict")
+        assert (report["exit"], report["findings"]) == (3, [])
+        assert reasons(report) == f"{package['module']}: damaged: its symbol versions are unreadable"
+    package["library"].unlink()
+    assert "libdnnl.so.3" in sandbox.finding("library-not-found", "check")["summary"]
+    assert sandbox.report("check", package["module"])["exit"] == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["link", "--", "gcc", "main.c", "-Lvendor", "-ldnnl"],
+        ["explain", "dnnl_sgemm"],
+        ["explain", "./bin/app: symbol lookup error: ./bin/app: undefined symbol: dnnl_sgemm"],
+        ["run", "--", "bin/app"],
+    ],
+    ids=lambda arguments: " ".join(arguments[:2]),
+)
+def test_the_other_commands_answer_despite_them(sandbox, package, arguments):
+    sandbox.write("main.c", "int dnnl_sgemm(), dnnl_version(); int main() { return dnnl_sgemm() + dnnl_version(); }")
+    sandbox.variables["LD_LIBRARY_PATH"] = str(package["library folder"])
+    damage_versions(sandbox.library("vendor/libdnnl.so", ["dnnl_sgemm"], ["getpid"]))
+    package["library"].chmod(0)
+    for report in (as_a_user(sandbox, *arguments), in_a_deleted_folder(sandbox, *arguments)):
+        assert report["exit"] != 2
+        assert "library-not-found" not in [finding["rule"] for finding in report["findings"][:1]]

@@ -33,19 +33,21 @@ def edited(data, edits, places):
     return bytes(data)
 
 
+def with_its_tables(path):
+    """The file, its bytes, and the offsets of its headers and tables."""
+    dynamic = Target.open().binaries.read(str(path)).image.segment(2)
+    return path, path.read_bytes(), [*range(0x700), *range(dynamic.offset, dynamic.offset + dynamic.size)]
+
+
 @pytest.fixture(scope="module")
 def specimens(tmp_path_factory):
-    """A program and its library, with the offsets of their headers and tables."""
+    """A program and its library."""
     sandbox = Sandbox(tmp_path_factory.mktemp("fuzz"))
     script = sandbox.write("map", "V1 { global: *; };")
     flags = [f"-Wl,--version-script={script},--hash-style=both"]
     library = sandbox.library("libdnnl.so.3", ["dnnl_sgemm", "dnnl_version"], ["puts"], flags=flags)
     program = sandbox.program("app", ["dnnl_sgemm"], links=[library], runpath="$ORIGIN")
-    found = []
-    for path in (library, program):
-        dynamic = Target.open().binaries.read(str(path)).image.segment(2)
-        found.append((path, path.read_bytes(), [*range(0x700), *range(dynamic.offset, dynamic.offset + dynamic.size)]))
-    return found
+    return [with_its_tables(path) for path in (library, program)]
 
 
 @settings(max_examples=FUZZ_EXAMPLES)
@@ -57,6 +59,35 @@ def test_check_survives_a_damaged_elf_file(specimens, which, edits):
         report = mkldoctor.check(specimens[1][0], path.parent, tree=True)
     finally:
         path.write_bytes(data)
+    assert all(finding.summary for finding in report.findings)
+
+
+@pytest.fixture(scope="module")
+def lacking_a_library(tmp_path_factory):
+    """An environment in which a module, its helper and a program all need an MKL that is gone."""
+    sandbox = Sandbox(tmp_path_factory.mktemp("fuzz"))
+    sandbox.venv()
+    gone = sandbox.library("libmkl_rt.so.2", ["cblas_sgemm"])
+    linking = {"calls": ["cblas_sgemm", "getpid", "help"], "runpath": "$ORIGIN"}
+    helper = sandbox.library(sandbox.site / "p/libhelper.so", ["help"], ["cblas_sgemm", "getpid"], links=[gone])
+    module = sandbox.extension("p.x", links=[gone, helper], **linking)
+    program = sandbox.program(sandbox.site / "p/app", links=[gone, helper], **linking)
+    sandbox.write(sandbox.site / "p/__init__.py", "from . import x")
+    gone.unlink()
+    return sandbox.prefix, [with_its_tables(path) for path in (helper, module, program)]
+
+
+@settings(max_examples=FUZZ_EXAMPLES // 5)
+@given(which=st.integers(0, 2), edits=EDITS, is_named=st.booleans())
+def test_check_survives_a_damaged_file_that_also_lacks_a_library(lacking_a_library, which, edits, is_named):
+    prefix, files = lacking_a_library
+    path, data, places = files[which]
+    path.write_bytes(edited(data, edits, places))
+    try:
+        report = mkldoctor.check(path if is_named else path.parent, python=prefix, tree=True)
+    finally:
+        path.write_bytes(data)
+    assert is_named or report.status == "error"  # the other two files are whole
     assert all(finding.summary for finding in report.findings)
 
 
