@@ -144,5 +144,5 @@ def test_an_interrupted_download_leaves_no_child_and_no_file(sandbox, wheelhouse
         with connection, connection.makefile("rb") as stream:
             connection.settimeout(60)
             stream.read()  # ends when pip is gone
-    assert doctor.returncode == 130
+    assert doctor.returncode == 128 + signal_
     assert list(wheelhouse.temporary.iterdir()) == []
