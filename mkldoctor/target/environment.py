@@ -21,14 +21,8 @@ class Environment(NamedTuple):
     source_folders: tuple[str, ...]  # PYTHONPATH, and where editable installs point
 
 
-def find_environment(
-    fs: FileSystem, variables: Mapping[str, str], named: str | None, on_path: str | None, cwd: str
-) -> Environment | None:
-    """The one that `named` belongs to, else the activated one, else that of the first Python on PATH."""
-    chosen = named or variables.get("VIRTUAL_ENV") or variables.get("CONDA_PREFIX") or on_path
-    if not chosen:
-        return None
-    chosen = posixpath.join(cwd, chosen).rstrip("/")
+def find_environment(fs: FileSystem, variables: Mapping[str, str], chosen: str, cwd: str) -> Environment:
+    """The one at `chosen`, which is its folder or its Python."""
     if not fs.exists(chosen):
         raise InputError(chosen, _why_missing(fs, chosen))
     if fs.is_dir(chosen):

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from mkldoctor.elf import Binary
 from mkldoctor.errors import InputError, reason_of
@@ -19,10 +20,19 @@ from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.cpu import Cpu, host_cpu
 from mkldoctor.target.environment import Environment, find_environment, is_environment
 from mkldoctor.target.packages import Packages
+from mkldoctor.target.project import Project, project_of
 
 _IMAGE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # a container's default
 _MANAGERS = {"debian": "apt", "ubuntu": "apt", "alpine": "apk", "suse": "zypper", "opensuse": "zypper"}
 _MANAGERS |= dict.fromkeys(("fedora", "rhel", "centos", "amzn"), "dnf")
+
+
+class Choice(NamedTuple):
+    """An environment or its Python, and why it is the one to look at."""
+
+    path: str
+    reason: Literal["named", "active", "caller", "project", "path"]
+    project: Project | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +44,7 @@ class Target:
     cpu: Cpu
     python: str | None = None  # as the user named it
     has_environment: bool = True
+    default: Choice | None = None  # the environment to take when none is named or active
 
     @classmethod
     def open(
@@ -51,17 +62,32 @@ class Target:
         return bool(self.fs.root)
 
     @cached_property
+    def choice(self) -> Choice | None:
+        if self.python:
+            path = self.absolute(self.python)
+            is_command = "/" not in self.python and not self.fs.exists(path)
+            return Choice((self.which(self.python) if is_command else None) or path, "named")
+        if active := self.variables.get("VIRTUAL_ENV") or self.variables.get("CONDA_PREFIX"):
+            return Choice(self.absolute(active), "active")
+        on_path = self.which("python") or self.which("python3")
+        return self.default or (Choice(on_path, "path") if on_path else None)
+
+    @cached_property
     def environment(self) -> Environment | None:
-        """Raises InputError if the one that the user named or activated is broken."""
-        if not self.has_environment:
+        """Raises InputError if it is broken."""
+        if not self.has_environment or not self.choice:
             return None
-        python = self.python and self.absolute(self.python)
-        if self.python and python and "/" not in self.python and not self.fs.exists(python):
-            python = self.which(self.python) or python
-        if chosen := python or self.variables.get("VIRTUAL_ENV") or self.variables.get("CONDA_PREFIX"):
-            self._require_readable(self.absolute(chosen))
-        default = self.which("python") or self.which("python3")
-        return find_environment(self.fs, self.variables, python, default, self.cwd)
+        if self.choice.reason != "path":
+            self._require_readable(self.choice.path)
+        return find_environment(self.fs, self.variables, self.choice.path, self.cwd)
+
+    @cached_property
+    def project(self) -> Project | None:
+        """The one that the environment belongs to, however that was chosen."""
+        if not self.environment:
+            return None
+        near = self.default.project.folder if self.default and self.default.project else self.cwd
+        return project_of(self.fs, self.variables, self.environment, near)
 
     @cached_property
     def packages(self) -> Packages:
@@ -99,6 +125,12 @@ class Target:
             return self if self.environment else replace(self, has_environment=False)
         except InputError:
             return replace(self, has_environment=False)
+
+    def in_project(self, project: Project | None) -> Target:
+        """The same target, with this project's environment as the default."""
+        if not project or not project.prefix:
+            return self
+        return replace(self, default=Choice(project.prefix, "project", project))
 
     def with_variables(self, changes: Mapping[str, str | None]) -> Target:
         """The same target with these variables set, or unset where None."""
