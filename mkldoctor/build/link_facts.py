@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
@@ -16,6 +17,8 @@ from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_h
 from mkldoctor.build.source_scan import SourceScanner
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.formats.flags import CommandLine
+
+MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
 
 
 class Compilation(NamedTuple):
@@ -55,6 +58,7 @@ class LinkFacts:
     link: Link
     compilations: Sequence[Compilation] = ()  # of the code that calls math libraries
     is_local: bool = True  # a log may come from another machine
+    scanner: SourceScanner | None = None  # one that many links share, so that their sources are read once
 
     def facts(self, problems: LinkProblems, outcome: LinkResult | None = None) -> Iterator[BuildFact]:
         """A missing file hides what would fail after it, unless the same switch is behind both."""
@@ -73,6 +77,10 @@ class LinkFacts:
     def linked(self, family: str | None) -> Sdk | None:
         libraries = self.link.of_family(*(("blas", "mkl") if family == "blas" else (family or "",)))
         return next((self.sdks.of_library(library.path) for library in libraries if library.path), None)
+
+    @cached_property
+    def _linked_families(self) -> set[str | None]:
+        return set(filter(self.linked, {library.family for library in self.link.inputs}))
 
     def _unresolved(self, need: SymbolNeed, lacks_headers: bool) -> UndefinedSymbols:
         line = need.compiled_by or next((compilation.line for compilation in self.compilations), self.link.line)
@@ -97,7 +105,7 @@ class LinkFacts:
         )
 
     def _has(self, library: LinkInput, need: SymbolNeed) -> bool:
-        if not library.path and self.linked(library.family):
+        if not library.path and library.family in self._linked_families:
             return False
         return any(self.toolchain.defines(library, symbol) for symbol in need.symbols[:1])
 
@@ -108,7 +116,7 @@ class LinkFacts:
 
     def _linking(self, outcome: LinkResult) -> MathLink:
         family = "mkl" if self.link.of_family("mkl") else "onednn"
-        sources = SourceScanner(self.toolchain)
+        sources = self.scanner or SourceScanner(self.toolchain)
         widths = (sources.width(*compilation) for compilation in self.compilations if family == "mkl")
         headers = (self._headers(family, compilation.line) for compilation in self.compilations if compilation.sources)
         linked = self.linked(family)
@@ -142,7 +150,7 @@ class LinkFacts:
         given = [*self.link.line.library_folders]
         given += (posixpath.dirname(library.word) for library in libraries if library.word.startswith("/"))
         sdks = self._sdks([mkl.RT if mkl.is_part(libraries[0].stem) else libraries[0].stem], given)
-        empty = [folder for folder in given if not any(sdk.lib == folder for sdk in sdks)]
+        empty = [folder for folder in dict.fromkeys(given) if not any(sdk.lib == folder for sdk in sdks)]
         hint = self._hint(empty) if family == "mkl" else None
         return MissingBuildFiles(
             self.build,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
@@ -50,6 +50,7 @@ class SdkFinder:
         self._target, self._fs = target, target.fs
         self.describer = Describer(target)
         self.finder = LibraryFinder(target)
+        self._searches: dict[tuple[object, ...], list[Sdk]] = {}
 
     def of_library(self, path: str) -> Sdk:
         name = stem(path)
@@ -68,6 +69,12 @@ class SdkFinder:
 
     def everywhere(self, mains: Iterable[str], near: Iterable[str] = (), *, far: bool = True) -> list[Sdk]:
         """Those around the folders `near` first, then (if `far`) the environment's, then the machine's."""
+        mains, near = tuple(mains), tuple(dict.fromkeys(near))
+        if (key := (mains, near, far)) not in self._searches:  # each link of a build asks
+            self._searches[key] = self._search(mains, near, far)
+        return list(self._searches[key])
+
+    def _search(self, mains: Sequence[str], near: Sequence[str], far: bool) -> list[Sdk]:
         roots = [layouts.prefix_of(folder) for folder in near]
         if far and self._target.environment:
             roots.append(self._target.environment.prefix)

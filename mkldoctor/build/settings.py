@@ -18,7 +18,7 @@ LINK_VARIABLES = ("LDFLAGS", "LDLIBS")
 FOLDER_VARIABLES = ("MKLROOT", "MKLINC", "CPATH", "LIBRARY_PATH")
 SWITCH = "USE_MKL"
 
-_NAMES_A_FOLDER = re.compile(r"\w*(MKL(?!_?DNN)|INTEL)\w*", re.I)
+_NAMES_A_FOLDER = re.compile(r"(?=\w*$).*(MKL(?!_?DNN)|INTEL).*", re.I)
 _LOOKS_LIKE_MKL = re.compile(r"/((one|intel-(oneapi-)?)?mkl(ml)?([-_]?(lnx_)?\d[\w.-]*)?)(/|$)")
 _BOOLEAN_OPTION = re.compile(r"(\w*_)?(USE|WITH|ENABLE)_MKL")
 _VENDOR_OPTION = re.compile(r"(DNNL|ONEDNN)_BLAS_VENDOR|USE_BLAS|BLAS|BLA_VENDOR")

@@ -31,9 +31,10 @@ class SourceScan(NamedTuple):
 
 class SourceScanner:
     def __init__(self, toolchain: Toolchain) -> None:
-        self._toolchain, self._fs = toolchain, toolchain.target.fs
+        self._toolchain, self._read = toolchain, toolchain.source_text
         self._seen: set[tuple[str, str | None]] = set()
         self._quoted: dict[str, list[str] | None] = {}  # None for a file that names the switch
+        self._widths: dict[tuple[tuple[str, ...], tuple[str, ...]], IntegerWidth | None] = {}
 
     def scan(self, source: str, line: CommandLine, *, follow: bool = False) -> SourceScan:
         """A project's own headers are read only if `follow`, and each once for all sources."""
@@ -42,7 +43,7 @@ class SourceScanner:
         has_switch = SWITCH in line.macros
         files = [source]
         for file in files:
-            text = self._fs.text(file)
+            text = self._read(file)
             if not ("mkl" in text or "dnnl" in text or (follow and ("include" in text or SWITCH in text))):
                 continue
             reading = read_source(text, line.macros)
@@ -58,22 +59,30 @@ class SourceScanner:
 
     def heeds_switch(self, source: str, line: CommandLine) -> bool:
         """Whether the file, or a header that it quotes, tests USE_MKL."""
-        files = [source]
+        files, seen = [source], {source}
         for file in files:
             if file not in self._quoted:
-                text = self._fs.text(file)
+                text = self._read(file)
                 names = re.findall(r'#\s*include\s*"([^"]+)', text)
                 folders = {name: self._toolchain.header_folder(line, name, file) for name in names}
                 headers = [absolute(at, name) for name, at in folders.items() if at and not family_of_header(name)]
                 self._quoted[file] = None if SWITCH in text else headers
             if (quoted := self._quoted[file]) is None:
                 return True
-            files += [header for header in quoted if header not in files]
+            files += [header for header in dict.fromkeys(quoted) if header not in seen]
+            seen.update(quoted)
         return False
 
     def width(self, line: CommandLine, sources: list[str]) -> IntegerWidth | None:
         """None unless the flags alone decide it."""
-        texts = {source: self._fs.text(source) for source in sources}
+        if (key := (line.argv, tuple(sources))) not in self._widths:
+            self._widths[key] = self._width(line, sources)
+        return self._widths[key]
+
+    def _width(self, line: CommandLine, sources: list[str]) -> IntegerWidth | None:
+        texts = {source: self._read(source) for source in sources}
+        if any(source in self._toolchain.unread for source in sources):
+            return None
         if any(map(_OWN_WIDTH.search, texts.values())) or line.has("-include"):
             return None
         for flag in filter(_WIDE_FLAG.fullmatch, line.argv):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
+from mkldoctor import limits
 from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
@@ -15,6 +16,8 @@ from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.archives import Archive
 from mkldoctor.elf.object_files import ObjectFile, read_object
+from mkldoctor.errors import InputError
+from mkldoctor.finding import Unknown
 from mkldoctor.formats.flags import CommandLine, Operand, parse_line
 from mkldoctor.target import Target
 
@@ -32,10 +35,21 @@ class Toolchain:
         self._includes = [*self.listed_in(*_INCLUDE_VARIABLES), *includes, *layouts.SYSTEM_INCLUDES]
         self._libraries = [*self.listed_in("LIBRARY_PATH"), *libraries]
         self._archives: dict[str, Archive | None] = {}
+        self._existing: dict[tuple[str, ...], list[str]] = {}
+        self._response_text = limits.Budget(limits.ALL_RESPONSE_TEXT)
+        self.unread: dict[str, Unknown] = {}  # the sources and headers that could not be read
+
+    def source_text(self, path: str) -> str:
+        """Empty for a file that the build has yet to generate, and for one that is then listed in `unread`."""
+        try:
+            return self._fs.text_if_any(path) or ""
+        except InputError as error:
+            self.unread[path] = Unknown(path, f"{error.reason}, so what it includes and calls is unknown")
+            return ""
 
     def parse(self, argv: Sequence[str], cwd: str) -> CommandLine:
         """The line, with its folders made absolute. Its words stay as they are."""
-        line = parse_line(argv, lambda path: self._fs.text(absolute(cwd, path)))
+        line = parse_line(argv, lambda path: self._response_file(absolute(cwd, path)))
         return line._replace(
             include_folders=tuple(absolute(cwd, folder) for folder in line.include_folders),
             library_folders=tuple(absolute(cwd, folder) for folder in line.library_folders),
@@ -48,14 +62,15 @@ class Toolchain:
         )
 
     def link(self, line: CommandLine) -> Link:
-        inputs = tuple(self._input(operand, line) for operand in line.operands)
+        folders = self._existing_among(self.library_folders(line))
+        inputs = tuple(self._input(operand, folders) for operand in line.operands)
         shared = (
             self.target.binaries.get(library.path)
             for library in inputs
             if library.path and library.stem and not library.is_archive
         )
         needed = {stem(name) for binary in shared if binary for name in binary.needed}
-        by_flags = [self._input(Operand("", f"-l{name[3:]}"), line) for name in _brought_by_flags(line)]
+        by_flags = [self._input(Operand("", f"-l{name[3:]}"), folders) for name in _brought_by_flags(line)]
         # conda's libblas.so may be a link to MKL, and its libgomp.so one to LLVM's runtime.
         behind_links = {
             stem(self._fs.realpath(library.path)) for library in (*inputs, *by_flags) if library.path and library.family
@@ -67,8 +82,8 @@ class Toolchain:
         return [*line.library_folders, *self._libraries, *self._own_folders(line, "lib"), *self._system_libraries]
 
     def header_folder(self, line: CommandLine, header: str, beside: str | None = None) -> str | None:
-        folders = [*([posixpath.dirname(beside)] if beside else []), *line.include_folders, *self._includes]
-        folders += self._own_folders(line, "include")
+        searched = self._existing_among([*line.include_folders, *self._includes, *self._own_folders(line, "include")])
+        folders = [posixpath.dirname(beside), *searched] if beside else searched
         return next((folder for folder in folders if self._fs.is_file(f"{folder}/{header}")), None)
 
     def defines(self, library: LinkInput, symbol: str) -> bool:
@@ -100,18 +115,28 @@ class Toolchain:
         except (ElfError, OSError):
             return None
 
-    def _input(self, operand: Operand, line: CommandLine) -> LinkInput:
+    def _response_file(self, path: str) -> str | None:
+        text = None if self._fs.is_dir(path) else self._fs.text_if_any(path, limits.RESPONSE_TEXT)
+        self._response_text.spend(len(text or ""), path)
+        return text
+
+    def _existing_among(self, folders: Sequence[str]) -> list[str]:
+        if (key := tuple(folders)) not in self._existing:
+            self._existing[key] = list(filter(self._fs.is_dir, dict.fromkeys(folders)))
+        return self._existing[key]
+
+    def _input(self, operand: Operand, folders: Sequence[str]) -> LinkInput:
         name = operand.name
-        if not name.startswith("-l") and not re.search(r"\.(a|so[\w.]*)$", name):
+        if not name.startswith("-l") and not re.search(r"\.(a|so[\w.]{0,65})$", name):
             return LinkInput(operand.word, "", name)
         if name.startswith("-l"):
             suffixes = (".a",) if operand.static else (".so", ".a")
             files = [name[3:]] if name.startswith("-l:") else [f"lib{name[2:]}{suffix}" for suffix in suffixes]
-            candidates = [f"{folder}/{file}" for folder in self.library_folders(line) for file in files]
+            candidates = [f"{folder}/{file}" for folder in folders for file in files]
         else:
-            candidates = [name]
+            files = candidates = [name]
         path = next(filter(self._fs.is_file, candidates), None)
-        file = path or candidates[0]
+        file = path or files[0]
         return LinkInput(operand.word, stem(file), path, file.endswith(".a"), operand.as_needed, operand.grouped)
 
     def _own_folders(self, line: CommandLine, name: str) -> list[str]:

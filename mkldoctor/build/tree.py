@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from mkldoctor import limits
 from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import BuildFact, IgnoredOptions, MklNotConfigured
 from mkldoctor.build.model import Build, BuildSetting, Link
@@ -15,15 +16,16 @@ from mkldoctor.build.settings import asks_for_mkl, shell_settings
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.build.tree_scan import TreeScan
 from mkldoctor.build.tree_steps import BuildSteps
+from mkldoctor.errors import InputError
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.cmake_cache import parse_cache
 from mkldoctor.target import Target
 from mkldoctor.text import command_line
 
 _MATTERS = re.compile(
-    r"(?i)(?!FIND_|\w*_(LIB_DEPENDS|SOURCE_DIR|BINARY_DIR)$)\w*(FLAGS|LIBRAR|MKL|DNN|BLA|LAPACK|INTEL)\w*"
+    r"(?i)(?!FIND_|\w*_(LIB_DEPENDS|SOURCE_DIR|BINARY_DIR)$)(?=\w*$).*(FLAGS|LIBRAR|MKL|DNN|BLA|LAPACK|INTEL).*"
 )
-_UNFOUND_MKL = re.compile(r"(?i)mkl\w*-NOTFOUND$")
+_UNFOUND_MKL = re.compile(r"(?i)mkl\w{0,200}-NOTFOUND$")
 _SOUGHT = {
     r"MKLINC|MKL_INCLUDE(_DIRS?)?": "include",
     r"MKL_DIR": "config",
@@ -40,10 +42,17 @@ class BuildTree:
         self._made_in = folder
         self._cache = self._read_cache()
         self._toolchain = Toolchain(target, self._implicit("INCLUDE"), self._implicit("LINK"))
-        self.steps = self._read_steps()
+        self._is_refused = False
+        try:
+            self.steps = self._read_steps()
+        except InputError as error:  # some of the commands would give a wrong verdict
+            self.unknown.append(Unknown(error.subject, error.reason, named=True))
+            self.steps, self._is_refused = BuildSteps(self._toolchain, folder, self._cache, self._read), True
         self._settings = (*shell_settings(target.variables), *self._own_settings())
 
     def facts(self) -> Iterator[BuildFact]:
+        if self._is_refused:
+            return
         scan = TreeScan(self._toolchain, self._sdks, self.steps, self._build)
         spoilt = next((link for link in scan.links if any(map(_UNFOUND_MKL.search, link.line.argv))), None)
         if spoilt and (unconfigured := self._unconfigured(spoilt)):
@@ -51,6 +60,7 @@ class BuildTree:
         elif self.steps.compiles or self.steps.links:
             yield from scan.facts()
             yield from self._ignored_options(scan)
+            self.unknown += self._toolchain.unread.values()
         elif unconfigured := self._unconfigured():
             yield unconfigured
         else:
@@ -78,7 +88,7 @@ class BuildTree:
 
     def _read(self, path: str) -> str:
         """A tree that was moved still names its old place."""
-        text = self._fs.text(path)
+        text = self._fs.text_if_any(path, limits.GENERATED_FILE) or ""
         if self._made_in == self.folder:
             return text
         return re.sub(re.escape(self._made_in) + r"(?![\w.-])", lambda _: self.folder, text)
@@ -119,7 +129,7 @@ class BuildTree:
         found = [
             BuildSetting(*entry, "cmake", self.folder) for entry in self._cache.items() if _MATTERS.fullmatch(entry[0])
         ]
-        with suppress(ValueError, TypeError, KeyError):
+        with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
             for option in json.loads(self._fs.text(f"{self.folder}/meson-info/intro-buildoptions.json")):
                 if option["name"].endswith("_args"):
                     found.append(BuildSetting(option["name"], command_line(option["value"]), "meson", self.folder))

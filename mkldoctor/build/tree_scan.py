@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import BuildFact
-from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
+from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
 from mkldoctor.build.model import Build, Link, LinkInput
 from mkldoctor.build.sdks import SdkFinder, family_of_header
 from mkldoctor.build.settings import SWITCH, hint
@@ -27,8 +28,6 @@ from mkldoctor.build.tree_steps import BuildSteps, CompileStep, LinkStep
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.elf.object_files import ObjectFile
 from mkldoctor.formats.flags import CommandLine
-
-_MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
 
 
 class ObjectUnit(NamedTuple):
@@ -52,6 +51,15 @@ class TreeScan:
         self._units = {path: self._unit(path, step) for path, step in steps.compiles.items()}
         self._members: dict[str, list[ObjectUnit]] = {}
         self.links = [toolchain.link(step.line) for step in steps.links]
+        self._own_stems = {posixpath.basename(path).partition(".")[0] for path in self._outputs}
+        self._own_stems |= set(map(stem, self._outputs))
+        self._defined: dict[str, bool] = {}
+        self._makers: dict[str, list[Link]] = {}  # by the stem of the library
+        self._users: dict[str, list[Link]] = {}
+        for step, link in zip(steps.links, self.links, strict=True):
+            self._makers.setdefault(_library_made_by(step), []).append(link)
+            for name in link.stems:
+                self._users.setdefault(name, []).append(link)
 
     def facts(self) -> Iterator[BuildFact]:
         for step, link in zip(self._steps.links, self.links, strict=True):
@@ -66,7 +74,9 @@ class TreeScan:
 
     def _link_facts(self, step: LinkStep, link: Link) -> Iterator[BuildFact]:
         direct = [self._unit_at(item.path) for item in link.inputs if item.path and not item.stem]
-        members = [unit for item in link.inputs if item.is_archive for unit in self._members_of(item, step)]
+        paths = {operand.word: operand.name for operand in step.line.operands}
+        archives = dict.fromkeys(item for item in link.inputs if item.is_archive)
+        members = [unit for item in archives for unit in self._members_of(item, paths[item.word])]
         callers = [unit for unit in (*direct, *members) if unit.wants or unit.headers]
         is_linked = self._is_newer(step.output, [item.path for item in link.inputs if item.path and not item.is_system])
         problems = LinkProblems(self._absent_headers(callers))
@@ -80,11 +90,12 @@ class TreeScan:
             problems.needs = self._needs(step, link, direct, members)
         if not (problems.needs or is_linked) and all(unit.file for unit in (*direct, *members)):
             problems.needs = list(_cycle_in_archives(link))
-        compiles = [unit.step for unit in callers if unit.step][:_MAX_COMPILATIONS]
+        compiles = [unit.step for unit in callers if unit.step][:MAX_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
         compilations = [Compilation(compiled.line, [compiled.source]) for compiled in compiles]
         outcome = LinkResult(is_linked, tuple(dropped_by(self._toolchain, link, made)))
-        yield from LinkFacts(self._toolchain, self._sdks, build, link, compilations).facts(problems, outcome)
+        link_facts = LinkFacts(self._toolchain, self._sdks, build, link, compilations, scanner=self._sources)
+        yield from link_facts.facts(problems, outcome)
 
     def _has_all(self, link: Link, made: Binary) -> bool:
         with suppress(ElfError):
@@ -96,6 +107,8 @@ class TreeScan:
     ) -> list[SymbolNeed]:
         units = [*direct, *members, *self._prebuilt(link)]
         wanted = {symbol for unit in units for symbol in unit.wants}
+        if not wanted:
+            return []
         suppliers = [self._in_reach(link), *self._users_of(step, link)]
         lacking = {
             name for name in wanted if not any(is_supplied(self._toolchain, supplier, name) for supplier in suppliers)
@@ -116,29 +129,28 @@ class TreeScan:
 
     def _in_reach(self, link: Link) -> Link:
         """The link without the tree's own libraries, whose objects speak for them."""
-        ours = [
+        ours = {
             item for item in link.inputs if item.path in self._outputs or (not item.path and self._is_built_here(item))
-        ]
+        }
         return link._replace(
             inputs=tuple(library for library in usable(self._toolchain, link).inputs if library not in ours)
         )
 
     def _users_of(self, step: LinkStep, link: Link) -> list[Link]:
         """The tree's links that use this shared library, or that it uses: either may bring what it leaves open."""
-        name = posixpath.basename(step.output).partition(".so")[0]
-        pairs = list(zip(self._steps.links, self.links, strict=True))
-        used = [other for its, other in pairs if posixpath.basename(its.output).partition(".so")[0] in link.stems]
-        return [self._in_reach(other) for _, other in pairs if name in other.stems or other in used]
+        used = [other for name in link.stems for other in self._makers.get(name, ())]
+        return [self._in_reach(other) for other in (*self._users.get(_library_made_by(step), ()), *used)]
 
     def _may_define(self, symbol: str) -> bool:
         """Whether the tree itself has the function, or will have when its copy of the library is compiled."""
-        libraries = (LinkInput("", posixpath.basename(path).partition(".")[0]) for path in self._outputs)
-        if any(self._toolchain.defines(library, symbol) for library in libraries):
-            return True
-        return any(unit.file.defines(symbol.encode()) for unit in self._units.values() if unit.file)
+        if symbol not in self._defined:
+            in_libraries = (self._toolchain.defines(LinkInput("", name), symbol) for name in self._own_stems)
+            in_objects = (unit.file.defines(symbol.encode()) for unit in self._units.values() if unit.file)
+            self._defined[symbol] = any(in_libraries) or any(in_objects)
+        return self._defined[symbol]
 
     def _is_built_here(self, library: LinkInput) -> bool:
-        return any(posixpath.basename(path).startswith(f"{library.stem}.") for path in self._outputs)
+        return library.stem in self._own_stems
 
     def _is_ours(self, library: LinkInput, step: LinkStep) -> bool:
         """A missing library that the build will make, perhaps as an external project."""
@@ -146,8 +158,7 @@ class TreeScan:
         is_inside = any(not place.startswith("/") or place.startswith(self._steps.folder) for place in places)
         return self._is_built_here(library) or (is_inside and library.family != "mkl")
 
-    def _members_of(self, archive: LinkInput, step: LinkStep) -> list[ObjectUnit]:
-        path = next((operand.name for operand in step.line.operands if operand.word == archive.word), "")
+    def _members_of(self, archive: LinkInput, path: str) -> list[ObjectUnit]:
         if path in self._steps.archives:
             return [self._unit_at(member) for member in self._steps.archives[path]]
         if not archive.path or archive.is_system or archive.family not in (None, "onednn"):
@@ -227,6 +238,10 @@ class TreeScan:
             return self._fs.stat(path).st_mtime >= max((self._fs.stat(other).st_mtime for other in others), default=0)
         except OSError:
             return False
+
+
+def _library_made_by(step: LinkStep) -> str:
+    return posixpath.basename(step.output).partition(".so")[0]
 
 
 def _wants(file: ObjectFile) -> list[str]:

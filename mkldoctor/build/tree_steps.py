@@ -41,15 +41,17 @@ class BuildSteps:
 
     def read_ninja(self) -> None:
         files = self._toolchain.target.fs.glob(self.folder, "build*.ninja")
+        seen = set(files)
         for file in files:
             text = self._read(file)
-            included = (absolute(self.folder, name) for name in ninja.included_files(text))
-            files += [path for path in included if path not in files]
+            included = dict.fromkeys(absolute(self.folder, name) for name in ninja.included_files(text))
+            files += [path for path in included if path not in seen]
+            seen.update(included)
             for statement in ninja.statements(text):
                 self._add_statement(statement, file)
 
     def read_makefiles(self) -> None:
-        for folder in self._read(f"{self.folder}/CMakeFiles/TargetDirectories.txt").splitlines():
+        for folder in dict.fromkeys(self._read(f"{self.folder}/CMakeFiles/TargetDirectories.txt").splitlines()):
             cwd, recipe = posixpath.dirname(posixpath.dirname(folder)), f"{folder}/flags.make"
             flags = dict(re.findall(r"^(\w+) = (.*)", self._read(recipe), re.M))
             for output, source in re.findall(r"^(\S+\.o): (.*\S)", self._read(f"{folder}/build.make"), re.M):

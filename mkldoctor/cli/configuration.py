@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import click
 
+from mkldoctor.errors import InputError
+from mkldoctor.fs import FileSystem
 from mkldoctor.text import listed, printable
 
-_MAY_HOLD_TABLE = rb"""tool\s*\.\s*["']?mkldoctor|\[\s*tool\s*\]|\btool\s*="""
+_MAY_HOLD_TABLE = r"""tool\s*\.\s*["']?mkldoctor|\[\s*tool\s*\]|\btool\s*="""
 
 
 class Policy(NamedTuple):
@@ -54,20 +56,23 @@ def _from_file(path: str) -> Policy:
 
 
 def _table(path: str) -> Any:
-    try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except OSError:  # someone else's, in a folder above
+    if not os.access(path, os.R_OK):  # someone else's, in a folder above
         return {}
+    try:
+        text = FileSystem().text_if_any(path) or ""
+    except InputError as error:
+        raise click.UsageError(
+            printable(f"{path} may hold [tool.mkldoctor], and is not read: {error.reason}")
+        ) from None
     # Most have none, and importing the parser would slow every command.
-    if b"mkldoctor" not in data or not re.search(_MAY_HOLD_TABLE, data):
+    if "mkldoctor" not in text or not re.search(_MAY_HOLD_TABLE, text):
         return {}
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
     try:
-        tool = tomllib.loads(data.decode("utf-8-sig")).get("tool")
+        tool = tomllib.loads(text).get("tool")
     except (ValueError, RecursionError) as error:
         raise click.UsageError(printable(f"{path} is not valid TOML: {error}")) from None
     return tool.get("mkldoctor", {}) if isinstance(tool, dict) else {}

@@ -37,12 +37,10 @@ def explain(what: str | os.PathLike[str]) -> Report:
 
 
 def explain_stream(stream: IO[bytes], name: str) -> Report:
-    from mkldoctor.formats.log_text import NotTextError, decoded
+    from mkldoctor.formats.log_stream import decoded
 
     try:
-        return _explain_blocks(decoded(stream))
-    except NotTextError as error:
-        raise InputError(name, str(error)) from None
+        return _explain_blocks(decoded(stream, name))
     except OSError as error:
         raise InputError(name, reason_of(error)) from None
 

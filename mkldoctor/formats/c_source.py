@@ -6,9 +6,12 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-Truth = bool | None  # None where it depends on a macro that some header may define
+from mkldoctor.formats.conditionals import Conditionals, Truth, all_of, negated
 
-_COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?\*/|^([ \t]*#[ \t]*include[^\n/]*)|"(?:[^"\\\n]|\\.)*"', re.S | re.M)
+# A comment or a string that is never closed runs to its end, so that no text is searched twice.
+_COMMENT_OR_TEXT = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|^([ \t]*#[ \t]*include[^\n/]*)|'\\?"'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?""", re.S | re.M
+)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.M)
 _GUARD = re.compile(r"\A\s*#\s*ifndef\s+(\w+)(?=\s*#\s*define\s+\1\b)")
 _TERM = re.compile(r"(!?)\s*(?:defined\s*\(?\s*(\w+)\s*\)?|(\w+)(?:\s*==\s*(\d+))?)")
@@ -21,15 +24,15 @@ class PreprocessedSource(NamedTuple):
 
 
 def read_source(text: str, macros: Mapping[str, str]) -> PreprocessedSource:
-    text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text.replace("\r\n", "\n").replace("\\\n", ""))
+    text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text.replace("\\\n", ""))
     code, *rest = _DIRECTIVE.split(_GUARD.sub("#if 1", text))
     known = dict(macros)
     includes: list[str] = []
     pieces: dict[Truth, list[str]] = {True: [code], None: [], False: []}
-    nest: list[list[Truth]] = []  # for each open #if, the conditions of its branches so far
+    conditionals = Conditionals()
     for directive, argument, code in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        _follow(directive, argument.strip(), nest, known)
-        active = _all([_all([*map(_not, branches[:-1]), branches[-1]]) for branches in nest])
+        _follow(directive, argument.strip(), conditionals, known)
+        active = conditionals.is_active
         if active and directive == "include":
             includes += re.findall(r'^[<"]([^>"]+)', argument)
         elif active is not False and directive == "undef":
@@ -40,38 +43,29 @@ def read_source(text: str, macros: Mapping[str, str]) -> PreprocessedSource:
     return PreprocessedSource(includes, "".join(pieces[True]), "".join(pieces[None]))
 
 
-def _follow(directive: str, argument: str, nest: list[list[Truth]], macros: Mapping[str, str]) -> None:
+def _follow(directive: str, argument: str, conditionals: Conditionals, macros: Mapping[str, str]) -> None:
     if directive in ("if", "ifdef", "ifndef"):
         test = {"if": "", "ifdef": "defined ", "ifndef": "!defined "}[directive]
-        nest.append([_holds(test + argument, macros)])
-    elif nest and directive in ("elif", "else"):
-        nest[-1].append(directive == "else" or _holds(argument, macros))
-    elif nest and directive == "endif":
-        nest.pop()
+        conditionals.open(_holds(test + argument, macros))
+    elif directive in ("elif", "else"):
+        conditionals.otherwise(directive == "else" or _holds(argument, macros))
+    elif directive == "endif":
+        conditionals.close()
 
 
 def _holds(condition: str, macros: Mapping[str, str]) -> Truth:
+    """None where it depends on a macro that some header may define."""
     if "(" in re.sub(r"defined\s*\(", "", condition):
         return None
-    ways = [_all([_term(term.strip(), macros) for term in way.split("&&")]) for way in condition.split("||")]
-    return _not(_all([_not(way) for way in ways]))
+    ways = [all_of([_term(term, macros) for term in way.split("&&")]) for way in condition.split("||")]
+    return negated(all_of([negated(way) for way in ways]))
 
 
 def _term(term: str, macros: Mapping[str, str]) -> Truth:
-    if not (match := _TERM.fullmatch(term)):
+    if not (match := _TERM.fullmatch(" ".join(term.split()))):
         return None
-    negated, tested, name, compared = match.groups()
+    is_negated, tested, name, compared = match.groups()
     value = macros.get(name, name) or ""
     by_value = (value == compared if compared else value != "0") if value.isdigit() else None
     truth = (tested in macros or None) if tested else by_value
-    return _not(truth) if negated else truth
-
-
-def _not(truth: Truth) -> Truth:
-    return None if truth is None else not truth
-
-
-def _all(truths: list[Truth]) -> Truth:
-    if False in truths:
-        return False
-    return None if None in truths else True
+    return negated(truth) if is_negated else truth

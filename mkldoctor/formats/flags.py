@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mkldoctor import limits
+
 SOURCE = re.compile(r"\.(c|cc|cpp|cxx|c\+\+|C|cu|[fF](or|77|90|95|03|08)?)$")
-_LINKABLE = re.compile(r"\.(o|obj|lo|a|so(\.[\w.]+)?)$")
+_LINKABLE = re.compile(r"\.(o|obj|lo|a|so(\.[\w.]{1,64})?)$")
 _DRIVER = re.compile(
     r"([\w.]+-)*(g?cc|[cg]\+\+|clang(\+\+)?|g?fortran|flang(-new)?|f77|f95|ic[cx]|icp[cx]|ifort|ifx|dpcpp|nvcc|nvc(\+\+)?"
     r"|nvfortran|hipcc|CC|ftn|(mpi|h5p?)i?(cc|CC|cxx|c\+\+|cpc|cp?x|fort|f77|f90|f[cx])|ld(\.\w+)?|mold)(-[\d.]+)?"
@@ -32,7 +34,6 @@ _STATES = {
     "whole-archive": ("whole", True),
     "no-whole-archive": ("whole", False),
 }
-_DEEPEST_RESPONSE_FILE = 8
 
 
 class Operand(NamedTuple):
@@ -72,10 +73,12 @@ def split_words(text: str) -> list[str]:
     """As a shell does, without expansions. Raises ValueError for a quote that is never closed."""
     if not re.search(r"""['"\\]""", text):
         return text.split()
-    matches = list(_WORD.finditer(text))
-    if any(match[1] for match in matches):
-        raise ValueError("a quote is never closed")
-    return [_QUOTED.sub(_unquoted, match[0]) for match in matches]
+    words = []
+    for match in _WORD.finditer(text):
+        if match[1]:
+            raise ValueError("a quote is never closed")
+        words.append(_QUOTED.sub(_unquoted, match[0]))
+    return words
 
 
 def lenient_words(text: str) -> list[str]:
@@ -96,8 +99,8 @@ def is_bare_linker(driver: str) -> bool:
     return bool(re.search(r"(^|-)(ld(\.\w+)?|mold)$", driver))
 
 
-def parse_line(command: Sequence[str], read: Callable[[str], str] = lambda path: "") -> CommandLine:
-    """`command` starts with the program. `read` gives the text of a response file."""
+def parse_line(command: Sequence[str], read: Callable[[str], str | None] = lambda path: None) -> CommandLine:
+    """`command` starts with the program. `read` gives a response file's text. Raises InputError past a limit."""
     words = (*command[:1], *_one_word_a_flag(_spelled_out(command[1:], read)))
     macros: dict[str, str] = {}
     folders: dict[str, list[str]] = {"I": [], "i": [], "L": [], "R": []}
@@ -142,10 +145,15 @@ def _unquoted(match: re.Match[str]) -> str:
     return match[1] or match[2] or re.sub(r"""\\(["\\$`])""", r"\1", match[3] or "")
 
 
-def _spelled_out(words: Iterable[str], read: Callable[[str], str], depth: int = 0) -> Iterator[str]:
-    for word in words:
-        if word.startswith("@") and depth < _DEEPEST_RESPONSE_FILE and (text := read(word[1:])):
-            yield from _spelled_out(lenient_words(text), read, depth + 1)
+def _spelled_out(words: Sequence[str], read: Callable[[str], str | None]) -> Iterator[str]:
+    files, size = limits.Budget(limits.RESPONSE_FILES), limits.Budget(limits.RESPONSE_TEXT)
+    waiting = list(reversed(words))
+    while waiting:
+        word = waiting.pop()
+        if word.startswith("@") and (text := read(word[1:])) is not None:
+            files.spend(1, word[1:])
+            size.spend(len(text), word[1:])
+            waiting += reversed(lenient_words(text))
         else:
             yield word
 

@@ -2,40 +2,33 @@
 
 from __future__ import annotations
 
-import codecs
-import io
 import re
-import zlib
 from collections.abc import Iterable, Iterator
-from functools import partial
-from importlib import import_module
-from itertools import chain
-from typing import IO
 
+from mkldoctor.formats.escapes import unescaped
 from mkldoctor.formats.log_skimmer import LogSkimmer
 from mkldoctor.formats.translations import in_english
+from mkldoctor.formats.wrapping import WrappedLine, grouped
 
 BLOCK = 1 << 20
 LONGEST_LINE = 1 << 16
 _OVERLAP = 2000  # a longer line is cut into pieces, and no message may fall between two
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\xfd7zXZ": "lzma"}
-_BYTE_ORDER_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-# With the escape character as it is, or as web pages, JSON and `cat -v` spell it.
+# With the escape character as it is, or as web pages, `cat -v` and shells spell it.
 _COLOUR = re.compile(
-    r"(?:[\x1b\u241b\ufffd]|\^\[|\\u001b|\\x1b|\\033)\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
+    r"(?:[\x1b\u241b\ufffd]|\^\[|\\033)\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
 )
+# \udcXX is the byte XX of a log in Latin-1 or Windows-1252.
 _TYPOGRAPHY = {
-    **dict.fromkeys("\u2018\u2019\u201a\u2032", "'"),
-    **dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"'),
-    **dict.fromkeys("\u2010\u2011\u2013\u2212", "-"),
-    **dict.fromkeys("\u00a0\u2009\u202f\u3000", " "),
+    **dict.fromkeys("\u2018\u2019\u201a\u2032\udc91\udc92", "'"),
+    **dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb\udc93\udc94\udcab\udcbb", '"'),
+    **dict.fromkeys("\u2010\u2011\u2013\u2212\udc96", "-"),
+    **dict.fromkeys("\u00a0\u2009\u202f\u3000\udca0", " "),
     **dict.fromkeys("\ufeff\u200b\u200e\u00ad\0", ""),
     "\uff1a": ":",
     "\r\n": "\n",
     "\r": "\n",
 }
-_ENTITIES = {"&#39;": "'", "&#x27;": "'", "&quot;": '"', "&lt;": "<", "&gt;": ">"}
 _PREFIXES = re.compile(
     r"""(?:\s{0,80}(?:
         >(?!>>)                                                     # Markdown, e-mail; >>> is lld's own
@@ -50,74 +43,23 @@ _PREFIXES = re.compile(
 )
 
 
-class NotTextError(ValueError):
-    """Says what the bytes are instead."""
-
-
-def decoded(stream: IO[bytes]) -> Iterator[str]:
-    """Blocks of text, whatever the compression and the encoding."""
-    head = stream.read(BLOCK)
-    blocks: Iterator[bytes] = chain([head], iter(partial(stream.read, BLOCK), b""))
-    if module := next((name for magic, name in _COMPRESSIONS.items() if head.startswith(magic)), None):
-        unpacked = _unpacked(module, blocks)
-        head = next(unpacked, b"")
-        blocks = chain([head], unpacked)
-    encoding = _encoding(head[:4096])
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if encoding == "utf-8" else "replace")
-    yield from map(decoder.decode, blocks)
-
-
 def lines_of(blocks: Iterable[str], skimmer: LogSkimmer) -> Iterator[str]:
     """Clean lines that are not empty: all of the first block, and what the skimmer keeps of the rest."""
     for number, block in enumerate(map(_plain, _ending_with_lines(blocks))):
-        for line in (skimmer.kept(block) if number else block).split("\n"):
-            for start in range(0, max(len(line) - _OVERLAP, 1), LONGEST_LINE - _OVERLAP):
-                if cleaned := _without_prefixes(line[start : start + LONGEST_LINE]):
-                    yield cleaned
+        if number:
+            yield from (piece for line in skimmer.kept(block).split("\n") for piece in _pieces(line))
+            continue
+        for first, *more in grouped(block.split("\n"), _PREFIXES):
+            if more:
+                yield WrappedLine([*_pieces(first), *map(str.strip, more)])
+            else:
+                yield from _pieces(first)
 
 
-def _encoding(head: bytes) -> str:
-    if marked := next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None):
-        return marked
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 3 and min(even, odd) < len(head) / 50:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    if head.startswith(b"\x7fELF"):
-        raise NotTextError("a program or library, not text; give it to `mkldoctor check`")
-    if head.startswith((b"PK\3\4", b"\x28\xb5\x2f\xfd")):
-        raise NotTextError("an archive; unpack the log first")
-    if head.startswith((b"\x89PNG", b"\xff\xd8\xff")) or even + odd > len(head) / 4:
-        raise NotTextError("not text")
-    return "utf-8"
-
-
-class _Blocks(io.RawIOBase):
-    """A stream over blocks, because a pipe cannot be wound back once its first bytes were looked at."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks = blocks
-        self._block = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        if not (data := self._block.read(size)):
-            self._block = io.BytesIO(next(self._blocks, b""))
-        return data or self._block.read(size)
-
-
-def _unpacked(module: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
-    unpacker = import_module(module)
-    is_empty = True
-    try:
-        with unpacker.open(_Blocks(blocks)) as stream:
-            while block := stream.read1(BLOCK):
-                is_empty = False
-                yield block
-    except (EOFError, OSError, zlib.error, getattr(unpacker, "LZMAError", EOFError)) as error:
-        if is_empty or not isinstance(error, EOFError):  # a job that was killed leaves its log cut short
-            raise NotTextError(f"damaged {module} data") from None
+def _pieces(line: str) -> Iterator[str]:
+    for start in range(0, max(len(line) - _OVERLAP, 1), LONGEST_LINE - _OVERLAP):
+        if cleaned := _without_prefixes(line[start : start + LONGEST_LINE]):
+            yield cleaned
 
 
 def _ending_with_lines(blocks: Iterable[str]) -> Iterator[str]:
@@ -134,11 +76,10 @@ def _ending_with_lines(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def _plain(block: str) -> str:
+    block = unescaped(block)
     if any(sign in block for sign in ("\x1b", "\u241b", "\ufffd", "^[", "\\")):
         block = _COLOUR.sub("", block)
-    if "\\n" in block:  # a log inside JSON, or a repr
-        block = block.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'")
-    for fancy, plain in (_TYPOGRAPHY | _ENTITIES if "&" in block else _TYPOGRAPHY).items():
+    for fancy, plain in _TYPOGRAPHY.items():
         block = block.replace(fancy, plain)
     return in_english(block)
 

@@ -25,7 +25,6 @@ class Statement(NamedTuple):
 
 
 def statements(text: str) -> Iterator[Statement]:
-    text = text.replace("\r\n", "\n")
     for escape, parked in _PARKED:
         text = text.replace(escape, parked)
     for outputs, rule, inputs, block in _STATEMENT.findall(re.sub(r"\$\n *", "", text)):

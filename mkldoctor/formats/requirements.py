@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import shlex
@@ -13,18 +12,11 @@ from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from mkldoctor import limits
+from mkldoctor.decoding import encoding_of, why_not_text
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.formats.credentials import redacted
 
-LARGEST_FILE = 16 << 20
-MAX_NESTED = 40
-_MARKS = {  # UTF-32 first: its little-endian mark starts with that of UTF-16
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.I)
@@ -59,6 +51,9 @@ class InstallRequest:
     constraints: list[RequirementLine] = field(default_factory=list)
     options: list[str] = field(default_factory=list)  # lines such as --index-url, which only the installer reads
     included: list[str] = field(default_factory=list)  # -r and -c lines that only the installer can fetch
+    _files_read: set[tuple[str, bool]] = field(default_factory=set)
+    _text: limits.Budget = field(default_factory=lambda: limits.Budget(limits.REQUIREMENTS_TEXT))
+    _lines: limits.Budget = field(default_factory=lambda: limits.Budget(limits.REQUIREMENTS_LINES))
 
     def add(self, argument: str) -> None:
         if argument.endswith((".txt", ".in")) and os.path.isfile(argument):
@@ -74,17 +69,33 @@ class InstallRequest:
             self.included.append(f"{'-c' if constrains else '-r'} {path}")
             return
         path = _local_path(path)
-        lines = list(_logical_lines(path))
-        if os.path.realpath(path) in within or len(within) > MAX_NESTED:
+        data = _bytes_of(path)
+        real = os.path.realpath(path)
+        if real in within:
             raise InputError(path, "includes itself")
-        for text, place in lines:
-            text = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda found: self.variables.get(found[1]) or found[0], text)
+        limits.INCLUDE_DEPTH.enforce(len(within) + 1, path)
+        self._text.spend(len(data), path)
+        if (real, constrains) in self._files_read:  # a second time adds nothing
+            return
+        self._files_read.add((real, constrains))
+        for text, place in _logical_lines(data, path):
+            self._lines.spend(1, path)
+            text = self._filled_in(text, place)
             if option := _OPTION.fullmatch(text):
-                self._add_option(option, place, (*within, os.path.realpath(path)))
+                self._add_option(option, place, (*within, real))
             else:
                 (self.constraints if constrains else self.wanted).append(_wanted(text, place))
 
+    def _filled_in(self, text: str, place: Place) -> str:
+        def value_of(reference: re.Match[str]) -> str:
+            value = self.variables.get(reference[1]) or reference[0]
+            self._text.spend(len(value), str(place))
+            return value
+
+        return re.sub(r"\$\{([A-Z0-9_]+)\}", value_of, text)
+
     def _add_option(self, option: re.Match[str], place: Place, within: tuple[str, ...]) -> None:
+        limits.REQUIREMENT_LENGTH.enforce(len(option[0]), str(place))
         try:
             name, (value, *rest) = option[1], shlex.split(option[2]) or [""]
         except ValueError:
@@ -100,46 +111,59 @@ class InstallRequest:
             self.options.append(option[0])
 
 
-def _logical_lines(path: str) -> Iterator[tuple[str, Place]]:
+def _logical_lines(data: bytes, path: str) -> Iterator[tuple[str, Place]]:
     """Continuations are joined first and comments dropped second, as in pip."""
-    text, is_utf8 = _decoded(path)
+    encoding = _encoding(data)
+    try:
+        lines = data.decode(encoding).splitlines()
+    except (ValueError, LookupError):
+        raise InputError(path, f"not a requirements file: it is not {encoding} text") from None
+    # pip also ends a line at a lone CR or a form feed, and a line editor does not.
+    is_editable = encoding.startswith("utf-8") and len(lines) == data.count(b"\n") + (not data.endswith(b"\n"))
     parts: list[str] = []
-    for number, line in enumerate([*text.splitlines(), ""], 1):
+    for number, line in enumerate([*lines, ""], 1):
         is_comment = line.lstrip().startswith("#")
         if line.endswith("\\") and not is_comment:
             parts.append(line.strip("\\"))
             continue
         if joined := _COMMENT.sub("", "".join([*parts, " " if is_comment else "", line])).strip():
-            yield joined, Place(path, number - len(parts), is_utf8 and not parts and "--hash" not in joined)
+            yield joined, Place(path, number - len(parts), is_editable and not parts and "--hash" not in joined)
         parts = []
 
 
-def _decoded(path: str) -> tuple[str, bool]:
+def _bytes_of(path: str) -> bytes:
+    """It may be a pipe, as in `-r <(pip freeze)`."""
     try:
         with open(path, "rb") as file:
-            data = file.read(LARGEST_FILE + 1)
+            data = file.read(limits.REQUIREMENTS_TEXT.most + 1)
     except (OSError, ValueError) as error:
         raise InputError(path, reason_of(error) if isinstance(error, OSError) else "not a file's name") from None
-    if len(data) > LARGEST_FILE:
-        raise InputError(path, f"larger than the limit of {LARGEST_FILE >> 20} MiB")
-    declared = re.match(rb"(?:.*\n)??#.*coding[:=]\s*([-\w.]+)", data)
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    encoding = encoding or (declared[1].decode() if declared else "utf-8")
-    try:
-        return data.decode(encoding), encoding.startswith("utf-8")
-    except (ValueError, LookupError):
-        raise InputError(path, f"not a requirements file: it is not {encoding} text") from None
+    limits.REQUIREMENTS_TEXT.enforce(len(data), path)
+    if reason := why_not_text(data):
+        raise InputError(path, reason)
+    return data
+
+
+def _encoding(data: bytes) -> str:
+    """As in pip, a comment in the first two lines may name it."""
+    declared = re.match(rb"(?:.*\n)??#.*coding[:=]\s*([-\w.]+)", data[:1000])
+    encoding = encoding_of(data)
+    return declared[1].decode() if declared and encoding == "utf-8" else encoding
 
 
 def _wanted(text: str, place: Place | None) -> RequirementLine:
-    words = re.split(r"\s+--?[a-zA-Z]", text, maxsplit=1)[0] if place else text  # --hash and the like follow
+    words = re.split(r"\s--?[a-zA-Z]", text, maxsplit=1)[0].rstrip() if place else text  # --hash and the like follow
+    limits.REQUIREMENT_LENGTH.enforce(len(words), str(place or "an argument"))
     is_file = os.path.isfile(words)  # whose name may hold a semicolon
     parts = (words, "", "") if is_file else words.partition("; " if _URL.match(words) else ";")
     location, _, marker = (part.strip() for part in parts)
-    location, extras = (found[1], found[2]) if (found := re.fullmatch(r"(.+)(\[.*\])", location)) else (location, "")
+    if with_extras := re.fullmatch(r"(.+)(\[[^\[]*\])", location):
+        location, extras = with_extras.groups()
+    else:
+        extras = ""
     is_path = "/" in location or location.startswith(".") or _ARCHIVE.fullmatch(location)
     try:
-        if is_path and not re.match(r"[\w.-]+\s*(\[.*\])?\s*@\s*[\w+]+:", words):
+        if is_path and not re.match(r"[\w.-]+\s*(\[[^\]]*\]\s*)?@\s*[\w+]+:", words):
             requirement = Requirement(_named_by(location, extras) + (f"; {marker}" if marker else ""))
         else:
             requirement = Requirement(words)

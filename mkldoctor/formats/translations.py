@@ -20,8 +20,16 @@ _PHRASES = {
 }
 
 
+# As it is, and as a log in Latin-1 holds it.
+_ENGLISH = {
+    spelling: english
+    for english, translations in _PHRASES.items()
+    for translation in translations
+    for spelling in (translation, translation.encode("latin-1", "backslashreplace").decode("utf-8", "surrogateescape"))
+}
+
+
 def in_english(text: str) -> str:
-    for english, translations in _PHRASES.items():
-        for translation in translations:
-            text = text.replace(translation, english)
+    for translation, english in _ENGLISH.items():
+        text = text.replace(translation, english)
     return re.sub(r"对('[^'\n]{1,2000}')未定义的引用", r"undefined reference to \1", text)

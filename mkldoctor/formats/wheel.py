@@ -10,15 +10,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
 
+from mkldoctor import limits
+from mkldoctor.decoding import text_of
 from mkldoctor.errors import InputError, reason_of
 
-LARGEST_UNPACKED = 32 << 30  # the largest CUDA wheels unpack to about 5 GiB
-LARGEST_METADATA = 64 << 20
 # Relative to site-packages, as in an installed RECORD.
 _DATA_FOLDERS = {"purelib": "", "platlib": "", "data": "../../../", "scripts": "../../../bin/"}
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError, OSError)
@@ -58,7 +58,7 @@ class Wheel:
             self.version = str(version)
             self._require_harmless()
             self.info_folder = self._info_folder()
-            self._headers = self._text("METADATA").replace("\r\n", "\n").partition("\n\n")[0]
+            self._headers = self._text("METADATA").partition("\n\n")[0]
         except (InvalidWheelFilename, InvalidVersion):
             self.archive.close()
             raise InputError(path, "its name is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl, which pip needs") from None
@@ -93,11 +93,18 @@ class Wheel:
 
     def _require_harmless(self) -> None:
         entries = self.archive.infolist()
-        for name in (entry.filename for entry in entries):
+        limits.WHEEL_MEMBERS.enforce(len(entries), self.path)
+        for entry in entries:
+            name = entry.filename
+            limits.WHEEL_MEMBER_NAME.enforce(len(name), self.path)
             if name.startswith("/") or ".." in name.split("/") or name in ("", "."):
                 raise InputError(self.path, f"its member {name!r} points outside the wheel")
-        if (size := sum(entry.file_size for entry in entries)) > LARGEST_UNPACKED:
-            raise InputError(self.path, f"unpacks to {size >> 30} GiB, past the limit of {LARGEST_UNPACKED >> 30} GiB")
+            # zipfile unpacks the other methods in one piece, however large that turns out to be.
+            if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise InputError(self.path, f"its member {name!r} is not packed with deflate; pack the wheel again")
+        unpacked = sum(entry.file_size for entry in entries)
+        limits.WHEEL_SIZE.enforce(unpacked, self.path)
+        limits.enforce_growth(os.path.getsize(self.path), unpacked, self.path)
 
     def _info_folder(self) -> str:
         found = [name for name in self.archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
@@ -110,7 +117,8 @@ class Wheel:
             member = WheelMember(self, self.archive.getinfo(f"{self.info_folder}/{name}"))
         except KeyError:
             return ""
-        return member.read(0, LARGEST_METADATA).decode(errors="replace")
+        limits.WHEEL_METADATA.enforce(member.entry.file_size, self.path)
+        return text_of(member.read(0, limits.WHEEL_METADATA.most))
 
     def _header(self, name: str) -> list[str]:
         return re.findall(rf"^{name}: *(\S.*)", self._headers, re.M | re.I)

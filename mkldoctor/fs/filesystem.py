@@ -10,11 +10,14 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
-from mkldoctor.errors import reason_of
+from mkldoctor import limits
+from mkldoctor.decoding import text_of, why_not_text
+from mkldoctor.errors import InputError, reason_of
 
 _LARGEST_KERNEL_FILE = 1 << 16
 MAX_LINKS = 40  # the kernel's own limit
-LARGEST_TEXT = 256 << 20
+_LONGEST_PATH = 4096  # likewise
+_LARGEST_WHOLE_FILE = 256 << 20
 
 
 class Entry(NamedTuple):
@@ -35,6 +38,8 @@ class FileSystem:
 
     def realpath(self, path: str) -> str:
         """The path with every link followed. Raises OSError for a loop."""
+        if len(path) > _LONGEST_PATH:  # the kernel will refuse it as it is
+            return path
         return self._resolve(path, [MAX_LINKS])
 
     def host_path(self, path: str) -> str:
@@ -124,22 +129,35 @@ class FileSystem:
             raise OSError(errno.EINVAL, "not a regular file")
         return partial(_read_part, self.host_path(path))
 
-    def read_bytes(self, path: str, limit: int = LARGEST_TEXT) -> bytes:
+    def read_bytes(self, path: str, limit: int = _LARGEST_WHOLE_FILE) -> bytes:
         if self.stat(path).st_size > limit:
             raise OSError(errno.EFBIG, f"larger than the limit of {limit >> 20} MiB")
         return self.read(path, 0, limit)
 
     def text(self, path: str) -> str:
-        """A file's text; empty if it cannot be read."""
+        """A file's text, in whatever encoding; empty if it cannot be read. Where that matters, use `text_if_any`."""
         try:
-            return self.read_bytes(path).decode("utf-8", "surrogateescape")
+            return text_of(self.read_bytes(path, limits.TEXT_FILE.most))
         except OSError:
             return ""
+
+    def text_if_any(self, path: str, limit: limits.Limit = limits.TEXT_FILE) -> str | None:
+        """None if there is no such file. Raises InputError for one that is unreadable, too large or not text."""
+        try:
+            limit.enforce(self.stat(path).st_size, path)
+            data = self.read(path, 0, limit.most)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                return None
+            raise InputError(path, reason_of(error)) from None
+        if reason := why_not_text(data):
+            raise InputError(path, reason)
+        return text_of(data)
 
     def why_unreadable(self, path: str) -> str | None:
         """Why `text` came back empty, if the file is not."""
         try:
-            self.read_bytes(path)
+            self.read_bytes(path, limits.TEXT_FILE.most)
         except OSError as error:
             return reason_of(error)
         return None

@@ -5,16 +5,20 @@ from __future__ import annotations
 import pkgutil
 import re
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from itertools import islice
 
 from mkldoctor.engine import rule_modules
+from mkldoctor.formats.translations import in_english
+from mkldoctor.formats.wrapping import WrappedLine
 from mkldoctor.logs import clues, messages
 from mkldoctor.logs.merge_by_cause import kind_of, merged_by_cause
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import MessagePattern, PatternTable, ReaderState
+from mkldoctor.logs.wrapped_lines import Matches, rejoined
 
 MAX_OF_A_KIND = 100
 _NEARBY = 40  # lines with clues before an error that count as its own
@@ -47,17 +51,11 @@ class LogReader:
         self._recent: deque[str] = deque(maxlen=_NEARBY)
 
     def feed(self, line: str) -> None:
-        if line.startswith(_TRACE) and " architecture " not in line:  # they come by the million, and hold no error
+        if not isinstance(line, WrappedLine):
+            self._read_line(line)
             return
-        lowered = line.lower()
-        if not line.startswith(">>>"):
-            self._state.symbol = None
-        if cues := {cue for cue in self.cues if cue in lowered}:
-            for pattern in self._patterns:
-                if not cues.isdisjoint(pattern.cues):
-                    self._read(pattern, line)
-        if clues.may_hold_a_clue(lowered):
-            (self._opening if len(self._opening) < _NEARBY else self._recent).append(line)
+        for whole in rejoined(line.parts, self._matches_in):
+            self._read_line(in_english(whole))
 
     def messages(self) -> list[Message]:
         """One for each error, with its consequences folded in, and the clues nearest to it."""
@@ -67,6 +65,28 @@ class LogReader:
             replace(message, clues=clues.clues_in([*everywhere, *leading_up[message.line]]))
             for message in merged_by_cause(list(self._found))
         ]
+
+    def _read_line(self, line: str) -> None:
+        if line.startswith(_TRACE) and " architecture " not in line:  # they come by the million, and hold no error
+            return
+        lowered = line.lower()
+        if not line.startswith(">>>"):
+            self._state.symbol = None
+        for pattern in self._cued_by(lowered):
+            self._read(pattern, line)
+        if clues.may_hold_a_clue(lowered):
+            (self._opening if len(self._opening) < _NEARBY else self._recent).append(line)
+
+    def _cued_by(self, lowered: str) -> Iterator[MessagePattern]:
+        if cues := {cue for cue in self.cues if cue in lowered}:
+            yield from (pattern for pattern in self._patterns if not cues.isdisjoint(pattern.cues))
+
+    def _matches_in(self, line: str) -> Matches:
+        return {
+            (pattern.regex, match.start()): match
+            for pattern in self._cued_by(line.lower())
+            for match in re.finditer(pattern.regex, line)
+        }
 
     def _read(self, pattern: MessagePattern, line: str) -> None:
         for match in islice(re.finditer(pattern.regex, line), _MAX_IN_A_LINE):

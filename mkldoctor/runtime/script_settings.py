@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from mkldoctor import limits
 from mkldoctor.atlas.framework_switches import STEERING, TORCH_FLAG
+from mkldoctor.decoding import text_of
+from mkldoctor.errors import InputError
 from mkldoctor.fs import FileSystem
 from mkldoctor.location import Location
 from mkldoctor.runtime.run_context import RunSetting
 
-LARGEST_SCRIPT = 1 << 20
 _NAME = "|".join(name for name in STEERING if name != TORCH_FLAG)
 _ASSIGNMENTS = [
     re.compile(rf"""['"](?P<name>{_NAME})['"]\s*(?:\]\s*=|:)\s*(?P<value>['"][\w,]+(?=['"])|\d+|True|False)"""),
@@ -63,10 +65,11 @@ def stays_eager(scripts: Iterable[Script]) -> bool:
     return any("paddle." in line for line in lines) and not any(map(_LEAVES_EAGER_MODE.search, lines))
 
 
-def _script_text(fs: FileSystem, path: str) -> str:
+def _script_text(fs: FileSystem, path: str) -> str | None:
+    """None for what is no script or cannot be read whole. A script only explains, so nothing is claimed without it."""
     try:
-        if path.endswith((".py", ".sh")) or fs.read(path, 0, 2) == b"#!":
-            return fs.read(path, 0, LARGEST_SCRIPT).decode(errors="replace")
-    except OSError:
+        if path.endswith((".py", ".sh")) or text_of(fs.read(path, 0, 12)).startswith("#!"):
+            return fs.text_if_any(path, limits.SCRIPT)
+    except (OSError, InputError):
         pass
-    return ""
+    return None

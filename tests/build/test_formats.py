@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.formats.c_source import read_source
 from mkldoctor.formats.flags import parse_line, split_words
+from mkldoctor.formats.make_variables import MakeVariables
 from mkldoctor.formats.makefile import Makefile
 from mkldoctor.formats.ninja import statements
 from mkldoctor.target import Target
@@ -36,8 +37,9 @@ def test_the_linkers_state_follows_each_operand():
     assert (line.run_folders, line.output) == (("/r",), "out")
 
 
-def test_a_response_file_that_names_itself_ends():
-    assert parse_line(["cc", "@self"], lambda path: "-DA @self").macros == {"A": "1"}
+def test_response_files_are_spelled_out_in_order():
+    files = {"outer": "-la @inner -ld", "inner": "-lb @empty '-lc'", "empty": ""}
+    assert parse_line(["cc", "@outer", "@absent"], files.get).argv == ("cc", "-la", "-lb", "-lc", "-ld", "@absent")
 
 
 @pytest.mark.parametrize(
@@ -72,13 +74,13 @@ endif
 all: ; @echo $(NOW) $(LATE)
 """
     sandbox.write("Makefile", text)
-    make = Makefile({}, lambda name: text)
+    make = Makefile(MakeVariables("Makefile", {}, lambda name: False), lambda name: text)
     make.include("Makefile")
     assert make.expand("$(NOW) $(LATE)").split() == sandbox.run("make", "-s").stdout.split()
 
 
 def test_ninja_escapes():
-    (statement,) = statements("build a$ b.o: cc $\n  c$:d.c | x.h\r\n  FLAGS = -DP=$$1\nbuild all: phony a\n")
+    (statement,) = statements("build a$ b.o: cc $\n  c$:d.c | x.h\n  FLAGS = -DP=$$1\nbuild all: phony a\n")
     assert (statement.output, statement.inputs, statement.joined("FLAGS")) == ("a b.o", ["c:d.c"], "-DP=$1")
 
 

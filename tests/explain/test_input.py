@@ -2,10 +2,12 @@
 
 import bz2
 import gzip
+import html
 import io
 import json
 import lzma
 import random
+import textwrap
 import tracemalloc
 
 import pytest
@@ -15,7 +17,7 @@ from hypothesis import strategies as st
 import mkldoctor
 from mkldoctor.commands.explain import explain_stream
 from mkldoctor.formats.log_skimmer import LogSkimmer
-from mkldoctor.formats.log_text import BLOCK, LONGEST_LINE
+from mkldoctor.formats.log_text import BLOCK, LONGEST_LINE, lines_of
 from mkldoctor.logs.check import MAX_ERRORS, findings_in
 from mkldoctor.logs.reader import LogReader
 from tests.explain.test_messages import CASES
@@ -29,6 +31,13 @@ PREFIXES = [
     "> ", "> > ", "2031-02-03T04:05:06.1234567Z ", "[04:05:06] ", "#12 3.456 ", "3.456 ", "web-1  | ", "[rank3]: ",
     "[1,0]<stderr>:", "7: ", "E   ", "Feb  3 04:05:06 node python[12]: ", "2031-02-03 04:05:06,789 #4 1.2 ",
 ]  # fmt: skip
+
+
+def wrapped(text, width):
+    lines = (textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False) for line in text.split("\n"))
+    return "\n".join(lines)
+
+
 SAVED = {
     "crlf": ERROR.replace("\n", "\r\n").encode(),
     "cr": ERROR.replace("\n", "\r").encode(),
@@ -36,16 +45,31 @@ SAVED = {
     "utf-16": ERROR.encode("utf-16"),
     "utf-16 without a mark": ERROR.encode("utf-16-be"),
     "utf-32": ERROR.encode("utf-32"),
+    "utf-32, big-endian": f"\ufeff{ERROR}".encode("utf-32-be"),
+    "utf-32 without a mark": ERROR.encode("utf-32-le"),
+    "windows-1252": ERROR.replace("`", "\u2018").replace("'", "\u2019").replace("not ", "not\u00a0").encode("cp1252"),
     "latin-1": ("d\xe9but\n" + ERROR).encode("latin-1"),
     "colour": ERROR.replace("ImportError", "\x1b[1;31mImportError\x1b[0m").replace("not ", "\x1b[Knot ").encode(),
     "typography": ERROR.replace("`", "\u2018").replace("'", "\u2019").replace("not ", "not\u00a0").encode(),
     "html": ERROR.replace("'", "&#39;").replace('"', "&quot;").encode(),
+    "html, by name": ERROR.replace("'", "&apos;").replace("`", "&grave;").replace(" ", "&nbsp;").encode(),
+    "html, twice": html.escape(html.escape(ERROR)).encode(),
+    "html with tags": ERROR.replace("\n", "<br>").replace("not", '<span class="red">not</span>').encode(),
+    "json for each line": "\n".join(json.dumps({"log": line}) for line in ERROR.splitlines()).encode(),
+    "json with slashes": json.dumps(ERROR).replace("/", "\\/").replace("'", "\\u0027").encode(),
+    "json in json": json.dumps({"message": json.dumps({"log": ERROR})}).encode(),
+    "json with colour": json.dumps(ERROR.replace("not ", "\x1b[Knot ").replace("\n", "\r\n")).encode(),
+    "repr of bytes": repr(ERROR.replace("'", "\u2019").encode()).encode(),
+    "wrapped in a mail": textwrap.indent(wrapped(ERROR, 70), "> ").encode(),
     "json": json.dumps({"log": ERROR}).encode(),
     "fence": f"```text\n{ERROR}```".encode(),
     "gzip": gzip.compress(ERROR.encode()),
     "gzip of utf-16": gzip.compress(ERROR.encode("utf-16")),
     "gzip cut short": gzip.compress(ERROR.encode())[:-6],
     "bzip2": bz2.compress(ERROR.encode()),
+    **{f"bzip2 -{level}": bz2.compress(ERROR.encode(), level) for level in range(1, 9)},
+    "gzip in two parts": gzip.compress(ERROR[:150].encode(), 1) + gzip.compress(ERROR[150:].encode(), 0),
+    "lzma": lzma.compress(ERROR.encode(), lzma.FORMAT_ALONE),
     "xz": lzma.compress(ERROR.encode()),
     **{prefix: "".join(prefix + line for line in ERROR.splitlines(True)).encode() for prefix in PREFIXES},
 }
@@ -62,6 +86,39 @@ def answers(report):
 @pytest.mark.parametrize("form", SAVED)
 def test_every_form_gives_the_same_answer(form):
     assert answers(explained(SAVED[form])) == answers(mkldoctor.explain(ERROR)) != []
+
+
+def summaries(text):
+    return [(finding.rule, finding.summary) for finding in findings_in(text)]
+
+
+@pytest.mark.parametrize("width", [40, 72, 80])
+def test_every_error_may_be_wrapped_between_words(width):
+    for text in (text for text, rule, _ in CASES if rule != "only-a-notice"):
+        assert summaries(wrapped(text, width)) == summaries(text), text
+
+
+def test_what_fold_wraps_is_joined(sandbox):
+    folded = sandbox.run("fold", "-s", "-w", "72", stdin=ERROR).stdout
+    assert summaries(folded) == summaries(ERROR) != []
+
+
+@pytest.mark.parametrize("after", ["exit code 1", "(base) me@node:~$ ls", "No package 'mkl-sdl' found"])
+def test_lines_that_were_not_wrapped_stay_apart(after):
+    for text, _, _ in CASES:
+        assert summaries(f"{text}\n{after}") == summaries(f"{text}\n\n{after}"), text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
+def test_a_translated_message(encoding):
+    german = "ImportError: libmkl_rt.so.2: Kann die Shared-Object-Datei nicht \xf6ffnen"
+    english = "ImportError: libmkl_rt.so.2: cannot open shared object file"
+    assert answers(explained(german.encode(encoding))) == answers(explained(english.encode())) != []
+
+
+def test_what_only_looks_escaped_stays():
+    lines = ['cc -DNAME=\\"x\\" a.c', "https://example.org/?a&copy=1", "std::pair<a, b> <p>", '{"log": "a\\nb"}']
+    assert list(lines_of(["\n\n".join(lines)], LogSkimmer([])))[:3] == lines[:3]
 
 
 def test_text_a_file_and_standard_input_agree(sandbox):
@@ -94,6 +151,8 @@ def test_unknown_text_exits_with_one(sandbox):
         (b"\x7fELF\2\1", "mkldoctor check"),
         (b"\x1f\x8bjunkjunkjunk", "damaged gzip"),
         (bytes(99), "not text"),
+        (gzip.compress(gzip.compress(b"twice")), "compressed"),
+        (b"\x28\xb5\x2f\xfd\4", "unpack it first"),
     ],
 )
 def test_a_bad_file_is_named_with_the_reason(sandbox, content, reason):

@@ -4,7 +4,7 @@ import io
 import struct
 import sys
 from contextlib import suppress
-from zipfile import ZipFile
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import pytest
 from hypothesis import given, settings
@@ -18,9 +18,9 @@ from tests.install.wheelhouse import pack
 from tests.sandbox import Sandbox
 
 
-def with_member(data, name):
+def with_member(data, name, content=b"", method=ZIP_STORED):
     with ZipFile(file := io.BytesIO(data), "a") as archive:
-        archive.writestr(name, b"")
+        archive.writestr(name, content, method)
     return file.getvalue()
 
 
@@ -37,6 +37,9 @@ SPOILERS = {
     "points outside": lambda data: with_member(data, "../../escaped.so"),
     "'/etc/passwd' points outside": lambda data: with_member(data, "/etc/passwd"),
     "limit of 32 GiB": claiming_36_gib,
+    "limit of 200 times": lambda data: with_member(data, "zeros.py", bytes(70 << 20), ZIP_DEFLATED),
+    "limit of 1,024 characters": lambda data: with_member(data, "a/" * 600),
+    "not packed with deflate": lambda data: with_member(data, "x.so", b"any", ZIP_BZIP2),
     "is damaged": lambda data: data[:200] + bytes(50) + data[250:],
     "several .dist-info": lambda data: with_member(data, "other-1.dist-info/METADATA"),
 }
@@ -66,7 +69,8 @@ def test_a_disk_that_takes_no_more(sandbox, wheelhouse):
         (b"-r absent.txt", "no such file"),
         (b"numpy\nnumpy=1.2", "pins.txt:2: numpy=1.2: neither a requirement"),
         (b"dist/absent-1-py3-none-any.whl", "no such file"),
-        (b"\xff\x00\x80", "not utf-8 text"),
+        (b"numpy # caf\xe9", "not utf-8 text"),
+        (b"\xff\x00\x80", "not text"),
         (b"-f 'open", "not closed"),
     ],
 )

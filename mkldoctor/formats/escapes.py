@@ -1,0 +1,41 @@
+"""Undo the escapes of a log that was copied out of a web page, JSON or a Python repr."""
+
+from __future__ import annotations
+
+import re
+
+# Only with its semicolon, since `&copy=1` in an address is no entity. `&amp;lt;` was escaped twice.
+_ENTITY = re.compile(r"&(?:amp;)?(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+_LINE_BREAK_TAG = re.compile(r"<br ?/?>|</(?:p|div|pre)>")
+_OTHER_TAG = re.compile(r"</(?:span|code|b|a)>|<(?:span|code|b|a|p|div|pre)(?: [^<>\n]{0,200}=[^<>\n=]{0,200})?>")
+_CLOSING_TAG = re.compile(r"<br ?/?>|</(?:span|code|b|a|p|div|pre)>")
+_SIGN_OF_ESCAPES = re.compile(r'\\(?:n|/|u[0-9a-fA-F]{4}|x[0-9a-f]{2})|": ?"')
+_SHORT_ESCAPES = {"r\\n": "\n", "n": "\n", "r": "\n", "t": "\t", '"': '"', "'": "'", "/": "/"}
+_CODE_UNITS = re.compile(r"(?:\\u[0-9a-fA-F]{4}){1,1000}")
+_BYTES = re.compile(r"(?:\\x[0-9a-f]{2}){1,1000}")
+
+
+def unescaped(text: str) -> str:
+    """JSON first, since it may spell the `&` of an entity as `\\u0026`."""
+    if "\\" in text and _SIGN_OF_ESCAPES.search(text):
+        text = "\n".join(map(_without_backslashes, text.split("\n")))
+    if "<" in text and _CLOSING_TAG.search(text):
+        text = _OTHER_TAG.sub("", _LINE_BREAK_TAG.sub("\n", text))
+    return _ENTITY.sub(_character, text) if "&" in text else text
+
+
+def _without_backslashes(line: str) -> str:
+    """Line by line, so that a compiler's `-DNAME=\\"x\\"` stays as it is beside a line of JSON."""
+    if "\\" not in line or not _SIGN_OF_ESCAPES.search(line):
+        return line
+    line = line.replace("\\\\", "\\").replace("\\\\", "\\")  # JSON inside JSON
+    for letters, character in _SHORT_ESCAPES.items():
+        line = line.replace(f"\\{letters}", character)
+    line = _CODE_UNITS.sub(lambda run: bytes.fromhex(run[0].replace("\\u", "")).decode("utf-16-be", "replace"), line)
+    return _BYTES.sub(lambda run: bytes.fromhex(run[0].replace("\\x", "")).decode("utf-8", "surrogateescape"), line)
+
+
+def _character(entity: re.Match[str]) -> str:
+    from html import unescape
+
+    return "\x1b" if entity[1].lower() in ("#27", "#x1b") else unescape(f"&{entity[1]};")
