@@ -42,9 +42,13 @@ def _continues(left: str, rest: Sequence[str], matches_in: Callable[[str], Match
         return True
     if any(_fields(together[key]) > _fields(alone[key]) for key in on_left & together.keys()):
         return True
-    # A pattern that takes the rest of its line, for a C++ signature, would take the next line whatever it said.
-    takes_any_words = any(match.end() > seam + 2 for match in matches_in(f"{left} x y").values())
-    return not (takes_any_words or left.endswith(".") or _CAPITALISED.match(right))
+    return not (left.endswith(".") or _CAPITALISED.match(right) or _ends_in_a_name(left, matches_in))
+
+
+def _ends_in_a_name(line: str, matches_in: Callable[[str], Matches]) -> bool:
+    """One whose pattern allows for a C++ signature, and so would take in the next line whatever it said."""
+    name = line.rpartition(" ")[2]
+    return any(f"{name} x y" in match.groups() for match in matches_in(f"{line} x y").values())
 
 
 def _fields(match: re.Match[str]) -> int:
