@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from mkldoctor.atlas.packages import GLIB, NO_PACKAGES, OPENGL, PackageNames
+from mkldoctor.atlas.packages import NO_PACKAGES, PackageNames, WantedFile
 
 
 class OtherProject(NamedTuple):
@@ -55,19 +55,22 @@ OTHER_PROJECTS = (
         "The file was built against another OpenCV release or C++ ABI, or not linked to one of its modules.",
         "rebuild it against the installed OpenCV, with `pkg-config --libs opencv4`",
     ),
-    OtherProject(
-        "OpenGL",
-        r"lib(GL|EGL|GLX|OpenGL)",
-        "OpenCV's wheel needs it and servers lack it; opencv-python-headless does without.",
-        "install the system's OpenGL library",
-        OPENGL,
+    *(
+        OtherProject(
+            "OpenGL",
+            soname.partition(".")[0],
+            "OpenCV's wheel needs it and servers lack it; opencv-python-headless does without.",
+            "install the system's OpenGL library",
+            WantedFile(soname),
+        )
+        for soname in ("libGL.so.1", "libEGL.so.1", "libGLX.so.0", "libOpenGL.so.0")
     ),
     OtherProject(
         "GLib",
         r"libg(lib|thread)-2.0",
         "OpenCV's wheel needs it and slim images lack it.",
         "install the system's GLib",
-        GLIB,
+        WantedFile("libglib-2.0.so.0"),
     ),
     OtherProject(
         "Intel's compiler runtime",

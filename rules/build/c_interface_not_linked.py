@@ -6,7 +6,7 @@ Install the development package and add `-lcblas` or `-llapacke`. Installing wit
 """
 
 from mkldoctor.actions.packages import Install
-from mkldoctor.atlas.packages import LIBRARIES
+from mkldoctor.atlas.packages import development_packages
 from mkldoctor.build.facts import UndefinedSymbols
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.engine import Rule
@@ -40,7 +40,6 @@ def beside_another_blas(fact: UndefinedSymbols) -> Finding | None:
 def pasted(fact: UndefinedReferences) -> Finding | None:
     if fact.family != "blas" or not (name := _library_for(fact.symbols[0])):
         return None
-    choices = installs.choices(fact.setup, LIBRARIES[f"lib{name}.so.3"].development, system_first=True)
     return rule.finding(
         fact,
         f"the linked BLAS lacks the C interface: {fact.symbols[0]} is in lib{name}, which is shipped separately",
@@ -48,14 +47,25 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
             build_evidence.undefined(fact),
             Evidence.check_by(f"ldconfig -p | grep lib{name}", "shows whether the separate library is installed"),
         ],
-        fixes=[_and_link(fact.setup, install, name) for install in choices[:2]],
+        fixes=[_and_link(fact.setup, install, library) for install, library in _offers(fact.setup, name)[:2]],
         likelihood=Likelihood.MEDIUM if name == "lapacke" else Likelihood.LOW,
     )
 
 
-def _and_link(setup: Setup, install: Install, name: str) -> Fix:
-    is_in_openblas = name == "cblas" and install.installer.kind == "apt"  # Debian has no libcblas of its own
-    flag = "-lopenblas" if is_in_openblas else f"-l{name}"
+def _offers(setup: Setup, name: str) -> list[tuple[Install, str]]:
+    """Each way to install the interface, and the library to link then."""
+    offers = [(install, name) for install in installs.choices(setup, development_packages(name), system_first=True)]
+    if name != "cblas":
+        return offers
+    # Debian's only libcblas is that of ATLAS, which it has dropped.
+    openblas = installs.choices(setup, development_packages("openblas"))
+    with_apt = [(install, "openblas") for install in openblas if install.installer.kind == "apt"]
+    others = [(install, name) for install, _ in offers if install.installer.kind != "apt"]
+    return others + with_apt if setup.conda else with_apt + others
+
+
+def _and_link(setup: Setup, install: Install, library: str) -> Fix:
+    flag = f"-l{library}"
     link = variables.add_link_flags(f"-Wl,--no-as-needed {flag}")
     return installs.described(setup, install).extended(f", link {flag} and rebuild", link)
 

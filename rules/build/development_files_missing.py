@@ -12,13 +12,16 @@ from mkldoctor.atlas.packages import (
     MKL_ARCHIVES,
     MKL_DEVELOPMENT,
     MKL_HEADERS,
-    Pin,
+    caveat,
     development_packages,
+    folder_to_name,
+    pins_in,
     product_for_development,
 )
 from mkldoctor.atlas.products import PRODUCTS
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.build.model import Sdk
+from mkldoctor.discovery.facts import Setup
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.logs.message import Message
@@ -26,7 +29,7 @@ from mkldoctor.logs.messages.compiler import HeaderNotFound
 from mkldoctor.logs.messages.linker import LinkLibrariesNotFound
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import installs, sdks
+from mkldoctor.rules.fixes import installs, sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding, change
 from mkldoctor.text import listed
 
@@ -72,15 +75,29 @@ def _pasted(fact: Message, name: str, what: str) -> Finding:
         "mkl": "The `mkl` package has run-time libraries only, and MKLML (libmklml_intel.so) is no full MKL.",
         "onednn": "If the project bundles it, fetch that version: git submodule update --init --recursive",
     }
+    choices = installs.choices(fact.setup, development_packages(name), system_first=product != "mkl")
     return rule.finding(
         fact,
         f"{PRODUCTS[product].title}'s development files are not installed, so {what} is nowhere",
         evidence=[notes.get(product), "Take the release of the libraries that are installed, if any are."],
         fixes=[
-            *installs.install(fact.setup, development_packages(name), system_first=product != "mkl")[:3],
+            *(_and_name_folder(fact, install, name) for install in choices[:3]),
             fix("build without MKL (USE_BLAS=openblas, or the project's like)") if product == "mkl" else None,
         ],
     )
+
+
+def _and_name_folder(fact: Message, install: Install, name: str) -> Fix:
+    plain = installs.described(fact.setup, install)
+    folder = _folder(fact.setup, install, name)
+    if not folder:
+        return plain
+    tell = variables.prepend("CPATH" if isinstance(fact, HeaderNotFound) else "LIBRARY_PATH", folder)
+    return plain.extended(", and say where it is", tell)
+
+
+def _folder(setup: Setup, install: Install, name: str) -> str | None:
+    return folder_to_name(name, install.installer.registry, setup.distribution)
 
 
 def _mkl_package(fact: MissingBuildFiles, runtime: Sdk | None) -> str:
@@ -105,10 +122,10 @@ def _install_mkl(fact: MissingBuildFiles, package: str, version: str | None) -> 
 
 def _install(fact: MissingBuildFiles, name: str) -> Fix | None:
     setup = fact.build.setup
-    package = development_packages(name).get(setup.installer.registry) if setup.installer else None
+    pins = pins_in(development_packages(name), setup.installer.registry) if setup.installer else ()
     install = installs.matching_headers(setup, name)
-    if not install and setup.installer and package:
-        install = Install(setup.installer, (Pin(package),))
+    if not install and setup.installer and pins:
+        install = Install(setup.installer, pins)
     if not install:
         return None
     include, lib = f"{setup.prefix}/include", f"{setup.prefix}/lib"
@@ -121,6 +138,14 @@ def _install(fact: MissingBuildFiles, name: str) -> Fix | None:
 
 
 def _from_the_system(fact: MissingBuildFiles, name: str) -> Fix | None:
-    system = fact.build.setup.system
-    package = development_packages(name).get(system.registry) if system else None
-    return fix(f"install the system's {package}", Install(system, (Pin(package),))) if system and package else None
+    setup = fact.build.setup
+    pins = pins_in(development_packages(name), setup.system.registry, setup.distribution) if setup.system else ()
+    if not (setup.system and pins):
+        return None
+    install = Install(setup.system, pins)
+    summary = f"install the system's {pins[0].name}{caveat(pins)}"
+    folder = _folder(setup, install, name)
+    if not folder:
+        return fix(summary, install)
+    reach = BuildEdit(compile_flags=(f"-I{folder}",)) if fact.header else adding(f"-L{folder}")
+    return change(fact.build, summary, BuildEdit(before=(install,)) + reach)

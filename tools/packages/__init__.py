@@ -1,0 +1,1 @@
+"""Generate the table of which package holds which file."""
