@@ -79,7 +79,7 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
     symbol = fact.symbols[0]
     known = None if fact.family == "blas" else presence(symbol, fact.family)
     flag = f"-l{_library_for(fact.family, symbol)}"
-    packages = installs.install(fact.setup, development_packages("blas"))[:1] if fact.family == "blas" else []
+    packages = installs.install(fact.setup, development_packages("openblas"))[:1] if fact.family == "blas" else []
     return rule.finding(
         fact,
         f"{_TITLES[fact.family]} is not linked: the link line lacks {flag}, which has {symbol}",

@@ -1,15 +1,19 @@
-"""The generator reads a tiny archive with the real apt."""
+"""The generator reads a tiny archive with the real apt, and a tiny channel with the real micromamba."""
 
 import gzip
 import hashlib
+import io
 import json
 import shutil
 import subprocess
+import tarfile
 
 import pytest
 from click.testing import CliRunner
 
+from mkldoctor.atlas.packages import Holder
 from tools.packages.__main__ import main
+from tools.packages.python_holders import conda_table
 
 pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
 LIB = "usr/lib/x86_64-linux-gnu"
@@ -102,3 +106,30 @@ def test_without_an_index_of_files_the_packages_of_other_releases_are_opened(arc
 def test_a_release_that_cannot_be_read_is_an_error_and_writes_nothing(archive, tmp_path):
     assert generate(archive, tmp_path, "absent").exit_code == 1
     assert not (tmp_path / "packages.json").exists()
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+def test_a_conda_package_answers_for_its_own_files_before_one_that_depends_on_it(tmp_path, monkeypatch):
+    packages = {
+        "front": ("opt/libomp.so.5", ["core", "extra"]),
+        "core": ("lib/libgomp.so.1", []),
+        "extra": ("include/omp.h", []),
+    }
+    records = {}
+    for subdir in ("linux-64", "noarch"):
+        (tmp_path / subdir).mkdir()
+    for name, (file, depends) in packages.items():
+        record = {"name": name, "version": "1", "build": "0", "build_number": 0, "depends": depends}
+        path = tmp_path / "linux-64" / f"{name}-1-0.tar.bz2"
+        with tarfile.open(path, "w:bz2") as tar:
+            for member, text in {"info/index.json": json.dumps(record), "info/files": file, file: "x"}.items():
+                info = tarfile.TarInfo(member)
+                info.size = len(text)
+                tar.addfile(info, io.BytesIO(text.encode()))
+        records[path.name] = record | {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    (tmp_path / "linux-64/repodata.json").write_text(json.dumps({"info": {"subdir": "linux-64"}, "packages": records}))
+    (tmp_path / "noarch/repodata.json").write_text(json.dumps({"info": {"subdir": "noarch"}, "packages": {}}))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CONDA_PKGS_DIRS", str(tmp_path / "cache"))
+    table = conda_table(tmp_path.as_uri(), ["front", "core=1"])
+    assert table == {"libgomp.so.1": Holder("core=1"), "omp.h": Holder("front")}

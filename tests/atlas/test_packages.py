@@ -97,3 +97,11 @@ def test_a_pasted_header_gets_the_folder_with_debians_mkl(sandbox):
     fixes = [fix for finding in sandbox.report("explain", "-", stdin=error)["findings"] for fix in finding["fixes"]]
     (commands,) = [fix["commands"] for fix in fixes if "libmkl-dev" in fix["summary"]]
     assert sandbox.shell(commands[-1], 'echo "$CPATH"').stdout.strip() == "/usr/include/mkl"
+
+
+def test_the_blas_that_is_offered_is_the_one_to_link(sandbox):
+    error = b"a.c:(.text+0x1): undefined reference to `dgemm_'\n"
+    fixes = [fix for finding in sandbox.report("explain", "-", stdin=error)["findings"] for fix in finding["fixes"]]
+    commands = [command for fix in fixes for command in fix["commands"]]
+    assert "-lopenblas" in commands[0]
+    assert "conda install -y -c conda-forge openblas" in commands
