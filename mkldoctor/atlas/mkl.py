@@ -2,7 +2,10 @@
 
 A program links either `libmkl_rt` or three layers: an interface, a threading layer and the core. The core opens a
 kernel for the CPU. Functions here take a path, a file name or a stem. What tells the releases apart is a file's suffix:
-`.so` up to 2020, `.so.1` in 2021, `.so.2` from 2022 to 2025, and `.so.3` from 2026.
+`.so` up to 2020, `.so.1` in 2021, `.so.2` from 2022 to 2025, and `.so.3` from 2026. Where that is too
+coarse they take a `release`, such as `(2024, 2)`; an empty one counts as the newest.
+
+How the variables are read is not as the manual says. `tools/agreement/mkl_releases.py` holds it to real releases.
 """
 
 from __future__ import annotations
@@ -31,6 +34,10 @@ THREADING_LAYERS = {
     "TBB": TBB_THREAD,
     "PGI": "libmkl_pgi_thread",
 }
+INTERFACE_WORDS = ("LP64", "ILP64", "GNU")  # of MKL_INTERFACE_LAYER
+NO_PGI_FROM = (2025,)
+NO_SSSE3_AND_AVX_KERNELS_FROM = (2024,)
+STRICT_BRANCHES_FROM = (2019, 3)  # MKL_CBWR=AVX2,STRICT
 SEES_LIBGOMP_FROM = (2022, 1)  # libmkl_rt then uses a libgomp that is loaded, even if it is told INTEL
 IGNORES_CPU_TYPE_FROM = (2020, 1)  # MKL_DEBUG_CPU_TYPE
 
@@ -42,7 +49,12 @@ _LAYERS: dict[LayerKind, re.Pattern[str]] = {
     "core": re.compile(CORE),
 }
 _KERNEL = re.compile(r"libmkl_(vml_)?(def|cmpt|mc\d?|avx\w*|p4\w*|ia)")
-_KERNELS_BY_CPU_FLAG = {"avx512f": "avx512", "avx2": "avx2", "avx": "avx", "sse4_2": "mc3"}  # best first
+# Each kernel with the flag that it needs of the CPU, best first.
+_TUNED_KERNELS = {"avx512": "avx512f", "avx2": "avx2", "avx": "avx", "mc3": "sse4_2", "mc": "ssse3"}
+# By the values of MKL_CBWR and MKL_ENABLE_INSTRUCTIONS.
+_KERNELS_BY_INSTRUCTIONS = {"SSE4_2": "mc3", "AVX": "avx", "AVX2": "avx2", "AVX512": "avx512", "AVX512_E1": "avx512"}
+_KERNELS_BY_BRANCH = {"SSE2": "def", "SSE3": "def", "SSSE3": "mc", "SSE4_1": "mc", **_KERNELS_BY_INSTRUCTIONS}
+_LONGEST_LAYER_VALUE = 31
 _BESIDE_RT = ("libmkl_scalapack", "libmkl_blacs", "libmkl_cdft", "libmkl_sycl")
 
 INTEL_ROOT = "/opt/intel"
@@ -128,17 +140,83 @@ def interface_layer(*, gfortran: bool, ilp64: bool, bits: int = 64) -> str:
     return f"{name}_ilp64" if ilp64 else f"{name}_lp64"
 
 
+def layer_words(value: str) -> list[str]:
+    """What `libmkl_rt` reads of a layer's variable: the first run without a space or a quote, cut at commas.
+
+    A word counts in capitals or in small letters, and is given in capitals. One that mixes them is left as it is.
+    """
+    first = re.search(r"[^ '\"]+", value)
+    if not first or len(value) > _LONGEST_LAYER_VALUE:
+        return []
+    return [word.upper() if word.islower() else word for word in first[0].split(",")]
+
+
+def threading_asked_for(variables: Mapping[str, str], release: tuple[int, ...] = ()) -> str | None:
+    """A key of `THREADING_LAYERS`, or None if the release finds none in these variables."""
+    match layer_words(variables.get("MKL_THREADING_LAYER", "")):
+        case ["SEQ"]:
+            return "SEQUENTIAL"
+        case ["PGI"] if is_from(release, NO_PGI_FROM):
+            return None
+        case [word] if word in THREADING_LAYERS:
+            return word
+    return None
+
+
 def interface_asked_for(variables: Mapping[str, str], bits: int = 64) -> str:
     """The layer that `libmkl_rt` loads under these variables."""
-    asked = variables.get("MKL_INTERFACE_LAYER", "").upper().split(",")
+    asked = layer_words(variables.get("MKL_INTERFACE_LAYER", ""))
     return interface_layer(gfortran="GNU" in asked, ilp64="ILP64" in asked, bits=bits)
 
 
-def kernels_for(cpu_flags: Set[str], *, is_intel: bool, vector_math: bool = False) -> list[str]:
-    """The ones that the core tries, in order. Only Intel's processors get a tuned one."""
-    tuned = [kernel for flag, kernel in _KERNELS_BY_CPU_FLAG.items() if is_intel and flag in cpu_flags]
-    start = "libmkl_vml_" if vector_math else "libmkl_"
-    return [start + kernel for kernel in (*tuned[:1], "def")]
+def branch_asked_for(variables: Mapping[str, str], release: tuple[int, ...] = ()) -> str | None:
+    """The code branch that MKL_CBWR names. Unlike a layer, it must be in capitals, with nothing around it."""
+    branch = variables.get("MKL_CBWR", "").removeprefix("BRANCH=")
+    if is_from(release, STRICT_BRANCHES_FROM):
+        branch = re.sub(r", *STRICT\Z", "", branch)
+    return branch if branch == "COMPATIBLE" or branch in _KERNELS_BY_BRANCH else None
+
+
+def kernel_of_branch(branch: str, release: tuple[int, ...] = (), *, vector_math: bool = False) -> str:
+    """The one that serves a code branch, on a processor that can take that branch."""
+    if branch == "COMPATIBLE":
+        return _kernel_stem("cmpt" if vector_math else "def", vector_math)
+    return _kernel_stem(_still_shipped(_KERNELS_BY_BRANCH[branch], release), vector_math)
+
+
+def kernels_for(
+    cpu_flags: Set[str],
+    *,
+    is_intel: bool,
+    vector_math: bool = False,
+    variables: Mapping[str, str] | None = None,
+    release: tuple[int, ...] = (),
+) -> list[str]:
+    """The ones that the core tries, in order. Only Intel's processors get a tuned one, and a branch has no fallback."""
+    variables = variables or {}
+    usable = [kernel for kernel, flag in _TUNED_KERNELS.items() if flag in cpu_flags] + ["def"] if is_intel else []
+    cap = _KERNELS_BY_INSTRUCTIONS.get(variables.get("MKL_ENABLE_INSTRUCTIONS", ""))
+    if cap in usable:
+        usable = usable[usable.index(cap) :]
+    branch = branch_asked_for(variables, release)
+    if branch and (branch == "COMPATIBLE" or _KERNELS_BY_BRANCH[branch] in usable):
+        return [kernel_of_branch(branch, release, vector_math=vector_math)]
+    best = _still_shipped(usable[0], release) if usable else "def"
+    return [_kernel_stem(kernel, vector_math) for kernel in dict.fromkeys([best, "def"])]
+
+
+def _still_shipped(kernel: str, release: tuple[int, ...]) -> str:
+    if is_from(release, NO_SSSE3_AND_AVX_KERNELS_FROM):
+        return {"avx": "mc3", "mc": "def"}.get(kernel, kernel)
+    return kernel
+
+
+def _kernel_stem(kernel: str, vector_math: bool) -> str:
+    return f"libmkl_vml_{kernel}" if vector_math else f"libmkl_{kernel}"
+
+
+def is_from(release: tuple[int, ...], first: tuple[int, ...]) -> bool:
+    return not release or release >= first
 
 
 def suffix(file: str) -> str:

@@ -18,7 +18,12 @@ from mkldoctor.loader import Loaded, NotFound, Process, Route, Unresolved
 from mkldoctor.text import version_key
 
 _DISPATCHERS_OWN = re.compile(rb"_layer|^_", re.I)
-_VECTOR_MATH = re.compile(rb"vm?[sdcz][A-Z]|vsl[A-Z]")
+# Among MKL's functions, in C's spelling or Fortran's: vector math, statistics and data fitting; and those that compute
+# nothing, and so need no kernel.
+_VECTOR_MATH = re.compile(rb"(?!vml)v|df[sdi]?(new|edit|query|construct|interp|integr|search|delete)", re.I)
+_SERVICE = re.compile(
+    rb"vml|mkl_(get|set|domain|cbwr|free|[mc]alloc|realloc|mem|verbose|finalize)|d?second|dsecnd", re.I
+)
 _CHOOSES_LAYER = {b"MKL_Set_Threading_Layer", b"mkl_set_threading_layer", b"mkl_set_threading_layer_"}
 
 
@@ -87,20 +92,24 @@ class MklRuntime:
             self.failures.append(Unresolved(dispatcher, tuple(lacking), lazy=True))
 
     def _threading_layer(self, dispatcher: Loaded) -> str:
-        asked = self._variables.get("MKL_THREADING_LAYER", "").upper()
-        members = self._process.loaded.values()
-        if asked in mkl.THREADING_LAYERS and asked != "INTEL":
+        release = self._release(dispatcher)
+        asked = mkl.threading_asked_for(self._variables, release)
+        if asked and asked != "INTEL":
             return asked
+        value = self._variables.get("MKL_THREADING_LAYER", "").upper()  # as mkl-service reads it
+        members = self._process.loaded.values()
         if any(map(is_mkl_service, members)) and "MKL_SERVICE_FORCE_INTEL" not in self._variables:
             provider = self._process.provider("omp_get_num_threads")
-            if provider and "libiomp5" not in provider.path:
-                return "INTEL" if asked == "INTEL" else "GNU"  # where it was told INTEL, mkl-service stops
-        elif not asked and any(_CHOOSES_LAYER & member.binary.symbols.imports for member in members):
+            if provider and "libiomp5" not in provider.path and value in ("", "INTEL"):
+                return value or "GNU"  # where it was told INTEL, mkl-service stops
+        elif not value and any(_CHOOSES_LAYER & member.binary.symbols.imports for member in members):
             return "SEQUENTIAL"  # the program picks its own, so take the one that cannot be at fault
-        if self._process.named("libgomp.so.1"):
-            version = self._describer.version(dispatcher.path)
-            return "GNU" if not version or version_key(version) >= mkl.SEES_LIBGOMP_FROM else "INTEL"
+        if self._process.named("libgomp.so.1") and mkl.is_from(release, mkl.SEES_LIBGOMP_FROM):
+            return "GNU"
         return "INTEL"
+
+    def _release(self, part: Loaded) -> tuple[int, ...]:
+        return version_key(self._describer.library(part.path).version or "")
 
     def _open_runtime(self, layer: str, dispatcher: Loaded) -> Loaded | NotFound | None:
         runtime = mkl.runtime_of(layer)
@@ -115,15 +124,44 @@ class MklRuntime:
             return
         cpu = self._process.target.cpu
         for vector_math in (False, True) if self._calls_vector_math() else (False,):
-            kernels = mkl.kernels_for(cpu.flags, is_intel=cpu.is_intel, vector_math=vector_math)
+            kernels = mkl.kernels_for(
+                cpu.flags,
+                is_intel=cpu.is_intel,
+                vector_math=vector_math,
+                variables=self._variables,
+                release=self._release(core),
+            )
             names = [kernel + _suffix(core) for kernel in kernels]
-            if all(isinstance(self._open(name, core), NotFound) for name in names):
+            is_missing = all(isinstance(self._open(name, core), NotFound) for name in names)
+            if is_missing and (vector_math or not self._calls_only_vector_math()):
                 self.failures.append(NoKernel(core, tuple(names)))
 
     def _calls_vector_math(self) -> bool:
+        entries = self._entry_points()
+        callers = (loaded for loaded in self._outsiders() if not entries.isdisjoint(loaded.dependencies.values()))
+        names = {name for caller in callers for name in filter(_VECTOR_MATH.match, caller.binary.symbols.imports)}
+        return any(entry.binary.symbols.exported(names) for entry in entries)
+
+    def _calls_only_vector_math(self) -> bool:
+        entries = self._entry_points()
+        if any(entry.opened_at_run_time and entry.requester not in entries for entry in entries):
+            return False  # whoever opened it looks functions up by name
+        imports = {name for loaded in self._outsiders() for name in loaded.binary.symbols.imports}
+        calls = [name for entry in entries for name in entry.binary.symbols.exported(imports)]
+        computing = [name for name in calls if not _SERVICE.match(name)]
+        return bool(computing) and all(map(_VECTOR_MATH.match, computing))
+
+    def _entry_points(self) -> set[Loaded]:
+        """The parts of MKL that other files call."""
+        parts = (loaded for loaded in self._process.loaded.values() if _is_mkl(loaded))
+        return {
+            part for part in parts if library_stem(part) == mkl.RT or mkl.layer_kind(library_stem(part)) == "interface"
+        }
+
+    def _outsiders(self) -> list[Loaded]:
+        """The files that may call it, which include its cluster and SYCL parts."""
         members = self._process.loaded.values()
-        callers = (loaded for loaded in members if any(mkl.is_part(name) for name in loaded.binary.needed))
-        return any(_VECTOR_MATH.match(name) for caller in callers for name in caller.binary.symbols.imports)
+        return [loaded for loaded in members if not _is_mkl(loaded) or mkl.is_linked_beside_rt(library_stem(loaded))]
 
     def _require(self, name: str, caller: Loaded) -> Loaded | None:
         opened = self._open(name, caller)
@@ -142,6 +180,10 @@ class MklRuntime:
                 return self._process.dlopen(spelling, caller, is_global=True, lazy=True)
             tried += found.tried
         return NotFound(caller, name, tuple(tried))
+
+
+def _is_mkl(loaded: Loaded) -> bool:
+    return mkl.is_part(loaded.binary.soname or loaded.path)
 
 
 def _suffix(loaded: Loaded) -> str:

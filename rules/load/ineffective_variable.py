@@ -1,10 +1,13 @@
 """A variable is set that MKL ignores.
 
 `MKL_DEBUG_CPU_TYPE=5` used to force the AVX2 kernels on AMD processors and has done nothing since MKL 2020.1. A value
-of `MKL_THREADING_LAYER` or `MKL_INTERFACE_LAYER` that MKL does not know silently gives the default.
+of `MKL_THREADING_LAYER`, `MKL_INTERFACE_LAYER` or `MKL_CBWR` that MKL does not know silently gives the default. It
+does not know `Sequential` or `MKL_CBWR=compatible`, and it stops reading `GNU, ILP64` at the space.
 
 Unset or correct it. To see whether MKL is the fastest library here, run `mkldoctor bench`.
 """
+
+import re
 
 from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.atlas import mkl
@@ -15,6 +18,7 @@ from mkldoctor.logs.messages.unused_backend import SlowPathSign
 from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
+_ONE_CASE = "all in capitals or all in small letters"
 
 
 @rule.on(MathVariables)
@@ -27,18 +31,44 @@ def debug_cpu_type(fact: MathVariables) -> Finding | None:
 
 @rule.on(MathVariables)
 def threading_layer(fact: MathVariables) -> Finding | None:
-    value = fact.value("MKL_THREADING_LAYER").upper()
-    if not value or not fact.mkl_versions or value in mkl.THREADING_LAYERS:
+    name = "MKL_THREADING_LAYER"
+    value, releases = fact.value(name), list(map(version_key, fact.mkl_versions))
+    if not value or not releases or any(mkl.threading_asked_for({name: value}, release) for release in releases):
         return None
-    return _ignored(fact, "MKL_THREADING_LAYER", f"MKL knows only {listed(list(mkl.THREADING_LAYERS), limit=5)}")
+    if mkl.layer_words(value) == ["PGI"]:
+        return _ignored(fact, name, "MKL has had no PGI layer since 2025, and takes its default instead")
+    meant = mkl.threading_asked_for({name: ",".join(_words_meant(value))}, max(releases))
+    if meant == "INTEL":  # which is the default, so the spelling costs nothing
+        return None
+    why = f"MKL knows only INTEL, GNU, TBB and SEQUENTIAL or SEQ, {_ONE_CASE}"
+    return _misspelt(fact, name, "does nothing", why, meant) if meant else _ignored(fact, name, why)
 
 
 @rule.on(MathVariables)
 def interface_layer(fact: MathVariables) -> Finding | None:
-    value = fact.value("MKL_INTERFACE_LAYER").upper()
-    if not fact.mkl_versions or set(value.split(",")) <= {"", "LP64", "ILP64", "GNU"}:
+    name = "MKL_INTERFACE_LAYER"
+    value = fact.value(name)
+    if not value or not fact.mkl_versions:
         return None
-    return _ignored(fact, "MKL_INTERFACE_LAYER", "MKL knows only LP64 and ILP64, each with or without GNU")
+    why = f"MKL knows only LP64, ILP64 and GNU, {_ONE_CASE}, joined by a comma with no space"
+    meant = ",".join(word for word in _words_meant(value) if word in mkl.INTERFACE_WORDS)
+    if not meant:
+        return _ignored(fact, name, why)
+    loaded, wanted = (mkl.interface_asked_for({name: spelling}) for spelling in (value, meant))
+    return None if loaded == wanted else _misspelt(fact, name, f"gives {loaded}, not {wanted}", why, meant)
+
+
+@rule.on(MathVariables)
+def code_branch(fact: MathVariables) -> Finding | None:
+    name = "MKL_CBWR"
+    value, releases = fact.value(name), list(map(version_key, fact.mkl_versions))
+    if not releases or any(mkl.branch_asked_for({name: value}, release) for release in releases):
+        return None
+    meant = ",".join(word for word in _words_meant(value) if word != "BRANCH")
+    if not mkl.branch_asked_for({name: meant}, max(releases)):
+        return None
+    why = "MKL takes a branch only in capitals, with nothing around it, and otherwise picks one for the CPU"
+    return _misspelt(fact, name, "does not hold MKL to that code branch", why, meant)
 
 
 @rule.on(SlowPathSign)
@@ -53,6 +83,22 @@ def quoted_recipe(fact: SlowPathSign) -> Finding | None:
             fix("unset it", fact.setup.export("MKL_DEBUG_CPU_TYPE", None)),
             fix("measure MKL against OpenBLAS and BLIS on this CPU", Diagnostic(("mkldoctor", "bench"))),
         ],
+    )
+
+
+def _words_meant(value: str) -> list[str]:
+    """As a person reads the value."""
+    return re.findall(r"\w+", value.upper())
+
+
+def _misspelt(fact: MathVariables, name: str, effect: str, why: str, meant: str) -> Finding:
+    return rule.finding(
+        fact,
+        f"{name}={fact.value(name)} {effect}",
+        evidence=[why],
+        fixes=[fix("spell it as MKL reads it", fact.setup.export(name, meant))],
+        severity="warning",
+        subject=name,
     )
 
 

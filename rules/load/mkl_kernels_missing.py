@@ -2,12 +2,15 @@
 
 MKL picks `libmkl_avx512`, `libmkl_avx2` or `libmkl_def` for the CPU and opens it at the first call, beside
 `libmkl_core`. Nothing links to these files, so PyInstaller, auditwheel and image slimming leave them out, and MKL stops
-with `Cannot load libmkl_avx2.so or libmkl_def.so`. It may work on one CPU and fail on another.
+with `Cannot load libmkl_avx2.so or libmkl_def.so`. It may work on one CPU and fail on another. Vector math has
+kernels of its own, `libmkl_vml_*`, and `MKL_CBWR` changes the choice: `COMPATIBLE` needs `libmkl_vml_cmpt`.
 
 Ship all the kernels of the same release beside `libmkl_core`.
 """
 
 from mkldoctor.actions.files import Command
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Likelihood, fix
 from mkldoctor.load.facts import MissingKernels
@@ -16,7 +19,7 @@ from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import checks
 from mkldoctor.rules.fixes import installs, search_path
-from mkldoctor.text import listed
+from mkldoctor.text import listed, version_key
 
 rule = Rule(__name__)
 
@@ -35,6 +38,7 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
         f"{fact.headline} at its first MKL call: {listed(fact.missing, limit=2)} missing from {core.folder}",
         evidence=[
             f"{core} opens a kernel library for the CPU at run time",
+            _chosen_by_branch(fact),
             f"missing: {listed(fact.missing, limit=12)}",
             f"{fact.lost_by} installed them" if fact.lost_by else None,
         ],
@@ -79,3 +83,13 @@ def left_out(fact: MklCannotLoad) -> Finding | None:
         cautions=[cautions.NO_SYSTEM_COPY],
         likelihood=Likelihood.HIGH if is_bundle else Likelihood.MEDIUM,
     )
+
+
+def _chosen_by_branch(fact: MissingKernels) -> str | None:
+    variables, release = fact.setup.variables, version_key(fact.needed_by[0].version or "")
+    if not (branch := mkl.branch_asked_for(variables, release)):
+        return None
+    kernels = [mkl.kernel_of_branch(branch, release, vector_math=vector_math) for vector_math in (False, True)]
+    if stem(fact.missing[0]) not in kernels:
+        return None
+    return f"MKL_CBWR={variables['MKL_CBWR']} makes it open {fact.missing[0]} and no other"

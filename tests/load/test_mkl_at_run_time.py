@@ -2,6 +2,9 @@ import shutil
 
 import pytest
 
+from mkldoctor.discovery.facts import Setup
+from mkldoctor.engine import diagnose
+from mkldoctor.load.facts import MathVariables
 from tests.load.mini_mkl import OPENMP, MiniMkl
 from tests.sandbox import text_of
 
@@ -144,6 +147,52 @@ def test_vector_kernels_matter_only_to_their_callers(sandbox, mkl):
     assert sandbox.problems("check", "./app") == []
     sandbox.program("app", ["vdExp"], links=mkl.layers("rt"), runpath=str(mkl.folder))
     assert "libmkl_vml_def.so.2" in text_of(sandbox.finding("mkl-kernels-missing", "check", "./app"))
+
+
+def test_vector_math_alone_needs_no_other_kernel(sandbox, mkl):
+    sandbox.library(mkl.files["rt"], ["cblas_dgemm", "vdexp_", "MKL_Set_Num_Threads"])
+    mkl.files["def"].rename(mkl.folder / "libmkl_vml_def.so.2")
+    sandbox.program("app", ["vdexp_", "MKL_Set_Num_Threads"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    assert sandbox.problems("check", "./app") == []
+    sandbox.program("app", ["vdexp_", "cblas_dgemm"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    assert "libmkl_def.so.2" in sandbox.finding("mkl-kernels-missing", "check", "./app")["summary"]
+
+
+def test_the_compatible_branch_has_a_vector_kernel_of_its_own(sandbox, mkl):
+    sandbox.library(mkl.files["rt"], ["vdExp"])
+    sandbox.library(mkl.folder / "libmkl_vml_def.so.2")
+    sandbox.program("app", ["vdExp"], links=mkl.layers("rt"), runpath=str(mkl.folder))
+    sandbox.variables["MKL_CBWR"] = "COMPATIBLE"
+    finding = sandbox.finding("mkl-kernels-missing", "check", "./app")
+    assert "MKL_CBWR=COMPATIBLE makes it open libmkl_vml_cmpt.so.2" in text_of(finding)
+
+
+def test_a_short_spelling_takes_the_layer_that_needs_no_openmp(sandbox, mkl):
+    app(sandbox, mkl, "rt")
+    mkl.openmp.unlink()
+    sandbox.variables["MKL_THREADING_LAYER"] = "SEQ"
+    assert sandbox.problems("check", "./app") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "release", "commands"),
+    [
+        ("MKL_THREADING_LAYER", "GNU ", "2024.2.2", []),
+        ("MKL_THREADING_LAYER", "Intel", "2024.2.2", []),
+        ("MKL_THREADING_LAYER", "Sequential", "2024.2.2", ["export MKL_THREADING_LAYER=SEQUENTIAL"]),
+        ("MKL_THREADING_LAYER", "PGI", "2024.2.2", []),
+        ("MKL_THREADING_LAYER", "PGI", "2025.0.1", ["unset MKL_THREADING_LAYER"]),
+        ("MKL_INTERFACE_LAYER", "GNU, LP64", "2024.2.2", []),
+        ("MKL_INTERFACE_LAYER", "GNU, ILP64", "2024.2.2", ["export MKL_INTERFACE_LAYER=GNU,ILP64"]),
+        ("MKL_INTERFACE_LAYER", "64", "2024.2.2", ["unset MKL_INTERFACE_LAYER"]),
+        ("MKL_CBWR", "AUTO,STRICT", "2024.2.2", []),
+        ("MKL_CBWR", "AVX2,STRICT", "2024.2.2", []),
+        ("MKL_CBWR", "compatible", "2024.2.2", ["export MKL_CBWR=COMPATIBLE"]),
+    ],
+)
+def test_a_value_is_called_ineffective_only_if_mkl_misreads_it(name, value, release, commands):
+    findings = diagnose(MathVariables(Setup(variables={name: value}), (release,), has_kmp_runtime=False))
+    assert [command for finding in findings for command in finding.fixes[0].commands] == commands
 
 
 def test_the_tbb_layer_does_not_find_the_tbb_beside_it(sandbox, mkl):
