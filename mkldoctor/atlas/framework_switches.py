@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from mkldoctor.atlas.packages import Pin
 
 
 class FrameworkSwitch(NamedTuple):
@@ -13,6 +16,14 @@ class FrameworkSwitch(NamedTuple):
     operators: str  # some that it hands to oneDNN
     on_by_default: bool = True
     also_on_with: frozenset[str] = frozenset()  # CPU flags, of which any turns the default on
+    is_inverted: bool = False  # 1 means off
+
+    def is_off(self, value: str) -> bool:
+        return value.lower() in ("1", "true") if self.is_inverted else means_off(value)
+
+    @property
+    def on_value(self) -> str:
+        return "0" if self.is_inverted else "1"
 
 
 TORCH_FLAG = "torch.backends.mkldnn.enabled"
@@ -52,6 +63,8 @@ SWITCHES = {
         ),
     )
 }
+# A TensorFlow built with --config=mkl reads this variable, and not the usual one.
+TENSORFLOW_MKL_SWITCH = SWITCHES["tensorflow"]._replace(names=("TF_DISABLE_MKL",), on_by_default=True, is_inverted=True)
 TENSORFLOW_OPTS_IN_UNTIL = (2, 9)
 MXNET_SAYS_ONEDNN_FROM = (2,)
 MXNET_HAS_ONEDNN_FROM = (1, 7)  # on PyPI; before that, only the packages whose names end in `mkl` have it
@@ -66,9 +79,19 @@ THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
 MXNET_DEBUG = ("MXNET_MKLDNN_DEBUG", "MXNET_ONEDNN_DEBUG")
 STEERING = (
     *(name for switch in SWITCHES.values() for name in switch.names),
+    *TENSORFLOW_MKL_SWITCH.names,
     *(name for names in ISA_CAPS.values() for name in names),
     *THREAD_COUNTS,
 )
+
+
+def switch_of(module: str, package: Pin | None) -> FrameworkSwitch:
+    """The one that this build of the framework obeys. Intel's wheels and conda's `mkl_*` builds have their own."""
+    if module == "tensorflow" and package:
+        is_intels = package.name.lower().replace("_", "-").startswith("intel-tensorflow")
+        if is_intels or package.build.startswith("mkl_"):
+            return TENSORFLOW_MKL_SWITCH
+    return SWITCHES[module]
 
 
 def means_off(value: str) -> bool:

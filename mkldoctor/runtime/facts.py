@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.framework_switches import ISA_CAPS, FrameworkSwitch
-from mkldoctor.atlas.isa import AVX512, SSE2, Isa, isa_of_banner, isa_of_cpu
+from mkldoctor.atlas.isa import AVX512, SSE2, Isa, is_named_by, isa_of_banner, isa_of_cpu
 from mkldoctor.discovery.facts import Library, Owner
 from mkldoctor.fact import Fact
 from mkldoctor.runtime.expectation import Expectation
@@ -45,12 +45,13 @@ class LibraryActivity(Fact):
         settings = [
             setting for setting in named if not setting.value.upper().startswith(("ALL", "DEFAULT", "AUTO", "OFF"))
         ]
-        is_compatible = any("COMPATIBLE" in setting.value.upper() for setting in settings)  # MKL's banner does not say
+        branch = mkl.branch_asked_for({setting.name: setting.value for setting in settings})
+        is_compatible = branch == "COMPATIBLE"  # MKL's banner does not say
         used, best = SSE2 if is_compatible else isa_of_banner(self.usage.isa or ""), isa_of_cpu(self.context.cpu.flags)
         if not (used and best):
             return None
         # An old release is merely ignorant of what came after AVX-512, whatever the variable allows.
-        is_asked_for = any(re.search(used.in_variable, setting.value.upper()) for setting in settings)
+        is_asked_for = any(is_named_by(used, setting.value) for setting in settings)
         return IsaCap(used, best, settings) if used < (best if is_asked_for else min(best, AVX512)) else None
 
 

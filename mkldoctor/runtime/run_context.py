@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from mkldoctor.atlas.framework_switches import (
     MXNET_SAYS_ONEDNN_FROM,
-    SWITCHES,
     TENSORFLOW_OPTS_IN_UNTIL,
     FrameworkSwitch,
-    means_off,
+    switch_of,
 )
 from mkldoctor.discovery.facts import Owner, Setup
 from mkldoctor.location import Location
@@ -60,9 +59,10 @@ class RunContext(NamedTuple):
     def switched_off(self) -> list[DisabledSwitch]:
         """Those that the user switched off come first."""
         found = []
-        for switch in map(SWITCHES.__getitem__, self.frameworks):
+        for module, owner in self.frameworks.items():
+            switch = switch_of(module, owner.pin if owner else None)
             settings = self.among(*self._names_read_by(switch))
-            if all(means_off(setting.value) for setting in settings) and (
+            if all(switch.is_off(setting.value) for setting in settings) and (
                 settings or not self._is_on_by_default(switch)
             ):
                 found.append(DisabledSwitch(switch, settings))
@@ -75,9 +75,11 @@ class RunContext(NamedTuple):
         return switch.names
 
     def _is_on_by_default(self, switch: FrameworkSwitch) -> bool:
+        if switch.on_by_default:
+            return True
         if switch.module == "tensorflow" and () < self._version(switch) < TENSORFLOW_OPTS_IN_UNTIL:
             return False
-        return switch.on_by_default or bool(switch.also_on_with & self.cpu.flags)
+        return bool(switch.also_on_with & self.cpu.flags)
 
     def _version(self, switch: FrameworkSwitch) -> tuple[int, ...]:
         owner = self.frameworks[switch.module]

@@ -2,8 +2,9 @@
 
 MXNet obeys `MXNET_MKLDNN_ENABLED` (from 2.0: `MXNET_ONEDNN_ENABLED`) and PyTorch `torch.backends.mkldnn.enabled`; both
 are on unless set. Paddle leaves oneDNN alone until `FLAGS_use_mkldnn` is set. TensorFlow's `TF_ENABLE_ONEDNN_OPTS` is
-on by default only from 2.9, and only on a CPU with VNNI, bfloat16 or AMX instructions. The library is mapped either
-way, so finding it in `/proc/PID/maps` proves nothing.
+on by default only from 2.9, and only on a CPU with VNNI, bfloat16 or AMX instructions. Intel's builds of it ignore
+that variable, and are on unless `TF_DISABLE_MKL=1`. The library is mapped either way,
+so finding it in `/proc/PID/maps` proves nothing.
 
 Switch it on. Nothing needs to be installed.
 """
@@ -29,7 +30,7 @@ def off(fact: UnmetExpectation) -> Finding | None:
         return None
     if settings:
         cause = f"{listed([str(setting) for setting in settings])} switches it off in {title}"
-        cure = change(fact.context, "switch it on", settings, "1", unset=switch.on_by_default)
+        cure = change(fact.context, "switch it on", settings, switch.on_value, unset=switch.on_by_default)
     else:
         cause = f"{title} leaves it off here unless {name} is set"
         cure = fix("switch it on", fact.context.setup.export(name, "1"))

@@ -2,11 +2,14 @@ from pathlib import Path
 
 import pytest
 
+from mkldoctor.atlas.installers import PLAIN_PIP
+from mkldoctor.atlas.packages import Pin
+from mkldoctor.discovery.facts import Owner
 from mkldoctor.engine import diagnose
 from mkldoctor.fs import FileSystem
 from mkldoctor.runtime.cpu_quota import cpu_limit
 from mkldoctor.runtime.expectation import Expectation
-from mkldoctor.runtime.facts import LibraryActivity
+from mkldoctor.runtime.facts import LibraryActivity, UnmetExpectation
 from mkldoctor.runtime.run_context import CpuLimit, RunContext, RunSetting
 from mkldoctor.sections import Kernel, Usage
 from mkldoctor.target.cpu import Cpu
@@ -30,6 +33,9 @@ def findings(library="onednn", isa=None, threads=None, flags=(), cpus=None, **va
         ("onednn", "Intel AVX-512 with Intel DL Boost", "ONEDNN_MAX_CPU_ISA", "AVX512_CORE_VNNI"),
         ("mkl", "Intel(R) SSE4.2 enabled processors", "MKL_ENABLE_INSTRUCTIONS", "SSE4_2"),
         ("mkl", "Intel(R) Architecture processors", "MKL_CBWR", "COMPATIBLE"),
+        ("mkl", "Intel(R) Advanced Vector Extensions 512 (Intel(R) AVX-512) enabled", "MKL_CBWR", "AVX512,STRICT"),
+        ("onednn", "Intel AVX-512 with float16, Intel DL Boost and bfloat16", "ONEDNN_MAX_CPU_ISA", "AVX10_1_512"),
+        ("onednn", "Intel AVX10.1", "ONEDNN_MAX_CPU_ISA", "avx10_1_512"),
     ],
 )
 def test_a_cap_below_the_cpu(library, isa, name, value):
@@ -46,6 +52,8 @@ def test_a_cap_that_no_variable_explains():
         ("onednn", "Intel AVX2", HASWELL, {"ONEDNN_MAX_CPU_ISA": "AVX2"}),
         ("onednn", "Intel AVX-512 with Intel DL Boost", SAPPHIRE_RAPIDS, {}),
         ("onednn", "Intel AVX-512 with Intel DL Boost", SAPPHIRE_RAPIDS, {"ONEDNN_MAX_CPU_ISA": "SSE41"}),
+        ("onednn", "Intel AVX10.1 and Intel AMX", SAPPHIRE_RAPIDS, {"ONEDNN_MAX_CPU_ISA": "AVX10_1_512_AMX"}),
+        ("mkl", "Intel(R) Architecture processors", HASWELL, {"MKL_CBWR": "compatible"}),
         ("onednn", "AArch64 SVE (256 bits)", {"asimd"}, {}),
         ("mkl", "Intel(R) Architecture processors", HASWELL, {"MKL_ENABLE_INSTRUCTIONS": "SSE4_2", "MKL_CBWR": "AUTO"}),
     ],
@@ -75,6 +83,8 @@ def test_an_old_release_is_judged_by_the_variable(sandbox):
         ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/cpu.max": "max 100000"}, 2),
         ("0::/host/path", {"cpu.max": "400000 100000"}, 4),
         ("3:cpu,cpuacct:/x", {"cpu,cpuacct/cpu.cfs_quota_us": "50000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 1),
+        ("3:cpuacct,cpu:/", {"cpu,cpuacct/cpu.cfs_quota_us": "20000", "cpu,cpuacct/cpu.cfs_period_us": "10000"}, 2),
+        ("3:cpuacct,cpu:/x", {"cpu/x/cpu.cfs_quota_us": "30000", "cpu/x/cpu.cfs_period_us": "10000"}, 3),
         ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
         ("nonsense", {"cpu.max": "9 0"}, 16),
     ],
@@ -84,6 +94,28 @@ def test_quotas(sandbox, groups, files, cpus):
     for path, text in files.items():
         sandbox.write(f"sys/fs/cgroup/{path}", text)
     assert cpu_limit(FileSystem(str(sandbox.folder)), 16).cpus == cpus
+
+
+@pytest.mark.parametrize(
+    ("package", "variables", "commands"),
+    [
+        (Pin("intel_tensorflow", "2.8.0"), {}, []),
+        (Pin("intel_tensorflow", "2.14.0"), {"TF_ENABLE_ONEDNN_OPTS": "0"}, []),
+        (Pin("intel_tensorflow", "2.14.0"), {"TF_DISABLE_MKL": "1"}, ["unset TF_DISABLE_MKL"]),
+        (Pin("tensorflow-base", "2.12.0", "mkl_py311he5f8e37_0"), {"TF_DISABLE_MKL": "1"}, ["unset TF_DISABLE_MKL"]),
+        (Pin("tensorflow", "2.14.0"), {"TF_DISABLE_MKL": "1"}, []),
+    ],
+)
+def test_tensorflows_mkl_builds_have_a_switch_of_their_own(package, variables, commands):
+    context = RunContext(
+        settings={name: RunSetting(name, value) for name, value in variables.items()},
+        frameworks={"tensorflow": Owner(package, PLAIN_PIP)},
+        cpu=Cpu(flags=frozenset(SAPPHIRE_RAPIDS)),
+    )
+    usage = Usage("onednn", None, None, None, None, 0, 0, 0.0, 0, 0, ())
+    found = diagnose(UnmetExpectation(Expectation.parse("onednn"), True, context, usage, (), ()))
+    fixes = [finding.fixes[0] for finding in found if finding.rule == "switched-off"]
+    assert [command for fix in fixes for command in fix.commands] == commands
 
 
 def test_mxnets_debug_mode_matters_only_to_mxnet(sandbox):
