@@ -11,6 +11,7 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
         "library-off-path",
         "library-not-found",
     ),
+    "DamagedLibrary": ("cpu-too-old", "damaged-library"),
     "WrongCopy": ("damaged-library", "shadowed-library"),
     "MissingSymbolVersions": ("glibc-too-old", "damaged-library", "shadowed-library", "runtime-too-old"),
     "MissingSymbols": (

@@ -13,7 +13,8 @@ Imports = Mapping[bytes, Set[bytes]]  # names, by version
 class Binder:
     """Remembers who satisfied each file, since hundreds of processes share the same few libraries."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, heeds_versions: bool) -> None:
+        self._heeds_versions = heeds_versions
         self._known: dict[Binary, tuple[set[Binary], Imports]] = {}
         self._has_served: set[Binary] = set()  # a symbol without a version
 
@@ -33,6 +34,8 @@ class Binder:
 
     def _bind(self, binary: Binary, imports: Imports, scope: Iterable[Binary], providers: set[Binary]) -> Imports:
         others = [other for other in scope if other is not binary]
+        if not self._heeds_versions:
+            imports = {b"": set().union(*imports.values())}
         left = {}
         for version, names in imports.items():
             for other in self._cheapest_first(others, version) if names else ():

@@ -64,6 +64,18 @@ class NotFound(NamedTuple):
     tried: tuple[tuple[str, Route], ...]
 
 
+class IsaLevelTooHigh(str):
+    """The reason why a sound file is `Unloadable` on this processor."""
+
+    needed: int
+    reached: int
+
+    def __new__(cls, needed: int, reached: int) -> IsaLevelTooHigh:
+        reason = super().__new__(cls, f"built for x86-64-v{needed}, which this CPU does not reach")
+        reason.needed, reason.reached = needed, reached
+        return reason
+
+
 class Unloadable(NamedTuple):
     requester: Loaded
     name: str

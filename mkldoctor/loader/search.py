@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from mkldoctor.formats.ld_cache import parse_ld_cache
+from mkldoctor.formats.ld_cache import CacheEntry, cache_entries
+from mkldoctor.loader.cache import chosen_path
 from mkldoctor.loader.libc import Libc
 from mkldoctor.loader.outcomes import Loaded, Route, Step
 from mkldoctor.target import Target
 
 _TOKEN = re.compile(r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?!\w))")
+_MUSL_TOKEN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
 Place = tuple[str, Route]
 
@@ -32,31 +34,38 @@ class Search:
         own = self._musl_folders(requester, program) if self.libc.is_musl else self._glibc_folders(requester, program)
         for folder, route in own:
             yield f"{folder}/{name}", route
-        skips_defaults = requester.binary.skips_default_folders
+        skips_defaults = requester.binary.skips_default_folders and not self.libc.is_musl
         defaults = self.libc.default_folders
-        for path in self._cached(name):
-            if not (skips_defaults and path.startswith(tuple(f"{folder}/" for folder in defaults))):
-                yield path, Route(Step.CACHE)
+        cached = chosen_path(self._cache.get(name, ()), self.libc)
+        if cached and not (skips_defaults and cached.startswith(tuple(f"{folder}/" for folder in defaults))):
+            yield cached, Route(Step.CACHE)
         if not skips_defaults:
             for folder, route in self._folders(":".join(defaults), "", Step.DEFAULT):
                 yield f"{folder}/{name}", route
 
-    def expand(self, entry: str, origin: str) -> str:
-        values = {"ORIGIN": origin, "LIB": self.libc.lib, "PLATFORM": self.libc.platform}
-        expanded = _TOKEN.sub(lambda token: values[token[1] or token[2]], entry) if "$" in entry else entry
-        return posixpath.join(self._target.cwd, expanded)
+    def preload_candidates(self, name: str, program: Loaded) -> Iterator[Place]:
+        places = self.candidates(name, program, program)
+        return (place for place in places if not (self.libc.is_musl and place[1].step == Step.RPATH))
+
+    def is_in_subfolder(self, path: str) -> bool:
+        return posixpath.dirname(path).endswith(tuple(f"/{subfolder}" for subfolder in self.libc.subfolders))
+
+    def expand(self, entry: str, origin: str, step: Step = Step.PATH) -> str:
+        if "$" in entry and not self.libc.is_musl:
+            values = {"ORIGIN": origin, "LIB": self.libc.lib, "PLATFORM": self.libc.platform}
+            entry = _TOKEN.sub(lambda token: values[token[1] or token[2]], entry)
+        elif step == Step.RPATH:  # musl expands nothing anywhere else
+            entry = _MUSL_TOKEN.sub(lambda _: origin, entry)
+        return posixpath.join(self._target.cwd, entry)
 
     @cached_property
-    def cache(self) -> dict[str, list[str]]:
+    def _cache(self) -> dict[str, list[CacheEntry]]:
+        if not self.libc.cache:
+            return {}
         try:
-            return {} if self.libc.is_musl else parse_ld_cache(self._target.fs.read_bytes("/etc/ld.so.cache"))
+            return cache_entries(self._target.fs.read_bytes(posixpath.join(self._target.cwd, self.libc.cache)))
         except OSError:
             return {}
-
-    def _cached(self, name: str) -> list[str]:
-        paths = self.cache.get(name, [])
-        tuned = [path for sub in self.libc.subfolders for path in paths if f"/{sub}/" in path and "hwcaps" in sub]
-        return tuned + [path for path in paths if "/glibc-hwcaps/" not in path]
 
     def _glibc_folders(self, requester: Loaded, program: Loaded) -> Iterator[Place]:
         if requester.binary.runpath is None:
@@ -68,23 +77,30 @@ class Search:
 
     def _musl_folders(self, requester: Loaded, program: Loaded) -> Iterator[Place]:
         yield from self._library_path(program)
-        for holder in dict.fromkeys([*_lineage(requester), program]):
-            yield from self._folders(
-                holder.binary.runpath or holder.binary.rpath, holder.origin, Step.RPATH, holder.path
-            )
+        lineage = list(_lineage(requester))
+        is_under_a_preload = lineage[-1] is program and any(member.route.step == Step.PRELOAD for member in lineage)
+        holders = lineage[:-1] if is_under_a_preload else [*lineage, program]
+        for holder in dict.fromkeys(holders):
+            run_path = holder.binary.runpath or holder.binary.rpath or ""
+            if "$" not in _MUSL_TOKEN.sub("", run_path):  # any other token, such as $LIB, voids all of it
+                yield from self._folders(run_path, holder.origin, Step.RPATH, holder.path)
 
     def _library_path(self, program: Loaded) -> list[Place]:
-        entries = self._target.variables.get("LD_LIBRARY_PATH", "").replace(";", ":")
+        entries = self._target.variables.get("LD_LIBRARY_PATH", "")
+        if not self.libc.is_musl:
+            entries = entries.replace(";", ":")
         return self._folders(entries, program.origin, Step.LIBRARY_PATH)
 
     def _folders(self, entries: str | None, origin: str, step: Step, holder: str = "") -> list[Place]:
         if not entries:
             return []
         if (key := (entries, origin, step, holder)) not in self._lists:
+            # To glibc an empty entry is the working folder. musl skips it.
+            listed = re.findall(r"[^:\n]+", entries) if self.libc.is_musl else entries.split(":")
             self._lists[key] = [
                 (folder, Route(step, entry, holder))
-                for entry in entries.split(":")
-                for folder in self._with_subfolders(self.expand(entry, origin).rstrip("/"))
+                for entry in listed
+                for folder in self._with_subfolders(self.expand(entry, origin, step).rstrip("/"))
             ]
         return self._lists[key]
 

@@ -32,6 +32,11 @@ class Cpu(NamedTuple):
             reached.insert(0, level)
         return reached
 
+    @property
+    def isa_level(self) -> int | None:
+        """1 for the x86-64 baseline, up to 4. None for a processor that is unknown, or no x86."""
+        return 1 + len(self.levels) if "sse2" in self.flags else None
+
 
 @cache
 def host_cpu() -> Cpu:

@@ -2,8 +2,13 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
+
+from mkldoctor.loader import Loader
+from mkldoctor.target import Target
+from mkldoctor.target.cpu import Cpu, host_cpu
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 
@@ -76,3 +81,57 @@ def test_glibc_on_musl(sandbox, call, rules):
     subprocess.run(["musl-gcc", source, "-o", root / "app", *linking], check=True)
     assert (sandbox.shell(f"LD_LIBRARY_PATH={library.parent} image/app").returncode != 0) == bool(rules)
     assert [finding["rule"] for finding in sandbox.problems("check", "--root", root, "/app")] == rules
+
+
+def patch_loader(root, old, new):
+    loader = root / LOADER.lstrip("/")
+    assert old in loader.read_bytes()
+    loader.write_bytes(loader.read_bytes().replace(old, new.ljust(len(old))))
+
+
+@pytest.mark.skipif("x86-64-v2" not in host_cpu().levels, reason="needs an x86-64-v2 CPU")
+def test_an_old_glibc_searches_glibc_hwcaps_if_its_distribution_added_that(sandbox, root):
+    sandbox.program(root / "app", links=[sandbox.library(root / "usr/lib/glibc-hwcaps/x86-64-v2/libdnnl.so.3")])
+    data = (root / LOADER.lstrip("/")).read_bytes()
+    at = data.index(b"release version ")
+    patch_loader(root, data[at : at + 20], b"release version 2.28")
+    assert sandbox.problems("check", "--root", root, "/app") == []
+    patch_loader(root, b"glibc-hwcaps", b"")
+    assert sandbox.problems("check", "--root", root, "/app") != []
+
+
+@pytest.mark.parametrize(("flags", "is_refused"), [({"sse2"}, True), ({"asimd"}, False), (set(), False)])
+def test_an_isa_level_is_held_only_against_a_known_x86_processor(sandbox, flags, is_refused):
+    program = sandbox.program("app", flags=["-Wl,-z,x86-64-v2"])
+    target = replace(Target.open(), cpu=Cpu(flags=frozenset(flags)))
+    assert bool(Loader(target).start(str(program)).failures) == is_refused
+
+
+def test_cpu_too_old(sandbox):
+    # No CPU has the level after v4, so the real loader refuses the file wherever this runs.
+    tuned = sandbox.library("tuned/libdnnl.so.3", flags=["-Wl,-z,x86-64-v4"])
+    mark = b"\x02\x80\x00\xc0\x04\x00\x00\x00"
+    tuned.write_bytes(tuned.read_bytes().replace(mark + b"\x08", mark + b"\x10"))
+    sandbox.program("app", links=[sandbox.library("plain/libdnnl.so.3")], runpath="$ORIGIN/plain")
+    sandbox.variables["LD_LIBRARY_PATH"] = str(tuned.parent)
+    assert "CPU ISA level is lower than required" in sandbox.shell("./app").stderr
+    sandbox.assert_cures(sandbox.finding("cpu-too-old", "check", "./app"), "./app")
+
+
+def test_a_library_for_another_system_ends_the_search(sandbox):
+    foreign = sandbox.library("bsd/libdnnl.so.3")
+    foreign.write_bytes(foreign.read_bytes()[:7] + b"\x09" + foreign.read_bytes()[8:])
+    sandbox.program("app", links=[sandbox.library("plain/libdnnl.so.3")], runpath="$ORIGIN/plain")
+    sandbox.variables["LD_LIBRARY_PATH"] = str(foreign.parent)
+    assert "OS ABI invalid" in sandbox.shell("./app").stderr
+    finding = sandbox.finding("damaged-library", "check", "./app")
+    assert "FreeBSD" in finding["summary"]
+    sandbox.assert_cures(finding, "./app")
+
+
+@pytest.mark.skipif(not shutil.which("musl-gcc"), reason="needs musl-gcc")
+def test_musl_never_reads_the_preload_file(sandbox):
+    root = sandbox.write("image/etc/ld.so.preload", "/usr/lib/libiomp5.so\n").parents[1]
+    assert b"ld.so.preload" not in copy_in(root, "/lib/ld-musl-x86_64.so.1").read_bytes()
+    subprocess.run(["musl-gcc", sandbox.write("main.c", "int main(void) {}"), "-o", root / "app"], check=True)
+    assert sandbox.report("check", "--root", root, "/app")["findings"] == []

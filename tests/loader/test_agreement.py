@@ -2,6 +2,8 @@
 
 import glob
 import os
+import platform
+import shutil
 import subprocess
 import sys
 
@@ -13,6 +15,7 @@ from mkldoctor.elf.object_files import read_object
 from mkldoctor.formats.ld_cache import parse_ld_cache
 from mkldoctor.loader import Loader
 from mkldoctor.target import Target
+from mkldoctor.text import version_key
 from tests.sandbox import c_source
 from tools.agreement.builder import Builder
 from tools.agreement.graphs import compare
@@ -31,6 +34,52 @@ def builder(tmp_path_factory):
 @given(seed=st.integers(min_value=0))
 def test_generated_graphs_load_as_in_glibc(builder, seed):
     assert compare(builder, seed)[1] is None
+
+
+@pytest.mark.parametrize("loader", ["cache", "musl"])
+def test_generated_graphs_load_as_with_a_cache_and_as_in_musl(tmp_path, loader):
+    if loader == "musl" and not shutil.which("musl-gcc"):
+        pytest.skip("needs musl-gcc")
+    builder = Builder(tmp_path, loader)
+    results = {seed: compare(builder, seed) for seed in range(60)}
+    assert {seed: difference for seed, (_, difference) in results.items() if difference} == {}
+    assert {"calls" in verdict.passed for verdict, _ in results.values()} == {True, False}
+
+
+@pytest.fixture
+def own_cache(sandbox):
+    """Builds `app` for a copy of the real loader, and returns what writes that copy's cache."""
+    interpreter = Builder(sandbox.folder, "cache").interpreter
+    stub = sandbox.library("stub/libdnnl.so.3")
+    sandbox.program("app", links=[stub], flags=[f"-Wl,--dynamic-linker={interpreter}"])
+
+    def write(*folders, format_="new"):
+        paths = " ".join(str(sandbox.library(f"{folder}/libdnnl.so.3").parent) for folder in folders)
+        written = sandbox.shell(f"PATH=$PATH:/sbin; ldconfig -X -c {format_} -C $PWD/ld.so.cache -f /dev/null {paths}")
+        assert written.returncode == 0, written.stderr
+
+    return write
+
+
+def starts(sandbox):
+    """Whether `app` does, once it is clear that mkldoctor says the same."""
+    has_started = sandbox.shell("./app").returncode == 0
+    assert (sandbox.problems("check", "./app") == []) == has_started
+    return has_started
+
+
+@pytest.mark.parametrize("format_", ["new", "compat", "old"])
+def test_only_the_first_entry_in_the_cache_counts(sandbox, own_cache, format_):
+    own_cache("first", "second", format_=format_)
+    assert starts(sandbox)
+    (sandbox.folder / "first/libdnnl.so.3").unlink()
+    assert not starts(sandbox)
+
+
+def test_an_entry_for_another_processor_does_not_count(sandbox, own_cache):
+    own_cache("lib/xeon_phi")
+    has_legacy_hwcaps = version_key(platform.libc_ver()[1]) < (2, 37)  # later, it is a plain folder
+    assert starts(sandbox) != has_legacy_hwcaps
 
 
 def system_file(name):
@@ -69,7 +118,7 @@ def test_data_that_a_program_copies_must_still_be_defined(sandbox):
     assert "table" in sandbox.finding("undefined-symbol", "check", "./app")["summary"]
 
 
-@pytest.mark.parametrize("format_", ["new", "compat"])
+@pytest.mark.parametrize("format_", ["new", "compat", "old"])
 def test_the_cache_is_read_as_ldconfig_wrote_it(sandbox, format_):
     library = sandbox.library("lib/libdnnl.so.3")
     written = sandbox.shell(f"PATH=$PATH:/sbin; ldconfig -X -c {format_} -C cache -f /dev/null {library.parent}")

@@ -11,6 +11,8 @@ VERSIONS = ("", "V1", "V2")
 # Each name is built against a stub that defines two symbols, which is where a reference gets its version.
 HOME = {name: (f"{name[3]}0", f"{name[3]}1") for name in NAMES}
 SYMBOLS = tuple(symbol for symbols in HOME.values() for symbol in symbols)
+SUBFOLDERS = ("tls", "x86_64", "haswell", "avx512_1", "xeon_phi", *(f"glibc-hwcaps/x86-64-v{n}" for n in (2, 3, 4)))
+FREEBSD = 9
 USES = ("call", "address", "weak")
 
 
@@ -25,6 +27,14 @@ class File:
     uses: dict[str, str] = field(default_factory=dict)
     options: list[str] = field(default_factory=list)
     link_to: str = ""
+    os_abi: int = 0
+
+
+@dataclass
+class Cache:
+    format: str
+    folders: list[str]
+    removed: list[str]  # files that go once ldconfig has seen them
 
 
 @dataclass
@@ -32,6 +42,7 @@ class Graph:
     files: list[File]  # the program is the last
     variables: dict[str, str]
     openings: list[tuple[str, bool, bool]]  # name, global, lazy
+    cache: Cache | None = None
 
 
 def random_graph(random: Random, top: str) -> Graph:
@@ -51,6 +62,33 @@ def random_graph(random: Random, top: str) -> Graph:
         variables["LD_BIND_NOW"] = "1"
     openings = [(_spelling(random, top, files), random.random() < 0.5, random.random() < 0.6) for _ in range(3)]
     return Graph([*files, program], variables, openings[: random.randint(0, 3)])
+
+
+def add_cache(random: Random, top: str, graph: Graph) -> None:
+    """Make it lean on a cache, with copies for processors that this one may or may not be."""
+    version_of = {file.path.rpartition("/")[2]: file.version for file in graph.files}
+    places = {f"{random.choice(FOLDERS[:3])}/{random.choice(SUBFOLDERS)}/{random.choice(NAMES)}" for _ in range(6)}
+    places |= {f"{random.choice(FOLDERS[:3])}/{random.choice(NAMES)}" for _ in range(3)}
+    places -= {file.path for file in graph.files}
+    graph.files[:0] = [_library(random, top, path, version_of) for path in sorted(places)]
+    if random.random() < 0.8:
+        graph.variables.pop("LD_LIBRARY_PATH", None)
+    format_ = random.choice(["new", "new", "compat", "old"])
+    if format_ != "new":  # ldconfig 2.36 corrupts its heap when it writes an old table and has met a subfolder
+        graph.files = [file for file in graph.files if file.path.count("/") == 1]
+    removed = [file.path for file in graph.files[:-1] if random.random() < 0.1]
+    graph.cache = Cache(format_, random.sample(FOLDERS[:3], 3), removed)
+
+
+def add_marks(random: Random, graph: Graph) -> None:
+    """What one loader heeds and another does not: an ISA level, an OS ABI, and `$LIB` in a run path."""
+    for file in graph.files:
+        if "-rpath" in file.options and random.random() < 0.15:
+            file.options[-1] += random.choice([":/absent/$LIB", ":/absent/${PLATFORM}", ":$ORIGIN_"])
+        if random.random() < 0.12:
+            file.options += ["-z", f"x86-64-v{random.randint(2, 4)}"]
+        if random.random() < 0.03:
+            file.os_abi = FREEBSD
 
 
 def _library(random: Random, top: str, path: str, version_of: dict[str, str]) -> File:
