@@ -5,14 +5,14 @@ Summaries and evidence are written for people. Only `report` reads them; other c
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mkldoctor.errors import InputError
 from mkldoctor.location import Location
-from mkldoctor.sections import Details, merged_details
+from mkldoctor.sections import Checked, Details, merged_details
 
 if TYPE_CHECKING:
     from mkldoctor.actions.base import Action
@@ -122,6 +122,7 @@ class Finding:
     group: str | None = None  # shared by the alternative causes of one failure
     locations: tuple[Location, ...] = ()  # the files involved, starting with one that fails
     names: tuple[str, ...] = field(default=(), repr=False)  # of the symbols, versions and libraries involved
+    environment: str | None = None  # its prefix, in a report on several
 
     @property
     def key(self) -> str:
@@ -163,9 +164,42 @@ class Report:
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)
 
+    def covering(self, *entries: Checked) -> Report:
+        """The same report, saying that this was examined too."""
+        checked = Details(checked=[entry for entry in entries if entry.count])
+        return replace(self, details=merged_details(self.details, checked))
+
     def without(self, rules: Iterable[str]) -> Report:
         ignored = set(rules)
         return replace(self, findings=tuple(finding for finding in self.findings if finding.rule not in ignored))
+
+
+def _prefix(details: Details) -> str | None:
+    return details["environment"].prefix if "environment" in details else None
+
+
+def side_by_side(reports: Sequence[Report]) -> Report:
+    """One report on several environments, which `by_environment` can take apart again."""
+    if sum("environment" in report.details for report in reports) < 2:
+        return merged(reports)
+    whole = merged(
+        replace(report, findings=tuple(replace(one, environment=_prefix(report.details)) for one in report.findings))
+        for report in reports
+    )
+    parts = {_prefix(report.details): Details() for report in reports}
+    for report in reports:
+        parts[_prefix(report.details)] = merged_details(parts[_prefix(report.details)], report.details)
+    return replace(whole, details=whole.details | Details(environments=list(parts.values())))
+
+
+def by_environment(report: Report) -> list[Report]:
+    """The sections and findings of each environment."""
+    if "environments" not in report.details:
+        return [report]
+    return [
+        Report(tuple(finding for finding in report.findings if finding.environment == _prefix(part)), details=part)
+        for part in report.details["environments"]
+    ]
 
 
 def unanswered(error: InputError) -> Report:
@@ -176,7 +210,7 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     """The first finding of each cause in each place."""
     firsts: dict[object, Finding] = {}
     for finding in findings:
-        firsts.setdefault((finding.key, finding.locations), finding)
+        firsts.setdefault((finding.key, finding.locations, finding.environment), finding)
     return list(firsts.values())
 
 
@@ -184,7 +218,7 @@ def leading(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for each failure: of a group of alternative causes, only the first."""
     firsts: dict[object, Finding] = {}
     for number, finding in enumerate(findings):
-        firsts.setdefault(finding.group or number, finding)
+        firsts.setdefault((finding.group or number, finding.environment), finding)
     return list(firsts.values())
 
 

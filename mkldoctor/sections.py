@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict, cast
 
 from mkldoctor.atlas.products import PRODUCTS
@@ -11,6 +12,15 @@ from mkldoctor.atlas.products import PRODUCTS
 if TYPE_CHECKING:
     from mkldoctor.formats.verbose import LibraryKey
     from mkldoctor.target.environment import Environment
+
+
+class Checked(NamedTuple):
+    """What was examined, and how much of it."""
+
+    what: str  # a plural, such as `extension modules`
+    count: int  # type: ignore[assignment]  # hides tuple.count
+    which: str | None = None
+    why: str | None = None  # that one was chosen
 
 
 class Component(NamedTuple):
@@ -194,6 +204,8 @@ class Details(TypedDict, total=False):
     """The sections of a report, under their JSON keys."""
 
     environment: Environment
+    environments: list[Details]  # where there are several: the sections of each
+    checked: list[Checked]
     install: list[PlannedPackage]
     libraries: list[Component]
     tree: list[Node]
@@ -208,11 +220,20 @@ class Details(TypedDict, total=False):
 
 
 def merged_details(earlier: Details, later: Details) -> Details:
-    """Lists are joined. Of any other section, the later one stays."""
+    """Lists are joined, and counts are added. Of any other section, the later one stays."""
     sections = dict(earlier)
     for key, section in later.items():
         old = sections.get(key)
         if isinstance(old, list) and isinstance(section, list):
             section = old + [item for item in section if item not in old]
         sections[key] = section
+    if "checked" in sections:
+        sections["checked"] = _summed([*earlier.get("checked", ()), *later.get("checked", ())])
     return cast(Details, sections)
+
+
+def _summed(entries: Iterable[Checked]) -> list[Checked]:
+    counts: Counter[Checked] = Counter()
+    for entry in entries:
+        counts[entry._replace(count=0)] += entry.count
+    return [entry._replace(count=count) for entry, count in counts.items()]

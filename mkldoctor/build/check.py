@@ -9,6 +9,7 @@ from mkldoctor.errors import InputError
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Report, merged
 from mkldoctor.pipeline import judge
+from mkldoctor.sections import Checked
 from mkldoctor.target import Target
 
 _TREE_MARKS = ("CMakeCache.txt", "build.ninja")
@@ -32,7 +33,8 @@ def check_build_tree(target: Target, folder: str) -> Report:
     from mkldoctor.build.tree import BuildTree
 
     tree = BuildTree(target, folder)
-    report = judge(Collected(list(tree.facts()), tree.unknown))
+    counts = Checked("compile lines", len(tree.steps.compiles)), Checked("link lines", len(tree.steps.links))
+    report = judge(Collected(list(tree.facts()), tree.unknown)).covering(*counts)
     if report.count("error") or not (built := tree.fresh_outputs()):
         return report
     from mkldoctor.load.check import check_loading
@@ -50,14 +52,15 @@ def check_build_file(target: Target, path: str) -> Report:
     from mkldoctor.build.makefile import MakeBuild
 
     build = MakeBuild(target, path)
-    return judge(Collected(list(build.facts()), build.unknown))
+    return judge(Collected(list(build.facts()), build.unknown)).covering(Checked("makefiles", 1))
 
 
 def check_shell(target: Target) -> Report:
-    names = (name for name, value in target.variables.items() if value)
-    if not any(_BUILD_VARIABLE.fullmatch(name) or _ABOUT_MKL.fullmatch(name) for name in names):
+    set_here = (name for name, value in target.variables.items() if value)
+    names = [name for name in set_here if _BUILD_VARIABLE.fullmatch(name) or _ABOUT_MKL.fullmatch(name)]
+    if not names:
         return Report()
     from mkldoctor.build.shell_variables import ShellVariables
 
     shell = ShellVariables(target)
-    return judge(Collected(list(shell.facts()), shell.unknown))
+    return judge(Collected(list(shell.facts()), shell.unknown)).covering(Checked("build variables", len(names)))

@@ -25,10 +25,16 @@ from mkldoctor.finding import Report
     metavar="SECONDS",
     help="How long a child may take. Default: 120.",
 )
-@options.python
+@click.option(
+    "--python",
+    "pythons",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="An interpreter or environment to look at. Default: the active one, the project's, then the first on PATH.",
+)
 @options.root
 @options.env
-@click.option("-v", "--verbose", is_flag=True, help="Draw the tree of what loads what, and show notices in full.")
 @reporting
 def command(
     paths: tuple[str, ...],
@@ -36,22 +42,21 @@ def command(
     pid: int | None,
     smoke: bool,
     timeout: float,
-    python: str | None,
+    pythons: tuple[str, ...],
     root: str | None,
     env: dict[str, str],
-    verbose: bool,
 ) -> Report:
     """Will this load and build, and if not, why?
 
-    With no PATH, checks the active environment and the shell's variables. A PATH is a program, a library, a folder, a
-    wheel, a build tree or a config.mk. Only --import and --smoke run the target's code.
+    With no PATH, checks the active environment or the project's, and the shell's variables. A PATH is a project, an
+    environment, a program, a library, a folder, a wheel, a build tree or a config.mk. Only --import and --smoke run the
+    target's code. --verbose also draws the tree of what loads what.
     """
     gc.set_threshold(200_000)  # a check makes many small objects and almost no garbage
-    from mkldoctor.commands.check import check
+    from mkldoctor.commands.check import CheckRequest, answer
 
     if root and (imports or smoke or pid):
         raise click.UsageError("--root reads files only, so it cannot be combined with --import, --smoke or --pid.")
     modules = [module.strip() for listed in imports for module in listed.split(",") if module.strip()]
-    return check(
-        *paths, python=python, imports=modules, pid=pid, smoke=smoke, root=root, env=env, timeout=timeout, tree=verbose
-    )
+    tree = click.get_current_context().params["verbose"]
+    return answer(CheckRequest(paths, [*filter(None, pythons)], modules, pid, smoke, root, env, timeout, tree))

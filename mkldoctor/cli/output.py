@@ -30,8 +30,9 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
     @click.option(
         "--ignore", metavar="RULE", multiple=True, shell_complete=rules_starting, help="Leave out this rule's findings."
     )
+    @click.option("-v", "--verbose", is_flag=True, help="Show every fix, and notices in full.")
     @functools.wraps(answer)
-    def command(format_: str, strict: bool | None, ignore: tuple[str, ...], **arguments: Any) -> None:
+    def command(format_: str, strict: bool | None, ignore: tuple[str, ...], verbose: bool, **arguments: Any) -> None:
         policy = read_policy(strict, ignore)
         try:
             report = answer(**arguments)
@@ -40,7 +41,7 @@ def reporting(answer: Callable[..., Report]) -> Callable[..., None]:
         if "answered" not in report.details:  # whoever asks about an error wants its cause, ignored or not
             report = report.without(policy.ignore)
         report = without_secrets(report, arguments.get("env") or arguments.get("compare"))
-        print_report(render(report, format_, _style(verbose=arguments.get("verbose", False))))
+        print_report(render(report, format_, _style(verbose)))
         gc.freeze()  # or Python collects all the tables that were read, just to exit
         sys.exit(exit_status(report, policy.strict))
 

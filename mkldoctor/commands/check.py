@@ -4,23 +4,47 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from mkldoctor.discovery.files import environment_files, folder_files
 from mkldoctor.elf import ElfError, NotElfError
 from mkldoctor.errors import InputError, reason_of, require_linux
-from mkldoctor.finding import Report, merged, unanswered
+from mkldoctor.finding import Report, Unknown, merged, side_by_side, unanswered
 from mkldoctor.load.check import check_binaries, check_environment, check_loading, check_process
+from mkldoctor.load.check_project import about_mismatch, as_activated
 from mkldoctor.load.scan import ScanRequest
+from mkldoctor.load.subjects import Subject, subjects
 from mkldoctor.report.redaction import without_secrets
+from mkldoctor.sections import Checked, Details
 from mkldoctor.target import Target
 from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
+from mkldoctor.target.target import Choice
 from mkldoctor.text import StrPath, path_text
 
 SECONDS_FOR_A_CHILD = 120.0
+_REASONS = {"named": "was named", "active": "is active", "caller": "is the caller's", "path": "is first on PATH"}
+
+
+class CheckRequest(NamedTuple):
+    paths: Sequence[str] = ()
+    pythons: Sequence[str] = ()
+    imports: Sequence[str] = ()
+    pid: int | None = None
+    smoke: bool = False
+    root: str | None = None
+    env: Mapping[str, str] | None = None
+    timeout: float = SECONDS_FOR_A_CHILD
+    tree: bool = False
+    callers_prefix: str | None = None  # of the Python that calls the API
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.paths or self.imports or self.smoke or self.pid is not None)
 
 
 def check(
@@ -34,33 +58,57 @@ def check(
     timeout: float = SECONDS_FOR_A_CHILD,
     tree: bool = False,
 ) -> Report:
-    """Will this load and build, and if not, why? With no argument: the active environment and the shell's variables.
+    """Will this load and build, and if not, why? With no argument: the environment and the shell's variables.
 
-    Only `imports` and `smoke` run the target's code, in a child. What cannot be read is listed under `unknown`.
+    The environment is the active one, else the caller's own, else the project's. Only `imports` and `smoke` run the
+    target's code, in a child. What cannot be read is listed under `unknown`.
     """
-    try:
-        require_linux()
-        if root is not None and (imports or smoke or pid is not None):
-            raise InputError(os.fspath(root), "an image's code cannot be run; check its files instead")
-        target = Target.open(python=path_text(python), root=path_text(root), variables=env)
-    except InputError as error:
-        return without_secrets(unanswered(error), env)
+    request = CheckRequest(
+        paths=[os.fspath(path) for path in paths],
+        pythons=[os.fspath(python)] if python else [],
+        imports=imports.split(",") if isinstance(imports, str) else imports,
+        pid=pid,
+        smoke=smoke,
+        root=path_text(root),
+        env=env,
+        timeout=timeout,
+        tree=tree,
+        callers_prefix=sys.prefix,
+    )
+    return without_secrets(_answered(partial(answer, request)), env)
+
+
+def answer(request: CheckRequest) -> Report:
+    require_linux()
+    if request.root is not None and (request.imports or request.smoke or request.pid is not None):
+        raise InputError(request.root, "an image's code cannot be run; check its files instead")
+    target = Target.open(root=request.root, variables=request.env)
+    if request.callers_prefix and not target.is_image and is_environment(target.fs, request.callers_prefix):
+        target = replace(target, default=Choice(request.callers_prefix, "caller"))
+    reports = []
+    if request.pid is None or request.paths or request.imports or request.smoke:
+        reports += [_check_subject(subject, request) for subject in subjects(target, request.pythons, request.paths)]
+    if request.pid is not None:
+        reports.append(_answered(partial(_check_process, request.pid)))
+    return side_by_side(reports)
+
+
+def _check_subject(subject: Subject, request: CheckRequest) -> Report:
+    target = subject.target
     checks: list[Callable[[], Report]] = []
-    if paths:
-        if not python:
-            target = target.in_environment_of([os.fspath(path) for path in paths])
-        checks.append(partial(_check_paths, target, [os.fspath(path) for path in paths], tree))
-    if imports:
-        modules = imports.split(",") if isinstance(imports, str) else imports
-        checks.append(partial(_check_import, target, modules, timeout, tree))
-    if pid is not None:
-        checks.append(partial(check_process, pid))
-    if smoke:
-        checks.append(partial(_check_smoke, target, timeout))
-    if not checks:
-        checks += [partial(check_environment, target, tree=tree), partial(_check_shell, target)]
-    reports = [_answered(run_check) for run_check in checks]
-    return without_secrets(merged([_header(target), *reports] if pid is None else reports), env)
+    if subject.is_environment and (request.is_plain or request.paths):
+        checks.append(partial(check_environment, target, tree=request.tree))
+    if request.is_plain:
+        checks.append(partial(_check_shell, target))
+    if subject.paths:
+        checks.append(partial(_check_paths, subject, request.tree))
+    if request.imports:
+        checks.append(partial(_check_import, target, request.imports, request.timeout, request.tree))
+    if request.smoke:
+        checks.append(partial(_check_smoke, target, request.timeout))
+    checks.append(partial(about_mismatch, target, subject.project))
+    header = _header(target, is_asked_about=subject.is_environment or bool(request.imports) or request.smoke)
+    return as_activated(merged([header, *map(_answered, checks)]), target)
 
 
 def _answered(run_check: Callable[[], Report]) -> Report:
@@ -70,23 +118,33 @@ def _answered(run_check: Callable[[], Report]) -> Report:
         return unanswered(error)
 
 
-def _header(target: Target) -> Report:
-    try:
-        return Report(details={"environment": target.environment} if target.environment else {})
-    except InputError:
+def _header(target: Target, *, is_asked_about: bool) -> Report:
+    environment = target.despite_a_broken_environment().environment
+    if not environment or not target.choice:
         return Report()
+    details = Details(environment=environment)
+    if is_asked_about:
+        details["checked"] = [Checked("environments", 1, environment.prefix, _why(target, target.choice))]
+    return Report(details=details)
 
 
-def _check_paths(target: Target, paths: Sequence[str], tree: bool) -> Report:
+def _why(target: Target, choice: Choice) -> str:
+    owner = f"belongs to the {target.project.title}" if target.project else None
+    return " and ".join(filter(None, (_REASONS.get(choice.reason), owner)))
+
+
+def _check_paths(subject: Subject, tree: bool) -> Report:
+    target, paths = subject.target, subject.paths
     binaries: list[str] = []
-    reports = [_answered(partial(_check_path, target, path, binaries, tree)) for path in paths]
+    reports = [_answered(partial(_check_path, subject, path, binaries, tree)) for path in paths]
     if binaries:
         reports.append(check_binaries(target, binaries, tree=tree))
     return merged(reports)
 
 
-def _check_path(target: Target, given: str, binaries: list[str], tree: bool) -> Report:
+def _check_path(subject: Subject, given: str, binaries: list[str], tree: bool) -> Report:
     """Programs and libraries are added to `binaries`, to be judged together."""
+    target = subject.target
     path = target.absolute(given)
     try:
         mode = target.fs.stat(path).st_mode
@@ -101,27 +159,42 @@ def _check_path(target: Target, given: str, binaries: list[str], tree: bool) -> 
         if not is_library_name(path):
             raise InputError(given, str(error)) from None
     if stat.S_ISDIR(mode):
-        return merged(_check_folder(target, path, tree))
+        return _check_folder(subject, given, tree)
     if not stat.S_ISREG(mode):
         raise InputError(given, "not a regular file")
     binaries.append(path)
     return Report()
 
 
-def _check_folder(target: Target, folder: str, tree: bool) -> Iterator[Report]:
-    if is_environment(target.fs, folder):
-        inside = replace(target, python=folder)
-        yield from (check_environment(inside, tree=tree), _header(inside))
-        return
+def _check_folder(subject: Subject, given: str, tree: bool) -> Report:
     from mkldoctor.build.check import check_build_tree, is_build_tree
 
+    target, folder = subject.target, subject.target.absolute(given)
     if is_build_tree(target, folder):
-        yield check_build_tree(target, folder)
-        return
+        return check_build_tree(target, folder)
     listing = folder_files(target, folder)
+    files = listing.files
+    if subject.project:  # its environment has had its turn, and others in there are not asked about
+        files = [path for path in files if not _is_in_an_environment(target, path, folder)]
+    gaps = Report(unknown=tuple(listing.unknown))
+    if not files:
+        return gaps if subject.is_environment or gaps.status == "unknown" else merged([gaps, _empty(target, given)])
     beside = environment_files(target).files if "-packages" in folder else []
-    yield Report(unknown=tuple(listing.unknown))
-    yield check_loading(target, ScanRequest(listing.files, beside=beside), tree=tree)
+    return merged([gaps, check_loading(target, ScanRequest(files, beside=beside), tree=tree)])
+
+
+def _is_in_an_environment(target: Target, path: str, top: str) -> bool:
+    parts = path.removeprefix(top).split("/")
+    return any(is_environment(target.fs, top + "/".join(parts[:end])) for end in range(2, min(len(parts), 5)))
+
+
+def _empty(target: Target, given: str) -> Report:
+    folder = target.absolute(given)
+    if target.fs.is_file(f"{folder}/oci-layout") or target.fs.glob(folder, "*/layer.tar"):
+        reason = "an image whose layers are still packed: unpack its files (`docker export`), and use --root"
+    else:
+        reason = "it holds no program, library or build tree, so nothing was checked"
+    return Report(unknown=(Unknown(given, reason, named=True),))
 
 
 def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
@@ -137,6 +210,10 @@ def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
     raise InputError(given, what_it_is)
 
 
+def _check_process(pid: int) -> Report:
+    return check_process(pid).covering(Checked("processes", 1))
+
+
 def _check_shell(target: Target) -> Report:
     from mkldoctor.build.check import check_shell
 
@@ -146,7 +223,7 @@ def _check_shell(target: Target) -> Report:
 def _check_import(target: Target, modules: Sequence[str], seconds: float, tree: bool) -> Report:
     from mkldoctor.load.check_import import check_import
 
-    return check_import(target, modules, seconds, tree=tree)
+    return check_import(target, modules, seconds, tree=tree).covering(Checked("real imports", len(modules)))
 
 
 def _check_smoke(target: Target, seconds: float) -> Report:

@@ -9,6 +9,7 @@ from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Report, merged
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.pipeline import Diagnose, judge
+from mkldoctor.sections import Checked
 from mkldoctor.target import Target
 from mkldoctor.verify.linker import try_with_linker
 
@@ -31,7 +32,7 @@ def link(command: Sequence[str], *, on_output: Callable[[str], object] = lambda 
 
         return try_with_linker(findings, target, recheck)
 
-    return merged([judge(_collected(first), try_fixes)])
+    return merged([judge(_collected(first), try_fixes)]).covering(Checked("link lines", 1))
 
 
 def _collected(made: LinkAttempt) -> Collected:

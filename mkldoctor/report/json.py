@@ -31,6 +31,7 @@ def _finding(finding: Finding) -> Json:
         "severity": finding.severity,
         "confidence": finding.confidence,
         "group": finding.group,
+        **({"environment": finding.environment} if finding.environment else {}),
         "summary": finding.summary,
         "evidence": finding.evidence,
         "locations": [{"path": location.path, "line": location.line} for location in finding.locations],

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mkldoctor.sections import (
+    Checked,
     Component,
     Contestant,
     Details,
@@ -29,6 +30,10 @@ Json = dict[str, object]
 def json_sections(details: Details) -> Iterator[tuple[str, object]]:  # noqa: C901 (one branch a key)
     if "environment" in details:
         yield "environment", _environment(details["environment"])
+    if "environments" in details:
+        yield "environments", [dict(json_sections(part)) for part in details["environments"]]
+    if "checked" in details:
+        yield "checked", [*map(_checked, details["checked"])]
     if "install" in details:
         yield "install", [*map(_planned_package, details["install"])]
     if "libraries" in details:
@@ -62,6 +67,11 @@ def _environment(environment: Environment) -> Json:
         "site_folders": environment.site_folders,
         "source_folders": environment.source_folders,
     }
+
+
+def _checked(entry: Checked) -> Json:
+    choice = {"which": entry.which, "why": entry.why} if entry.which else {}
+    return {"what": entry.what, "count": entry.count, **choice}
 
 
 def _planned_package(package: PlannedPackage) -> Json:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from mkldoctor.finding import Finding, Report
+from mkldoctor.finding import Finding, Report, by_environment
 from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
-from mkldoctor.report.wording import failure_counts, fix_label, headline
+from mkldoctor.report.wording import coverage, failure_counts, fix_label, headline
 from mkldoctor.text import printable
 from mkldoctor.version import __version__
 
@@ -19,9 +19,11 @@ _CODE_SPAN = re.compile(r"(`[^`]+`)")
 
 def render(report: Report, style: Style) -> str:
     style = style._replace(colour=False)
-    seen = "\n\n".join("\n".join(lines) for lines in section_blocks(report.details, style) if lines)
-    blocks = [f"## mkldoctor {__version__}: {_verdict(report)}", _fenced("text", seen) if seen else ""]
-    blocks += [block for finding in report.findings for block in _finding(finding, report, style)]
+    blocks = [f"## mkldoctor {__version__}: {_verdict(report)}"]
+    for part in by_environment(report):
+        seen = "\n\n".join("\n".join(lines) for lines in section_blocks(part.details, style) if lines)
+        blocks.append(_fenced("text", seen) if seen else "")
+        blocks += [block for finding in part.findings for block in _finding(finding, part, style)]
     if report.unknown:
         blocks += ["### Unknown", _bullets((f"{gap.subject}: {gap.reason}" for gap in report.unknown), style)]
     return "\n\n".join(filter(None, blocks))
@@ -30,7 +32,9 @@ def render(report: Report, style: Style) -> str:
 def _verdict(report: Report) -> str:
     if "answered" in report.details:
         return "explanation"
-    return failure_counts(report) or ("not all could be checked" if report.status == "unknown" else "no problems found")
+    if report.status == "unknown" and not failure_counts(report):
+        return "not all could be checked"
+    return (failure_counts(report) or "no problems found") + coverage(report)
 
 
 def _finding(finding: Finding, report: Report, style: Style) -> Iterator[str]:

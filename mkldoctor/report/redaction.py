@@ -35,13 +35,8 @@ def without_secrets(report: Report, assumed: Mapping[str, str] | None = None) ->
     """`assumed` are variables that the user gave beside the shell's own."""
     in_shell = known_secrets(os.environ)
     redactor = _Redactor(in_shell, [*in_shell, *known_secrets(assumed or {})])
-    details = Details(**report.details)
-    if "contestants" in details:
-        details["contestants"] = list(map(redactor.contestant, details["contestants"]))
-    for key in ("environment", "install", "libraries", "tree", "record"):
-        if key in details:
-            details[key] = redactor.everywhere(details[key])
-    return Report(tuple(map(redactor.finding, report.findings)), redactor.everywhere(report.unknown), details)
+    findings = tuple(map(redactor.finding, report.findings))
+    return Report(findings, redactor.everywhere(report.unknown), redactor.details(report.details))
 
 
 class _Redactor:
@@ -61,7 +56,18 @@ class _Redactor:
             result = rebuild(map(self.everywhere, value))
         return cast(T, result)
 
-    def contestant(self, contestant: Contestant) -> Contestant:
+    def details(self, sections: Details) -> Details:
+        details = Details(**sections)
+        if "contestants" in details:
+            details["contestants"] = list(map(self._contestant, details["contestants"]))
+        if "environments" in details:
+            details["environments"] = list(map(self.details, details["environments"]))
+        for key in ("environment", "checked", "install", "libraries", "tree", "record"):
+            if key in details:
+                details[key] = self.everywhere(details[key])
+        return details
+
+    def _contestant(self, contestant: Contestant) -> Contestant:
         assignments = (
             self.everywhere(f"{name}={value}").partition("=") for name, value in contestant.variables.items()
         )
@@ -76,6 +82,7 @@ class _Redactor:
             subject=self.everywhere(finding.subject),
             group=self.everywhere(finding.group),
             locations=self.everywhere(finding.locations),
+            environment=self.everywhere(finding.environment),
         )
 
     def _fix(self, fix: Fix) -> Fix:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mkldoctor.finding import Finding, Fix, Report
+from mkldoctor.finding import Finding, Fix, Report, by_environment
 from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
-from mkldoctor.report.wording import failure_counts, fix_label, headline
-from mkldoctor.text import printable
+from mkldoctor.report.wording import coverage, failure_counts, fix_label, headline
+from mkldoctor.text import counted, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _MARKS = {"wrong": ("✗", "red"), "right": ("✓", "green")}
@@ -16,23 +16,28 @@ _MAX_NOTICES = 5
 
 
 def render(report: Report, style: Style) -> str:
+    gaps = [
+        f"{style.paint('unknown:', fg='magenta', bold=True)} {style.plain(f'{gap.subject}: {gap.reason}')}"
+        for gap in report.unknown
+    ]
+    blocks = [block for part in by_environment(report) for block in _blocks(part, style)]
+    return "\n\n".join("\n".join(block) for block in (*blocks, gaps, _verdict(report, style)) if block)
+
+
+def _blocks(report: Report, style: Style) -> Iterator[list[str]]:
     if environment := report.details.get("environment"):
         style = style._replace(
             shortened=tuple((site, f"{site.rpartition('/')[2]}/") for site in environment.site_folders[:1])
         )
-    is_answer = "answered" in report.details
-    in_full = [finding for finding in report.findings if finding.severity != "info" or style.verbose or is_answer]
-    blocks = [
-        *section_blocks(report.details, style),
-        *(list(_finding(finding, report, style)) for finding in in_full),
-        list(_notices([finding for finding in report.findings if finding not in in_full], report, style)),
-        [
-            f"{style.paint('unknown:', fg='magenta', bold=True)} {style.plain(f'{gap.subject}: {gap.reason}')}"
-            for gap in report.unknown
-        ],
-        [] if is_answer else _verdict(report, style),
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    in_full = _in_full(report, style)
+    yield from section_blocks(report.details, style)
+    yield from (list(_finding(finding, report, style)) for finding in in_full)
+    yield list(_notices([finding for finding in report.findings if finding not in in_full], report, style))
+
+
+def _in_full(report: Report, style: Style) -> list[Finding]:
+    shows_notices = style.verbose or "answered" in report.details
+    return [finding for finding in report.findings if finding.severity != "info" or shows_notices]
 
 
 def _title(finding: Finding, report: Report, style: Style) -> str:
@@ -48,7 +53,7 @@ def _finding(finding: Finding, report: Report, style: Style) -> Iterator[str]:
             yield f"    {style.paint(mark, fg=colour)} {style.plain(evidence.text)}"
         else:
             yield f"  {style.plain(evidence)}"
-    for number, fix in enumerate(finding.fixes):
+    for number, fix in enumerate(finding.fixes if style.verbose else finding.fixes[:1]):
         yield from _fix(fix, "or" if number else "fix", style)
     if finding.cautions:
         yield ""
@@ -70,6 +75,10 @@ def _notices(notices: list[Finding], report: Report, style: Style) -> Iterator[s
 
 
 def _verdict(report: Report, style: Style) -> list[str]:
+    hidden = 0 if style.verbose else sum(len(finding.fixes[1:]) for finding in _in_full(report, style))
+    more_fixes = f"{counted(hidden, 'more fix', 'more fixes')}: --verbose. " if hidden else ""
+    if "answered" in report.details:
+        return [more_fixes.rstrip()] if hidden else []
     if counts := failure_counts(report):
-        return [f"{counts}. More: mkldoctor explain {report.findings[0].rule}"]
-    return [] if report.status == "unknown" else [style.paint("No problems found.", fg="green")]
+        return [f"{counts}{coverage(report)}. {more_fixes}More: mkldoctor explain {report.findings[0].rule}"]
+    return [] if report.status == "unknown" else [style.paint(f"No problems found{coverage(report)}.", fg="green")]

@@ -17,7 +17,7 @@ from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.facts import OptedIn, WrongResult
 from mkldoctor.runtime.observer import RunObserver
 from mkldoctor.runtime.smoke_probe import MODULES, SmokeResult, smoke
-from mkldoctor.sections import SmokeTest
+from mkldoctor.sections import Checked, SmokeTest
 from mkldoctor.target import Target
 from mkldoctor.text import listed
 
@@ -33,7 +33,9 @@ def check_smoke(target: Target, seconds: float) -> Report:
     if not (modules := [module for module in MODULES if module in installed]):
         titles = [FRAMEWORKS[module].title for module in MODULES]
         raise InputError("--smoke", f"{python} has none of {listed(titles, limit=len(titles))}")
-    return merged([_check(target, python, module, seconds) for module in modules])
+    return merged([_check(target, python, module, seconds) for module in modules]).covering(
+        Checked("smoke tests", len(modules))
+    )
 
 
 def _opted_in(target: Target, module: str) -> Target:

@@ -47,6 +47,15 @@ def nearest_project(fs: FileSystem, variables: Mapping[str, str], start: str) ->
     return None
 
 
+def project_named(fs: FileSystem, variables: Mapping[str, str], folder: str) -> Project | None:
+    """The one that a user means by this folder, which may be a member of a workspace."""
+    if project := project_at(fs, variables, folder):
+        return project
+    if manifest := _plain_manifest(fs, folder):
+        return nearest_project(fs, variables, folder) or Project("plain", folder, manifest)
+    return None
+
+
 def project_of(fs: FileSystem, variables: Mapping[str, str], environment: Environment, near: str) -> Project | None:
     """The one whose environment this is. It is sought above `near`, the environment, and its editable installs."""
     prefix = fs.realpath(environment.prefix)
@@ -67,10 +76,13 @@ def _projects_at(fs: FileSystem, variables: Mapping[str, str], folder: str) -> I
             yield Project(tool, folder, manifest, _environment_name(fs, tool, manifest, prefix), prefix)
         if not prefixes:
             yield Project(tool, folder, manifest)
-    manifest_here = next(filter(fs.is_file, (f"{folder}/{name}" for name in _PLAIN_MANIFESTS)), None)
     for prefix in places.in_project(folder):
         if is_environment(fs, prefix):
-            yield Project("plain", folder, manifest_here, None, prefix)
+            yield Project("plain", folder, _plain_manifest(fs, folder), None, prefix)
+
+
+def _plain_manifest(fs: FileSystem, folder: str) -> str | None:
+    return next(filter(fs.is_file, (f"{folder}/{name}" for name in _PLAIN_MANIFESTS)), None)
 
 
 def _tools_at(fs: FileSystem, variables: Mapping[str, str], folder: str) -> Iterator[tuple[Tool, str, Iterable[str]]]:

@@ -16,6 +16,7 @@ from mkldoctor.errors import InputError, reason_of
 from mkldoctor.fs import FileSystem, Overlay
 from mkldoctor.fs.deleted_folder import DeletedWorkingFolder
 from mkldoctor.fs.unreadable import is_unreadable
+from mkldoctor.target.activation import activation
 from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.cpu import Cpu, host_cpu
 from mkldoctor.target.environment import Environment, find_environment, is_environment
@@ -33,6 +34,7 @@ class Choice(NamedTuple):
     path: str
     reason: Literal["named", "active", "caller", "project", "path"]
     project: Project | None = None
+    set_by_activation: Mapping[str, str] = {}  # the file that sets each variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,10 +129,18 @@ class Target:
             return replace(self, has_environment=False)
 
     def in_project(self, project: Project | None) -> Target:
-        """The same target, with this project's environment as the default."""
-        if not project or not project.prefix:
+        """The same target, in this project's environment, unless another has been chosen."""
+        if not project or not project.prefix or (self.choice and self.choice.reason != "path"):
             return self
         return replace(self, default=Choice(project.prefix, "project", project))
+
+    def activated(self) -> Target:
+        """With the variables that the project's tool would set, if the environment was chosen for its project."""
+        if not self.choice or not self.choice.project:
+            return self
+        settings = list(activation(self.fs, self.variables, self.choice.project))
+        choice = self.choice._replace(set_by_activation={setting.name: setting.file for setting in settings})
+        return replace(self, default=choice).with_variables({setting.name: setting.value for setting in settings})
 
     def with_variables(self, changes: Mapping[str, str | None]) -> Target:
         """The same target with these variables set, or unset where None."""

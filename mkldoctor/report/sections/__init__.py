@@ -11,7 +11,7 @@ from mkldoctor.sections import Details
 
 def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # noqa: C901 (one branch a key)
     if "environment" in details:
-        yield environment.environment_lines(details["environment"], style)
+        yield environment.environment_lines(details["environment"], details.get("checked", ()), style)
     if "install" in details:
         yield environment.install_lines(details["install"], style)
     if "libraries" in details:

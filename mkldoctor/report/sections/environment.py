@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from mkldoctor.report.style import Style
-from mkldoctor.sections import Component, Node, PlannedPackage
+from mkldoctor.sections import Checked, Component, Node, PlannedPackage
 
 if TYPE_CHECKING:
     from mkldoctor.target import Environment
 
 
-def environment_lines(environment: Environment, style: Style) -> list[str]:
+def environment_lines(environment: Environment, checked: Sequence[Checked], style: Style) -> list[str]:
     python = f"Python {environment.version}" if environment.python else "no Python"
-    return [style.paint(f"{environment.prefix} ({environment.kind}, {python})", bold=True)]
+    why = "".join(f", which {entry.why}" for entry in checked if entry.which == environment.prefix)
+    return [style.paint(f"{environment.prefix} ({environment.kind}, {python})", bold=True) + style.plain(why)]
 
 
 def install_lines(planned: Sequence[PlannedPackage], style: Style) -> list[str]:
