@@ -61,6 +61,7 @@ def test_an_unreadable_folder(sandbox, monkeypatch):
 
     monkeypatch.setattr(os, "scandir", refuse)
     assert mkldoctor.check(closed).status == "unknown"
+    sandbox.program("open/program")
     around = mkldoctor.check(sandbox.folder)
     assert (around.status, around.unknown[0].reason) == ("healthy", "cannot be listed: permission denied")
 

@@ -84,7 +84,6 @@ _MAIN_DEVELOPMENT_FILES = {
 _PROVIDED = {"dnf": "{}()(64bit)", "zypper": "{}()(64bit)", "apk": "so:{}"}
 # Those registries cannot be asked for a header or a link name, and their indexes are not in the data.
 _UNTRIED_PACKAGES = {
-    r"libgomp\.so\.1": {"dnf": "libgomp", "apk": "libgomp"},
     r"libdnnl\.so|dnnl\.h(pp)?": {"dnf": "onednn-devel"},
     r"libomp\.so|omp\.h": {"dnf": "libomp-devel"},
     r"libgomp\.so": {"dnf": "gcc"},
@@ -176,10 +175,9 @@ def _holder(file: WantedFile, registry: str, distribution: str | None) -> tuple[
 
 
 def _without_index(file: WantedFile, registry: str, release: str) -> tuple[Pin, ...]:
-    rows = (names for pattern, names in _UNTRIED_PACKAGES.items() if re.fullmatch(pattern, file.name))
-    typed = tuple(Pin(names[registry], untried_on=release) for names in rows if registry in names)
-    if file.is_for_build or (typed and file.name[-1].isdigit()):
-        return typed
+    if file.is_for_build:
+        rows = (names for pattern, names in _UNTRIED_PACKAGES.items() if re.fullmatch(pattern, file.name))
+        return tuple(Pin(names[registry], untried_on=release) for names in rows if registry in names)
     product = product_of(file.name)
     is_intels = product and product.key == "intel-openmp"  # which these distributions do not ship
     return (Pin(_PROVIDED[registry].format(file.name)),) if _is_known(file.name) and not is_intels else ()

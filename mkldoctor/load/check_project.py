@@ -36,5 +36,6 @@ def _in_its_file(fix: Fix, files: Mapping[str, str]) -> Fix:
     for action in fix.actions:
         if isinstance(action, SetVariable | ComputeVariable | RemoveFromPath) and action.name in files:
             where = f"{files[action.name]}, which sets {action.name} on activation"
-            return Fix(f"{fix.summary}: make the change in {where} ({'; '.join(fix.commands)})")
+            by_hand = fix._replace(actions=()).proven_by(None)
+            return by_hand.extended(f": make the change in {where} ({'; '.join(fix.commands)})")
     return fix

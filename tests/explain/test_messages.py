@@ -77,7 +77,7 @@ CASES = [
     ("libiomp5.so: cannot enable executable stack as shared object requires: Permission denied", "executable-stack", "SELinux"),
     ("Error relocating /srv/a.so: __printf_chk: symbol not found", "glibc-on-musl", "__printf_chk"),
     ("Error loading shared library libmkl_rt.so.2: No such file or directory (needed by /srv/a)", "glibc-on-musl", "only for glibc"),
-    ("Error loading shared library libgomp.so.1: No such file or directory (needed by /srv/a)", "library-not-found", "apk add libgomp"),
+    ("Error loading shared library libgomp.so.1: No such file or directory (needed by /srv/a)", "library-not-found", "apk add so:libgomp.so.1"),
     ("OMP: Error #15: Initializing libomp.so, but found libiomp5.so already initialized.", "openmp-duplicate", "libomp.so and libiomp5.so"),
     ("OMP: Error #15: Initializing libiomp5md.dll, but found libiomp5md.dll already initialized.", "openmp-duplicate", "Windows"),
     ("MKL_THREADING_LAYER=INTEL is incompatible with libgomp-0123abcd.so.1 library.", "threading-layer", "MKL_THREADING_LAYER=GNU"),

@@ -35,7 +35,7 @@ def test_uv_resolves_for_an_image_too(sandbox, wheelhouse):
     ("system", "line"),
     [
         ("debian", "RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/"),
-        ("fedora", "RUN dnf install -y libgomp && dnf clean all"),
+        ("fedora", "RUN dnf install -y 'libgomp.so.1()(64bit)' && dnf clean all"),
     ],
 )
 def test_a_library_that_only_the_host_has(sandbox, wheelhouse, system, line):

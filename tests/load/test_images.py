@@ -36,7 +36,7 @@ def test_nothing_is_taken_from_the_host(sandbox, root):
         subprocess.check_output(["gcc", "-print-file-name=libgomp.so.1"], text=True).strip()
     )
     finding = sandbox.finding("library-not-found", "check", "--root", root, "/app")
-    assert finding["fixes"][0]["commands"] == ["dnf install -y libgomp"]
+    assert finding["fixes"][0]["commands"] == ["dnf install -y 'libgomp.so.1()(64bit)'"]
 
 
 def test_the_images_own_cache_is_used(sandbox, root):

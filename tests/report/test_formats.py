@@ -48,7 +48,7 @@ def instructions(*actions):
 def test_dockerfile():
     assert render(REPORT, "dockerfile", Style()).splitlines() == [
         "# error[shadowed-library]: import mxnet will fail: it gets the wrong libmkldnn.so.0",
-        "# fix (verified): let the other win",
+        "# fix (verified in the loader model): let the other win",
         "RUN python -m pip install --no-cache-dir mkl==2025.3.1",
         'ENV LD_LIBRARY_PATH="/a"',
         "",
@@ -94,7 +94,7 @@ def test_markdown():
         "### Error: `shadowed-library`",
         "import mxnet will fail: it gets the wrong libmkldnn.so.0",
         "- ✗ /usr/lib/lib_a \\<b\\>.so wins\n- \\_\\_kmpc_fork_call is missing; see `a_*`",
-        "**Fix (verified):** let the other win",
+        "**Fix (verified in the loader model):** let the other win",
         "```sh\npython -m pip install mkl==2025.3.1\nexport LD_LIBRARY_PATH=/a\n```",
         *SHADOWED.fixes[0].notes,
         "**Or:** another way",
