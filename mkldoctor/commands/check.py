@@ -129,7 +129,9 @@ def _header(target: Target, *, is_asked_about: bool) -> Report:
 
 
 def _why(target: Target, choice: Choice) -> str:
-    owner = f"belongs to the {target.project.title}" if target.project else None
+    project = target.project
+    is_worth_saying = project and (project.manifest or choice.reason == "project")
+    owner = f"belongs to the {project.title}" if project and is_worth_saying else None
     return " and ".join(filter(None, (_REASONS.get(choice.reason), owner)))
 
 

@@ -17,7 +17,7 @@ from mkldoctor.actions.session_steps import Diagnostic, SourceScript
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas.installers import Installer
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.finding import Evidence, Finding, Fix, Report, Unknown, fix
+from mkldoctor.finding import Evidence, Finding, Report, Unknown, fix
 from mkldoctor.location import Location
 from mkldoctor.report import Style, render
 
@@ -29,7 +29,9 @@ SHADOWED = Finding(
     "import mxnet will fail: it gets the wrong libmkldnn.so.0",
     (Evidence.wrong("/usr/lib/lib_a <b>.so wins"), Evidence("__kmpc_fork_call is missing; see `a_*`")),
     (
-        Fix("let the other win", (Install(PIP, (Pin("mkl", "2025.3.1"),)), SetVariable("LD_LIBRARY_PATH", "/a")), True),
+        fix(
+            "let the other win", Install(PIP, (Pin("mkl", "2025.3.1"),)), SetVariable("LD_LIBRARY_PATH", "/a")
+        ).proven_by("model"),
         fix("another way", Command(("echo", "```"))),
     ),
     ("Do not copy it.",),
