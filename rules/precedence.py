@@ -12,9 +12,16 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
         "library-not-found",
     ),
     "DamagedLibrary": ("cpu-too-old", "damaged-library"),
-    "WrongCopy": ("damaged-library", "shadowed-library"),
-    "MissingSymbolVersions": ("glibc-too-old", "damaged-library", "shadowed-library", "runtime-too-old"),
+    "WrongCopy": ("package-overlap", "damaged-library", "shadowed-library"),
+    "MissingSymbolVersions": (
+        "package-overlap",
+        "glibc-too-old",
+        "damaged-library",
+        "shadowed-library",
+        "runtime-too-old",
+    ),
     "MissingSymbols": (
+        "package-overlap",
         "glibc-on-musl",
         "openmp-not-linked",
         "mkl-layers-private",

@@ -61,4 +61,23 @@ FRAMEWORKS = {
     )
 }
 
+
+class LayerSwitch(NamedTuple):
+    """A variable that makes a package insist on a layer that it otherwise does without."""
+
+    module: str
+    variable: str
+    values: tuple[str, ...]  # in lower case
+    extension: str  # the layer, relative to the package's folder
+    opens_first: str | None = None  # the stem of a library of the layer that Python code opens by name before it
+    opener: str = ""  # that code
+
+
+LAYER_SWITCHES = (
+    LayerSwitch(
+        "numba", "NUMBA_THREADING_LAYER", ("tbb", "safe"), "np/ufunc/tbbpool.*so", "libtbb", "np/ufunc/parallel.py"
+    ),
+    LayerSwitch("numba", "NUMBA_THREADING_LAYER", ("omp",), "np/ufunc/omppool.*so"),
+)
+
 MKL_SERVICE_INIT = "_mklinit"

@@ -58,7 +58,11 @@ class Describer:
         return inside
 
     def package(self, path: str) -> Package | None:
-        return self.target.packages.owner(self.real(path)) or self.target.packages.owner(path)
+        """Of several that installed this file, the one whose copy is there now."""
+        packages, real = self.target.packages, self.real(path)
+        if len(owners := packages.owners(real)) > 1:
+            return next((owner for owner in owners if not self._is_altered(owner, real)), owners[0])
+        return packages.owner(real) or packages.owner(path)
 
     def real(self, path: str) -> str:
         try:

@@ -42,6 +42,10 @@ def environment_files(target: Target) -> FileListing:
     if environment.prefix == "/usr":  # pip puts them here for the distribution's Python
         libraries = target.fs.glob("/usr/local", "lib/lib*.so*")
     listing.files.extend(path for path in libraries if is_library_name(path) and is_math_library(path))
+    if environment.kind == "conda":
+        from mkldoctor.discovery.conda_programs import conda_programs
+
+        listing.files.extend(conda_programs(target))
     return listing
 
 

@@ -9,6 +9,7 @@ from mkldoctor.discovery.files import environment_files
 from mkldoctor.discovery.inventory import inventory
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Fix, Report, Unknown
+from mkldoctor.load.by_name.candidates import candidates
 from mkldoctor.load.machine_state import machine_facts
 from mkldoctor.load.scan import Scan, ScanRequest
 from mkldoctor.pipeline import Diagnose, judge, judge_facts
@@ -32,8 +33,10 @@ def check_loading(
         return Collected([*scan.facts(), *machine_facts(scan.describer, components)], scan.unknown)
 
     def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
+        from mkldoctor.load.fix_agreement import keeping_one_package, without_patches_to_source
         from mkldoctor.verify.model import try_in_model
 
+        findings = keeping_one_package(without_patches_to_source(findings))
         return try_in_model(findings, target, lambda changed: diagnose(collect(scan.again(changed))), is_undone)
 
     details = Details(libraries=components)
@@ -50,7 +53,8 @@ def check_environment(
     if not target.environment:
         return Report(unknown=(Unknown("Python", "there is none on PATH, so no environment was checked"),))
     listing = environment_files(target)
-    report = check_loading(target, ScanRequest(listing.files, with_frameworks=True), tree=tree, is_undone=is_undone)
+    request = ScanRequest(listing.files, with_frameworks=True, imports=list(candidates(target)))
+    report = check_loading(target, request, tree=tree, is_undone=is_undone)
     return replace(report, unknown=(*listing.unknown, *report.unknown))
 
 

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from mkldoctor.atlas.products import is_math_library
+from mkldoctor.atlas.products import is_math_library, product_of
 from mkldoctor.discovery.files import environment_files
 from mkldoctor.finding import Evidence, Report
+from mkldoctor.load.by_name.candidates import candidates
 from mkldoctor.load.check import check_loading
-from mkldoctor.load.real_import import import_for_real
+from mkldoctor.load.real_import import ImportResult, import_for_real
 from mkldoctor.load.roots import Opening, Root
 from mkldoctor.load.scan import ScanRequest
 from mkldoctor.pipeline import judge_facts
 from mkldoctor.target import Target
+
+_NOT_OPENED = re.compile(r"(?<![\w/.-])(lib[\w.+-]+): cannot open shared object file")
 
 
 def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree: bool = False) -> Report:
@@ -21,15 +25,25 @@ def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree
     report = check_loading(target, ScanRequest(roots=[imported.root]), also_mapped=imported.mapped, tree=tree)
     if not (failure := imported.failure) or report.count("error"):
         return report
-    scanned = check_loading(target, _whole_package(target, failure.module, imported.root), tree=tree)
-    if scanned.count("error"):
-        return scanned
+    for request in _other_explanations(target, failure.module, imported):
+        if (scanned := check_loading(target, request, tree=tree)).count("error"):
+            return scanned
     from mkldoctor.logs.check import findings_in
 
     outcome = Evidence(f"import {failure.module} {failure.outcome}")
     logged = findings_in(f"{imported.output}\n{failure.outcome}")
     causes = [cause.with_evidence(outcome, first=True) for cause in logged if cause.severity == "error"]
     return replace(report, findings=(*(causes or judge_facts([failure]).findings), *report.findings))
+
+
+def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:
+    yield _whole_package(target, module, imported.root)
+    # Compiled code that calls dlopen itself leaves only the loader's message.
+    names = tuple(filter(product_of, _NOT_OPENED.findall(imported.output)))
+    if names:
+        root = imported.root
+        opening = Opening(names[-1], opener=imported.raised_in)
+        yield ScanRequest(roots=[root._replace(openings=(*root.openings, opening))])
 
 
 def _whole_package(target: Target, module: str, root: Root) -> ScanRequest:
@@ -44,4 +58,5 @@ def _whole_package(target: Target, module: str, root: Root) -> ScanRequest:
     recorded = (path for package in target.packages.installed for path in package.libraries if is_math_library(path))
     gone = [Opening(path) for path in recorded if f"{folder}/" in path and not target.fs.exists(path)]
     roots = [root._replace(file=gone[0].path, openings=tuple(gone))] if gone else []
-    return ScanRequest(own, roots=roots, beside=files)
+    imports = [top for top in candidates(target) if top.removesuffix(".py").endswith(folder)]
+    return ScanRequest(own, roots=roots, imports=imports, beside=files)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mkldoctor.actions.session_steps import Diagnostic
@@ -24,6 +24,7 @@ class AffectedProcesses(NamedTuple):
     named: bool = False
     optional: bool = False  # plug-ins that their packages do without, or libraries that the host supplies
     command: tuple[str, ...] = ("python",)  # starts the first of them
+    is_framework: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class LoadFailure(Fact):
     @property
     def severity(self) -> Severity:
         affected = self.affected
-        return "error" if not affected.optional and (affected.named or affected.is_math) else "info"
+        matters = affected.named or affected.is_math or affected.is_framework
+        return "error" if matters and not affected.optional else "info"
 
     @property
     def who(self) -> str:
@@ -86,10 +88,12 @@ class MissingLibrary(LoadFailure):
     symbols: tuple[str, ...] = ()  # what the requesters want from them, as far as the atlas knows
     searched: tuple[str, ...] = ()
     opened_by_mkl: bool = False
+    opened_by_python: bool = False  # by name, through ctypes or cffi
     elsewhere: tuple[Library, ...] = ()  # one for each folder that has them all, nearest first
     generations: tuple[Library, ...] = ()  # the same library under another soname
     foreign: tuple[tuple[str, Architecture, Route], ...] = ()  # on the path, but for another machine
     architecture: Architecture | None = None
+    foreign_owner: Owner | None = None  # of the first of those
     dangling: tuple[tuple[str, str], ...] = ()  # link, and where it points
     lost: tuple[str, Owner] | None = None  # where a package had put it
     wants_glibc_on_musl: bool = False
@@ -123,6 +127,7 @@ class WrongCopy(LoadFailure):
     better: tuple[Library, ...]  # other copies under the same name that lack nothing
     already_loaded_by: str | None  # it won by being in the process first
     holder: Library | None  # the file whose RPATH or RUNPATH found it
+    overlap: PackageOverlap | None = field(default=None, kw_only=True)  # one package put it over another's
 
     @property
     def subject(self) -> str:

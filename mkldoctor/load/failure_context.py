@@ -13,8 +13,9 @@ from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.load.facts import AffectedProcesses
-from mkldoctor.load.failure_grouping import Cause
-from mkldoctor.loader import Loaded
+from mkldoctor.load.failure_grouping import Cause, Occurrence
+from mkldoctor.load.simulate import ctypes_module
+from mkldoctor.loader import Loaded, NotFound, Unloadable
 
 MAX_COPIES = 3
 
@@ -34,9 +35,13 @@ class FailureContext:
         self.target = describer.target
         self._finder = finder
         # Looking around takes time, which a failure that is only mentioned does not deserve.
-        self.looks_around = (cause.affected.is_math or cause.affected.named) and not cause.affected.optional
+        affected = cause.affected
+        self.looks_around = (affected.is_math or affected.named or affected.is_framework) and not affected.optional
         self.requesters = list({case.failure.requester.binary: case.failure.requester for case in self.cases}.values())
-        needed_by = tuple(dict.fromkeys(map(self.file_of, self.requesters)))
+        self.opener = _opener(self.first)
+        distinct = {_opener(case) or case.failure.requester.binary: case for case in self.cases}
+        files = (_opener(case) or self.file_of(case.failure.requester).path for case in distinct.values())
+        needed_by = tuple(map(describer.library, dict.fromkeys(files)))
         self.common = FailureFields(affected=cause.affected, setup=describer.setup, needed_by=needed_by)
 
     def file_of(self, loaded: Loaded) -> Library:
@@ -72,3 +77,15 @@ class FailureContext:
     def has_glibc_file_on_musl(self) -> bool:
         is_musl = self.process.search.libc.is_musl or bool(self.target.fs.glob("/lib", "ld-musl-*"))
         return is_musl and any("libc.so.6" in requester.binary.needed for requester in self.requesters)
+
+
+def _opener(case: Occurrence) -> str | None:
+    """The Python file that asked for the library, for which the loader holds `_ctypes` responsible."""
+    failure, process = case.failure, case.run.process
+    if not isinstance(failure, NotFound | Unloadable) or failure.requester not in (
+        ctypes_module(process),
+        process.program,
+    ):
+        return None
+    openings = (opening for opening in case.run.root.openings if stem(opening.path) == stem(failure.name))
+    return next((opening.opener for opening in openings if opening.opener), None)

@@ -40,12 +40,13 @@ def group(
             groups.setdefault(_key(case, real), []).append(case)
     for cases in groups.values():
         is_math = any(map(_is_math, cases))
-        matters = is_math or any(case.run.root.named for case in cases)
+        matters = is_math or any(case.run.root.named or case.run.root.is_framework for case in cases)
         if not matters and all(case.run.root.kind == "plug-in" for case in cases):
             continue  # nothing is known of the program that loads it
         cases.sort(key=lambda case: (not case.run.root.named, case.run.root.kind != "required"))
         cases = [case for case in cases if _is_a_user(case.run)] or cases
         # Telling whether a module is optional means reading its package, so stop at the first that is not.
+        cases.sort(key=lambda case: not (is_math or case.run.root.named or case.run.root.is_framework))
         required = next((case for case in cases if not (matters and is_optional(case.run))), None)
         if required:
             cases = [required, *(case for case in cases if case is not required)]
@@ -63,7 +64,12 @@ def affected_processes(runs: list[Simulation], is_math: bool = True, optional: b
         labels.setdefault(whole, []).append(root.label)
     shown = [own[0] if len(set(own)) == 1 else package for package, own in labels.items()]
     return AffectedProcesses(
-        tuple(shown), is_math, any(run.root.named for run in runs), optional, _command(users[0].root)
+        tuple(shown),
+        is_math,
+        any(run.root.named for run in runs),
+        optional,
+        _command(users[0].root),
+        users[0].root.is_framework,
     )
 
 
@@ -135,7 +141,7 @@ def _key(case: Occurrence, real: Callable[[str], str]) -> Hashable:
 def _is_math(case: Occurrence) -> bool:
     failure = case.failure
     culprit = getattr(failure, "name", "") or (failure.provider.path if isinstance(failure, MissingVersions) else "")
-    if case.family or is_math_library(culprit) or is_math_library(failure.requester.path):
+    if case.run.root.is_math or case.family or is_math_library(culprit) or is_math_library(failure.requester.path):
         return True
     # A C++ runtime, libc or the loader's own refusal matters here only in a process that does math.
     is_foundation = product_of(culprit) or isinstance(failure, ExecutableStack) or case.run.process.search.libc.is_musl

@@ -34,15 +34,18 @@ def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrar
     copies = context.copies(names[0], folders=folders)
     complete = [copy for copy in copies if all(target.fs.is_file(f"{copy.folder}/{name}") for name in names)]
     present = ((path, target.binaries.get(path), route) for path, route in tried.items())
+    foreign = tuple((path, binary.architecture, route) for path, binary, route in present if binary)
     return MissingLibrary(
         **context.common,
         names=names,
         symbols=_wanted_from(context, names[0]),
         searched=_own_folders(context, tried),
         opened_by_mkl=library_stem(failure.requester) == mkl.RT,
+        opened_by_python=bool(context.opener),
         elsewhere=tuple(complete[:MAX_COPIES]),
         generations=_generations(context, names[0], folders),
-        foreign=tuple((path, binary.architecture, route) for path, binary, route in present if binary),
+        foreign=foreign,
+        foreign_owner=describer.library(foreign[0][0]).owner if foreign else None,
         architecture=context.process.program.binary.architecture,
         dangling=tuple(dangling.items()),
         lost=(lost[1], describer.owner(lost[0])) if lost else None,
@@ -62,10 +65,14 @@ def damaged_library(context: FailureContext, failure: Unloadable) -> DamagedLibr
 
 def overwritten(context: FailureContext) -> DamagedLibrary | None:
     """The math library that fails is not the one that its package installed, so what it lacks is beside the point."""
-    requester = context.first.failure.requester
+    failure, requester = context.first.failure, context.first.failure.requester
     library = context.file_of(requester)
-    if not (library.altered and is_math_library(library.path)):
+    if not (library.altered and is_math_library(library.path)) or isinstance(failure, NoKernel):
         return None
+    if isinstance(failure, NotFound):
+        it_loads = failure.name not in requester.binary.needed  # and misses the library only later
+        if it_loads or context.target.packages.lost(failure.name):
+            return None
     reason = "not the file that was installed, and does not load"
     return DamagedLibrary(**context.common, library=library, reason=reason, route=requester.route)
 

@@ -66,6 +66,8 @@ class PackagePreloads:
             if package == root.package or self._source(root.package).imports(posixpath.basename(package)):
                 yield from other.root.openings
                 return
+        if any(opening.opener and stem(opening.path) == stem(name) for opening in root.openings):
+            return  # this is the very open that would have preloaded it
         for path in (path for path in self._files if _is(name, path)):
             if self._preloads(root.package, path):
                 yield Opening(path, is_global=True, lazy=True)

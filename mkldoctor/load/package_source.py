@@ -18,7 +18,8 @@ class PackageSource:
     def __init__(self, fs: FileSystem, folder: str) -> None:
         walk = fs.walk(folder, lambda _, name: name not in ("__pycache__", "tests", "test", "testing", "include"))
         paths = (f"{at}/{entry.name}" for at, entries in walk for entry in entries if entry.name.endswith(".py"))
-        self._texts = [fs.text(path) for path in islice(paths, MAX_FILES)]
+        files = [folder] if folder.endswith(".py") else islice(paths, MAX_FILES)
+        self._texts = [fs.text(path) for path in files]
 
     def opens_libraries(self) -> bool:
         return any("CDLL(" in text or "LoadLibrary(" in text for text in self._texts)

@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mkldoctor.actions.session_steps import Diagnostic
+from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.child import ChildResult, probe_source, run_child
 from mkldoctor.cleanup import temporary_file
 from mkldoctor.errors import InputError
 from mkldoctor.formats.credentials import last_lines
 from mkldoctor.formats.proc import parse_maps
 from mkldoctor.load.facts import FailedImport
+from mkldoctor.load.library_names import any_of, by_find_library, plain
 from mkldoctor.load.roots import Opening, Root
 from mkldoctor.target import Target
 
@@ -22,11 +24,17 @@ _RTLD_NOW, _RTLD_GLOBAL = 0x2, 0x100
 _MODULE = re.compile(r"[^\W\d]\w*(\.\w+)*")
 
 
+class Refusal(NamedTuple):
+    opening: Opening
+    message: str | None  # the loader's; None where `find_library` found nothing
+
+
 class ImportResult(NamedTuple):
     root: Root
     mapped: list[str]
     failure: FailedImport | None
     output: str
+    raised_in: str | None  # the Python file
 
 
 def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> ImportResult:
@@ -43,30 +51,63 @@ def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> I
     maps, variables = next((event[1:] for event in reversed(events) if event[0] == "state"), ("", {}))
     changed = {name: value for name, value in variables.items() if target.variables.get(name) != value}
     failure = None if ["done"] in events else _failure(python, modules, events, result)
-    openings = _openings(events, result.output if failure else None)
+    message, files = next((event[2:] for event in events if event[0] == "raised"), ("", []))
+    opened, refusals = _openings(events)
+    openings = (*opened, *(_fatal(refusals, result.output, message, files) if failure else ()))
+    raised_in = next((file for file in reversed(files) if file.endswith(".py")), None)
     root = Root("", openings[-1].path if openings else python, python, openings, named=True, variables=changed)
     mapped = [file.path for file in parse_maps(os.fsdecode(maps.encode("latin-1")))]
-    return ImportResult(root.importing(", ".join(modules)), mapped, failure, result.output)
+    return ImportResult(root.importing(", ".join(modules)), mapped, failure, result.output, raised_in)
 
 
-def _openings(events: list[list[Any]], failure_output: str | None) -> tuple[Opening, ...]:
-    """Those that worked, and the one that ended the import. A refusal that Python got over is left out."""
+def _openings(events: list[list[Any]]) -> tuple[list[Opening], list[Refusal]]:
+    """Those that worked or never ended, and those that were refused."""
     openings: list[Opening | None] = []
     unfinished: list[int] = []
-    fatal = None
+    refusals: list[Refusal] = []
     for kind, *details in events:
         if kind == "opening":
-            path, flags, through_ctypes = details
+            path, flags, opener = details
             unfinished.append(len(openings))
-            openings.append(path and Opening(path, bool(flags & _RTLD_GLOBAL), not flags & _RTLD_NOW, through_ctypes))
+            is_global, lazy = bool(flags & _RTLD_GLOBAL), not flags & _RTLD_NOW
+            openings.append(path and Opening(path, is_global, lazy, through_ctypes=bool(opener), opener=opener))
+        elif kind == "not found":
+            name, opener = details
+            refusals.append(Refusal(Opening(by_find_library(name), through_ctypes=True, opener=opener), None))
         elif kind in ("opened", "refused") and unfinished:
             position = unfinished.pop()
             opening, openings[position] = openings[position], None
             if opening and kind == "opened":
                 openings[position] = opening._replace(proven=True)
-            elif failure_output and details and details[0] in failure_output:
-                fatal = opening
-    return tuple(filter(None, (*openings, fatal)))
+                if opening.opener:  # the search for this library has ended well
+                    refusals = [refusal for refusal in refusals if _library(refusal.opening) != _library(opening)]
+            elif opening:
+                refusals.append(Refusal(opening, details[0]))
+    return list(filter(None, openings)), refusals
+
+
+def _fatal(refusals: list[Refusal], output: str, message: str, files: list[str]) -> list[Opening]:
+    """The opening that ended the import, under every name that was tried. One that Python got over is left out."""
+
+    def is_blamed(refusal: Refusal) -> bool:
+        if refusal.message and refusal.message in output:
+            return True
+        product = product_of(plain(refusal.opening.path))
+        if not product:
+            return False
+        is_named = re.search(rf"(?<![\w/]){re.escape(product.title)}(?![\w/])", message, re.I)
+        has_raised = refusal.opening.opener in files[-1:]
+        is_spelled_out = re.search(rf"\b(lib)?{re.escape(_library(refusal.opening)[3:])}\b", message)
+        return bool((is_named and has_raised) or (is_spelled_out and refusal.opening.opener in files))
+
+    last = next((refusal.opening for refusal in reversed(refusals) if is_blamed(refusal)), None)
+    if not (last and last.opener):
+        return [last] if last else []
+    return [any_of([refusal.opening for refusal in refusals if _library(refusal.opening) == _library(last)])]
+
+
+def _library(opening: Opening) -> str:
+    return stem(plain(opening.path))
 
 
 def _failure(python: str, modules: Sequence[str], events: list[list[Any]], result: ChildResult) -> FailedImport:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
-from mkldoctor.atlas.frameworks import FRAMEWORKS, Framework
+from mkldoctor.atlas.frameworks import FRAMEWORKS, LAYER_SWITCHES, Framework
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.target import Target
@@ -24,6 +24,8 @@ class Opening(NamedTuple):
     lazy: bool = False
     through_ctypes: bool = False
     proven: bool = False  # it was seen to work for real
+    opener: str | None = None  # the Python file that opens it by name
+    names: tuple[str, ...] = ()  # all that it tries, if any will do; `path` is one of them
 
 
 class Root(NamedTuple):
@@ -36,6 +38,11 @@ class Root(NamedTuple):
     kind: str = "required"  # or extension (its package may do without it), plug-in, or layer (of MKL)
     variables: Mapping[str, str] = {}
     module: str | None = None  # what Python imports to get there; several are separated by commas
+    is_math: bool = False  # whichever library fails, the user chose it for computing
+
+    @property
+    def is_framework(self) -> bool:
+        return posixpath.basename(self.package or "") in FRAMEWORKS
 
     def importing(self, module: str) -> Root:
         return self._replace(label=f"import {module}", module=module)
@@ -62,6 +69,31 @@ class Planner:
         for module, (_, folder) in self.frameworks.items():
             if openings := self.openings_of(module):
                 yield Root(module, openings[0].path, self._python, openings, package=folder).importing(module)
+
+    def switched_roots(self) -> Iterator[Root]:
+        """The layers that the user's variables ask of installed packages."""
+        for switch in LAYER_SWITCHES:
+            value = self._target.variables.get(switch.variable, "")
+            folders = (f"{site}/{switch.module}" for site in self._sites if value.lower() in switch.values)
+            folder = next(filter(self._target.fs.is_dir, folders), None)
+            for layer in self._target.fs.glob(folder, switch.extension)[:1] if folder else ():
+                binary, root = self._target.binaries.get(layer), self.with_ctypes(folder or "")
+                first = (
+                    Opening(name, through_ctypes=True, opener=f"{folder}/{switch.opener}")
+                    for name in (binary.needed if binary else ())
+                    if stem(name) == switch.opens_first
+                )
+                label = f"{switch.module} with {switch.variable}={value}"
+                yield root._replace(label=label, openings=(*root.openings, *first, Opening(layer)), is_math=True)
+
+    def with_ctypes(self, package: str) -> Root:
+        """Python with `_ctypes` loaded, whose run path counts for all that a package opens through it."""
+        modules = []
+        if self._environment and self._python:
+            base = posixpath.dirname(posixpath.dirname(self._target.fs.realpath(self._python)))
+            pattern = f"lib*/python{self._environment.version}/lib-dynload/_ctypes.*so"
+            modules = [Opening(path) for path in self._target.fs.glob(base, pattern)[:1]]
+        return Root(self.label(package), package, self._python, tuple(modules), package=package)
 
     def openings_of(self, module: str) -> tuple[Opening, ...]:
         framework, folder = self.frameworks[module]

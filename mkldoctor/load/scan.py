@@ -14,7 +14,7 @@ from mkldoctor.elf import Binary, ElfError, NotElfError
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Unknown
 from mkldoctor.load.clashes import clashes, fact_of_clash
-from mkldoctor.load.package_overlaps import overlaps
+from mkldoctor.load.package_overlaps import overlaps, with_overlaps
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulation, Simulator
 from mkldoctor.load.unreadable import unreadable
@@ -29,6 +29,7 @@ class ScanRequest(NamedTuple):
     named: Sequence[str] = ()
     roots: Sequence[Root] = ()  # processes that were watched for real
     with_frameworks: bool = False
+    imports: Sequence[str] = ()  # top-level packages and modules that may open a library by name
     beside: Sequence[str] = ()  # files that are not asked about, but that the others may count on
 
 
@@ -55,11 +56,13 @@ class Scan:
         return Scan(target, self._request, self._excused)
 
     def facts(self) -> Iterator[Fact]:
+        overlapping = list(overlaps(self.describer, self._files or self.loaded_paths))
         if any(run.failures or run.process.ignored_preloads for run in self.runs):
-            yield from self._failure_facts()
+            failures, overlapping = with_overlaps(self.describer, list(self._failure_facts()), overlapping)
+            yield from failures
         for clash in clashes(self.describer, self.runs, self._note_damage):
             yield fact_of_clash(self.describer, clash)
-        yield from overlaps(self.describer, self._files or self.loaded_paths)
+        yield from overlapping
 
     @cached_property
     def loaded_paths(self) -> list[str]:
@@ -93,9 +96,12 @@ class Scan:
         return self._preloads.is_optional(run)
 
     def _run_all(self) -> list[Simulation]:
-        frameworks = self.planner.framework_roots() if self._request.with_frameworks else ()
+        frameworks = [*self.planner.framework_roots()] if self._request.with_frameworks else []
+        frameworks += [root for root in self.planner.switched_roots() if self._is_asked_about(root)]
         watched = map(self.planner.with_first_use, self._request.roots)
-        runs = self._simulator.run_all([*watched, *frameworks, *self.planner.scanned(self._files)])
+        runs = self._simulator.run_all(
+            [*watched, *frameworks, *self._import_roots(), *self.planner.scanned(self._files)]
+        )
         loaded = {binary for run in runs for binary in run.process.loaded}
         uses_mkl = any(mkl.is_part(binary.soname or "") for binary in loaded)
         for path in self._files:
@@ -103,6 +109,17 @@ class Scan:
                 runs += (found := self._simulator.run_all([root]))
                 loaded.update(binary for run in found for binary in run.process.loaded)
         return runs + [run for path in self._request.named for run in self._named(path)]
+
+    def _is_asked_about(self, root: Root) -> bool:
+        watched = (opening.path for other in self._request.roots for opening in other.openings)
+        return self._request.with_frameworks or any(path.startswith(f"{root.package}/") for path in watched)
+
+    def _import_roots(self) -> Iterator[Root]:
+        for top in self._request.imports:
+            from mkldoctor.load.by_name.roots import root_of_import
+
+            if root := root_of_import(top, self.target, self.planner, self._simulator):
+                yield root
 
     def _leftover(self, path: str, loaded: Set[Binary], uses_mkl: bool) -> Root | None:
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -58,24 +58,28 @@ class Simulator:
         disproved: list[Failure] = []
         for opening in root.openings:
             before = process.failures if opening.proven else []
-            caller = _ctypes(process) if opening.through_ctypes else None
-            opened = process.dlopen(opening.path, caller, is_global=opening.is_global, lazy=opening.lazy)
+            caller = ctypes_module(process) if opening.through_ctypes else None
+            name = self._choose(opening.names, process, caller) if opening.names else opening.path
+            opened = process.dlopen(name, caller, is_global=opening.is_global, lazy=opening.lazy)
             if opening.proven:
-                disproved += [
-                    failure for failure in process.failures if failure not in before and not _is_lazy(failure)
-                ]
+                disproved += [failure for failure in process.failures if failure not in before and not is_lazy(failure)]
             if opened and is_mkl_service(opened):  # it calls into MKL while it is imported
                 runtime.first_call()
         runtime.first_call()
         failures = [*process.failures, *runtime.failures]
         # Without an interface layer, nothing can call into MKL at all.
         if not any(mkl.layer_kind(loaded.path) == "interface" for loaded in process.loaded.values()):
-            failures = [failure for failure in failures if not (_is_lazy(failure) and _is_mkl(failure.requester))]
+            failures = [failure for failure in failures if not (is_lazy(failure) and _is_mkl(failure.requester))]
         if root.kind == "layer":  # whoever links a layer brings the others, and an OpenMP runtime
             failures = [failure for failure in failures if not isinstance(failure, Unresolved)]
         failures, gaps = split_off_unknown(failures, process, named=root.named)
         self.note(*(gap._replace(subject=self._describer.tidy(gap.subject)) for gap in gaps))
         return Simulation(root, process, _causes(failures), disproved)
+
+    def _choose(self, names: Sequence[str], process: Process, caller: Loaded | None) -> str:
+        from mkldoctor.load.library_names import likeliest, located
+
+        return located(names, process, caller) or likeliest(names, self._target)
 
     def _start(self, root: Root) -> Process:
         host = None if root.program else self._host(root.file)
@@ -124,11 +128,11 @@ def _is_mkl(loaded: Loaded) -> bool:
     return mkl.is_part(library_stem(loaded))
 
 
-def _is_lazy(failure: Failure | NoKernel) -> bool:
+def is_lazy(failure: Failure | NoKernel) -> bool:
     return isinstance(failure, Unresolved) and failure.lazy
 
 
-def _ctypes(process: Process) -> Loaded | None:
+def ctypes_module(process: Process) -> Loaded | None:
     return next(
         (loaded for loaded in process.loaded.values() if stem(posixpath.basename(loaded.path)).startswith("_ctypes")),
         None,

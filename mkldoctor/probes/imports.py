@@ -33,16 +33,48 @@ def watch(holder, name, describe):
     setattr(holder, name, watched)
 
 
-def watch_openings():
-    if sys.version_info[0] > 2:
-        import _imp
+def caller():
+    """The file that called into ctypes or cffi."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in ("__main__", "ctypes", "cffi"):
+        frame = frame.f_back
+    return frame.f_code.co_filename
 
-        watch(_imp, "create_dynamic", lambda spec, *_: (spec.origin, sys.getdlopenflags(), False))
+
+def by_name(name, mode=0):
+    return name and "%s" % name, mode | 2, caller()
+
+
+def watch_extensions():
+    import _imp
+
+    watch(_imp, "create_dynamic", lambda spec, *_: (spec.origin, sys.getdlopenflags(), None))
+    create = _imp.create_dynamic
+
+    def create_and_watch_cffi(spec, *arguments):
+        module = create(spec, *arguments)
+        if spec.name == "_cffi_backend" and hasattr(module, "load_library"):
+            watch(module, "load_library", by_name)
+        return module
+
+    _imp.create_dynamic = create_and_watch_cffi
+
+
+def watch_ctypes():
     try:
-        import ctypes
+        import ctypes.util
     except ImportError:
         return
-    watch(ctypes, "_dlopen", lambda name, mode=0: (name and "%s" % name, mode | 2, True))
+    watch(ctypes, "_dlopen", by_name)
+    find = ctypes.util.find_library
+
+    def find_library(name):
+        found = find(name)
+        if not found:
+            report("not found", "%s" % name, caller())
+        return found
+
+    ctypes.util.find_library = find_library
 
 
 def report_state():
@@ -50,14 +82,17 @@ def report_state():
         report("state", maps.read().decode("latin-1"), dict(os.environ if sys.version_info[0] > 2 else {}))
 
 
-watch_openings()
+if sys.version_info[0] > 2:
+    watch_extensions()
+watch_ctypes()
 for module in modules:
     report("importing", module)
     try:
         __import__(module)
     except BaseException as error:
         traceback.print_exc()
-        report("raised", type(error).__name__, str(error))
+        files = [frame[0] for frame in traceback.extract_tb(sys.exc_info()[2])]
+        report("raised", type(error).__name__, str(error), files)
         report_state()
         sys.stderr.flush()
         os._exit(1)

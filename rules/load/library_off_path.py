@@ -42,6 +42,25 @@ def elsewhere(fact: MissingLibrary) -> Finding | None:
     )
 
 
+@rule.on(MissingLibrary)
+def only_with_a_version(fact: MissingLibrary) -> Finding | None:
+    name = fact.names[0]
+    if not (fact.opened_by_python and name.endswith(".so") and fact.generations) or fact.elsewhere:
+        return None
+    present = fact.generations[0]
+    if not (fact.setup.prefix and present.path.startswith(f"{fact.setup.prefix}/")):
+        return None  # beside the system's libraries, the name is for a development package to add
+    link = fix(f"give {present.name} that name too", Command(("ln", "-s", present.name, f"{present.folder}/{name}")))
+    ways = [] if present.folder in fact.searched else search_path.reach(fact.setup, [], present.folder)
+    return rule.finding(
+        fact,
+        f"{fact.headline}: it asks for {name}, and {present.folder} has only {present.name}",
+        evidence=[load_evidence.wants(fact), load_evidence.looked_in(fact), Evidence.right(f"{present} is there")],
+        fixes=[link.then(way) for way in ways] or [link],
+        likelihood=Likelihood.HIGH,
+    )
+
+
 @rule.on(LibraryNotOpened)
 def hidden_from_condas_linker(fact: LibraryNotOpened) -> Finding | None:
     if "compiler_compat" not in (fact.linker or ""):

@@ -44,6 +44,7 @@ def for_another_machine(fact: MissingLibrary) -> Finding | None:
             *(Evidence.right(f"{copy} is {fact.architecture}") for copy in fact.elsewhere),
         ],
         fixes=[
+            installs.reinstall(fact.foreign_owner) if route.step != Step.LIBRARY_PATH else None,
             *(_swap(fact, route, copy.folder) for copy in fact.elsewhere),
             *(
                 option

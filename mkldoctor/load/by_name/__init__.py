@@ -1,0 +1,1 @@
+"""Libraries that Python code opens by name, through ctypes or cffi, of which no ELF header tells."""

@@ -1,0 +1,205 @@
+"""Libraries that Python opens through ctypes or cffi. The real import says what is right."""
+
+import textwrap
+
+import pytest
+
+import mkldoctor
+from tests.sandbox import text_of
+
+REQUIRED = {
+    "plain": 'lib = ctypes.CDLL("libdnnl.so.3")',
+    "imported name": 'from ctypes import cdll as loader\nNAME = "libdnnl.so.%d" % 3\nloader.LoadLibrary(NAME)',
+    "raised again": """
+        try:
+            lib = ctypes.CDLL("libdnnl.so.3")
+        except OSError:
+            raise ImportError("install oneDNN") from None""",
+    "one of several names": """
+        def load(names):
+            for name in names:
+                try:
+                    return ctypes.CDLL(name)
+                except OSError:
+                    continue
+        lib = load(["dnnl.dll"] + [f"libdnnl.so.{number}" for number in range(5, 0, -1)] + ["libdnnl.dylib"])
+        if lib is None:
+            raise ImportError("no libdnnl")""",
+    "find_library first": 'lib = ctypes.CDLL(ctypes.util.find_library("dnnl") or "libdnnl.so.3")',
+    "by platform": 'lib = ctypes.CDLL("dnnl.dll" if sys.platform.startswith("win") else "libdnnl.so.3")',
+    "by a variable": 'lib = ctypes.CDLL(os.environ.get("ENGINE_LIBRARY", "libdnnl.so.3"))',
+    "in a global": """
+        lib = None
+        def load():
+            global lib
+            try:
+                lib = ctypes.CDLL("libdnnl.so.3")
+            except OSError:
+                pass
+        load()
+        assert lib, "oneDNN is missing" """,
+}
+HARMLESS = {
+    "guarded": 'try:\n    lib = ctypes.CDLL("libdnnl.so.3")\nexcept OSError:\n    lib = None',
+    "suppressed": 'import contextlib\nwith contextlib.suppress(OSError):\n    ctypes.CDLL("libdnnl.so.3")',
+    "deferred": 'def load():\n    return ctypes.CDLL("libdnnl.so.3")',
+    "only if found": 'path = ctypes.util.find_library("dnnl")\nif path:\n    ctypes.CDLL(path)',
+    "only if asked": 'if os.getenv("USE_DNNL"):\n    ctypes.CDLL("libdnnl.so.3")',
+    "as a script": 'if __name__ == "__main__":\n    ctypes.CDLL("libdnnl.so.3")',
+    "on a condition": 'if os.cpu_count() < 0:\n    ctypes.CDLL("libdnnl.so.3")',
+    "by its path": 'ctypes.CDLL(os.path.join(sys.prefix, "lib", "libdnnl.so.3"))',
+    "preloaded": """
+        for prefix in sys.prefix.split(":"):
+            ctypes.CDLL(prefix + "/lib/libdnnl.so.3")
+        ctypes.CDLL("libdnnl.so.3")""",
+    "with a fallback": 'try:\n    ctypes.CDLL("libdnnl.so.3")\nexcept OSError:\n    ctypes.CDLL("libm.so.6")',
+    "after an optional import": """
+        try:
+            import absent
+            has_it = True
+        except ImportError:
+            has_it = False
+        if has_it:
+            ctypes.CDLL("libdnnl.so.3")""",
+    "behind an optional import": """
+        try:
+            import absent
+            ctypes.CDLL("libm.so.6")
+            has_it = True
+        except ImportError:
+            has_it = False
+        if has_it:
+            ctypes.CDLL("libdnnl.so.3")""",
+    "in a list that grows": """
+        names = ["libdnnl.so.3"]
+        names.insert(0, sys.prefix + "/lib/libdnnl.so.3")
+        for name in names:
+            ctypes.CDLL(name)""",
+    "left early": """
+        def load():
+            if os.cpu_count():
+                return None
+            return ctypes.CDLL("libdnnl.so.3")
+        load()""",
+}
+
+
+@pytest.fixture
+def library(sandbox, monkeypatch):
+    """oneDNN where pip puts it, and where no loader looks."""
+    sandbox.venv()
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    return sandbox.library("env/lib/libdnnl.so.3", ["dnnl_sgemm"])
+
+
+def write_package(sandbox, code, init="from . import _lib"):
+    sandbox.write(sandbox.site / "engine/__init__.py", init)
+    sandbox.write(sandbox.site / "engine/_lib.py", "import ctypes, ctypes.util, os, sys\n" + textwrap.dedent(code))
+
+
+def really_imports(sandbox):
+    return sandbox.run("python", "-c", "import engine").returncode == 0
+
+
+@pytest.mark.parametrize("code", REQUIRED.values(), ids=REQUIRED)
+def test_an_open_that_the_import_cannot_do_without(sandbox, library, code):
+    write_package(sandbox, code)
+    assert not really_imports(sandbox)
+    for imports in ([], ["engine"]):
+        (finding,) = mkldoctor.check(python=sandbox.prefix, imports=imports).findings
+        assert (finding.key, finding.severity) == ("library-off-path:libdnnl.so.3", "error")
+        assert finding.locations[0].path.endswith("engine/_lib.py")
+        assert [(fix.commands, fix.verified) for fix in finding.fixes] == [
+            ([f"export LD_LIBRARY_PATH={library.parent}"], True)
+        ]
+    sandbox.variables["LD_LIBRARY_PATH"] = str(library.parent)
+    assert really_imports(sandbox)
+
+
+@pytest.mark.parametrize("code", HARMLESS.values(), ids=HARMLESS)
+def test_an_open_that_does_not_stop_the_import(sandbox, library, code):
+    write_package(sandbox, code)
+    assert really_imports(sandbox)
+    assert mkldoctor.check(python=sandbox.prefix).findings == ()
+
+
+@pytest.mark.parametrize(
+    "init", ["", "try:\n    from . import _lib\nexcept OSError:\n    pass", "import first, engine._lib"]
+)
+def test_a_module_that_is_optional_or_finds_its_library_loaded(sandbox, library, init):
+    sandbox.write(sandbox.site / "first/__init__.py", "from . import native")
+    sandbox.extension("first.native", links=[library], runpath=str(library.parent))
+    write_package(sandbox, REQUIRED["plain"], init.replace(", ", "\nimport "))
+    assert really_imports(sandbox)
+    assert mkldoctor.check(python=sandbox.prefix).findings == ()
+
+
+def test_what_the_opened_library_needs_is_followed(sandbox, library):
+    runtime = sandbox.library("elsewhere/libiomp5.so")
+    sandbox.library(library, links=[runtime])
+    runtime.unlink()
+    sandbox.variables["LD_LIBRARY_PATH"] = str(library.parent)
+    write_package(sandbox, REQUIRED["raised again"])
+    assert "import engine will fail: libiomp5.so" in sandbox.finding("library-not-found", "check")["summary"]
+
+
+def test_find_library_does_not_see_a_name_with_a_version(sandbox, library):
+    write_package(sandbox, 'ctypes.CDLL(ctypes.util.find_library("dnnl")).dnnl_sgemm.restype = None')
+    sandbox.assert_cures(sandbox.finding("library-off-path", "check"), "python -c 'import engine'")
+
+
+def test_an_unrelated_error_is_not_put_down_to_an_optional_open(sandbox, library):
+    write_package(sandbox, HARMLESS["guarded"] + '\nint("no number")')
+    assert "ValueError" in sandbox.finding("import-failed", "check", "--import", "engine")["summary"]
+
+
+def test_compiled_code_that_calls_dlopen_is_explained_by_its_message(sandbox, library):
+    source = """#include <dlfcn.h>
+        #define PyModule_Create(module) \\
+            dlopen("libdnnl.so.3", RTLD_NOW) ? PyModule_Create2(module, PYTHON_API_VERSION) : \\
+            PyErr_Format(PyExc_ImportError, "%s", dlerror())
+    """
+    sandbox.extension("engine", source=source)
+    finding = sandbox.finding("library-off-path", "check", "--import", "engine")
+    assert finding["fixes"][0]["verified"]
+    sandbox.assert_cures(finding, "python -c 'import engine'")
+
+
+@pytest.mark.wheels
+def test_cffi(sandbox, library):
+    sandbox.install("cffi==1.17.1")
+    write_package(sandbox, 'from cffi import FFI\nffi = FFI()\nlib = ffi.dlopen("libdnnl.so.3")')
+    for arguments in ([], ["--import", "engine"]):
+        finding = sandbox.finding("library-off-path", "check", *arguments)
+        sandbox.assert_cures(finding, "python -c 'import engine'")
+
+
+def test_a_layer_counts_once_a_variable_asks_for_it(sandbox):
+    sandbox.venv()
+    tbb = sandbox.library("env/lib/libtbb.so.99")  # which no machine has
+    sandbox.extension("numba.np.ufunc.tbbpool", links=[tbb])
+    assert sandbox.problems("check") == []
+    sandbox.variables["NUMBA_THREADING_LAYER"] = "TBB"
+    finding = sandbox.finding("library-off-path", "check")
+    assert "numba with NUMBA_THREADING_LAYER=TBB" in text_of(finding)
+    sandbox.assert_cures(finding, "python -c 'import numba.np.ufunc.tbbpool'")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'print "Python 2"',
+        "def f():\n    ctypes.CDLL; f()\nf()",
+        'x = "a"\n' + "x = x + x\n" * 80,
+        'x = "%0999999999999d" % 1',
+        "def f():\n    ctypes.CDLL\n"
+        + "".join(" " * n + f"for x{n} in range(99):\n" for n in range(4, 14))
+        + " " * 14
+        + "x4\nf()",
+        "x = " + "(" * 500 + ")" * 500,
+    ],
+    ids=["syntax", "recursion", "doubling", "width", "loops", "nesting"],
+)
+def test_source_that_cannot_be_followed_is_left_alone(sandbox, library, code):
+    write_package(sandbox, f"{code}\n{HARMLESS['guarded']}")
+    assert mkldoctor.check(python=sandbox.prefix).status == "healthy"
