@@ -1,94 +1,106 @@
-"""Build each environment, prove that it works, and count false alarms. Then break it, and count finds and cures.
+"""Build each pinned environment, prove that it works, and count false alarms. Then break it, and count finds and cures.
 
-A breakage counts only if the proof then really fails. Needs uv, micromamba and patchelf.
+A breakage counts only if the proof then really fails. Every verified fix is pasted into a fresh copy of the broken
+environment, and must cure it both before and after its tool syncs it again. PATTERNS choose environments by name or by
+kind. Needs micromamba and Python 3.11; the other tools are installed into the cache.
 """
 
 from __future__ import annotations
 
-import json
 import sys
 import tempfile
-from collections import Counter
+import time
 from fnmatch import fnmatch
-from itertools import product
 from pathlib import Path
 from random import Random
 
 import click
 
-from mkldoctor.atlas.products import stem
-from tools.wild.breakage import WAYS, break_it, loaded_math_libraries
-from tools.wild.catalogue import ENVIRONMENTS
-from tools.wild.environment import BuiltEnvironment
-
-_MAX_TRIES = 3  # for each breakage wanted
+from tools.wild.breakage import SORTS
+from tools.wild.catalogue import ENVIRONMENTS, QUICK, EnvironmentSpec
+from tools.wild.environment import BuiltEnvironment, TrialError
+from tools.wild.pins import update_pins
+from tools.wild.toolbox import Toolbox
+from tools.wild.trial import EnvironmentTrial, Tally
 
 
 @click.command(help=__doc__)
 @click.argument("patterns", nargs=-1)
+@click.option("--quick", is_flag=True, help="One small environment of each kind.")
 @click.option("--breakages", default=3, show_default=True, help="For each environment.")
 @click.option("--seed", default=1, show_default=True)
-@click.option("--cache", type=Path, default=Path.home() / ".cache" / "mkldoctor-atlas", help="Where downloads stay.")
-def main(patterns: tuple[str, ...], breakages: int, seed: int, cache: Path) -> None:
-    counts: Counter[str] = Counter()
-    for spec in ENVIRONMENTS:
-        if any(fnmatch(spec.name, pattern) for pattern in patterns or ["*"]):
-            with tempfile.TemporaryDirectory() as folder:
-                built = BuiltEnvironment(spec, Path(folder).resolve())
-                if _is_healthy(built, counts) and breakages:
-                    _break(built, breakages, Random(f"{seed} {spec.name}"), cache, counts)
-    click.echo(", ".join(f"{what} {number}" for what, number in counts.items()))
-    sys.exit(
-        counts["quiet"] < counts["healthy"]
-        or counts["found"] < 0.95 * counts["broken"]
-        or counts["cured"] < 0.9 * counts["broken"]
+@click.option("--cache", type=Path, default=Path.home() / ".cache" / "mkldoctor-wild", help="Where downloads stay.")
+@click.option("--list", "only_list", is_flag=True, help="Print the environments, and stop.")
+@click.option("--update-pins", "only_pin", is_flag=True, help="Resolve the environments anew, and stop.")
+def main(
+    patterns: tuple[str, ...], quick: bool, breakages: int, seed: int, cache: Path, only_list: bool, only_pin: bool
+) -> None:
+    specs = _chosen((*patterns, *(QUICK if quick else ())))
+    if only_list:
+        click.echo("\n".join(f"{spec.name:30}{spec.kind:16}{spec.packages} {spec.over_conda}" for spec in specs))
+        return
+    toolbox, tally = Toolbox(cache.resolve()), Tally()
+    with tally.timing("installing tools"):
+        toolbox.install()
+    for spec in specs:
+        click.echo(f"{spec.name} ({spec.kind})")
+        if only_pin:
+            update_pins(spec, toolbox)
+        else:
+            _try(spec, toolbox, tally, breakages, seed)
+    if not only_pin:
+        _summarise(tally)
+        sys.exit(not _passes(tally))
+
+
+def _chosen(patterns: tuple[str, ...]) -> list[EnvironmentSpec]:
+    def matching(pattern: str) -> list[EnvironmentSpec]:
+        if found := [spec for spec in ENVIRONMENTS if fnmatch(spec.name, pattern) or spec.kind == pattern]:
+            return found
+        raise click.UsageError(f"no environment matches {pattern!r}; --list shows them")
+
+    return list(dict.fromkeys(spec for pattern in patterns or ["*"] for spec in matching(pattern)))
+
+
+def _try(spec: EnvironmentSpec, toolbox: Toolbox, tally: Tally, breakages: int, seed: int) -> None:
+    started = time.monotonic()
+    random = Random(f"{seed} {spec.name}")
+    with tempfile.TemporaryDirectory(prefix="wild-") as folder:
+        trial = EnvironmentTrial(BuiltEnvironment(spec, Path(folder).resolve(), toolbox), tally)
+        try:
+            trial.run(breakages, random.randrange(len(SORTS)), random)
+        except TrialError as error:
+            tally.counts["unfinished"] += 1
+            click.echo(f"  UNFINISHED: {error}")
+    click.echo(f"  took {time.monotonic() - started:.0f} s")
+
+
+def _summarise(tally: Tally) -> None:
+    counts = tally.counts
+    ways = ", ".join(f"{way} {number}" for way, number in sorted(tally.ways.items()) if number)
+    seconds = ", ".join(f"{what} {spent:.0f} s" for what, spent in tally.seconds.items())
+    click.echo(f"""
+healthy environments      {counts["healthy"]} ({counts["unfinished"]} unfinished)
+  the right one checked   {counts["right environment"]}
+  quiet                   {counts["quiet"]}
+breakages                 {counts["broken"]} ({ways}); {counts["harmless"]} more did no harm
+  found by check          {counts["found by check"]}
+  found only by --import  {counts["found only by --import"]}
+  not found               {counts["not found"]}
+  cured by the first fix  {counts["cured"]}
+verified fixes pasted     {counts["verified"]} ({counts["without proof"]} judged by check alone)
+  failed                  {counts["verified and failed"]}
+time                      {sum(tally.seconds.values()):.0f} s ({seconds})""")
+
+
+def _passes(tally: Tally) -> bool:
+    counts = tally.counts
+    return (
+        not (counts["unfinished"] or counts["verified and failed"])
+        and counts["quiet"] == counts["right environment"] == counts["healthy"]
+        and counts["not found"] <= 0.05 * counts["broken"]
+        and counts["cured"] >= 0.9 * counts["broken"]
     )
-
-
-def _is_healthy(built: BuiltEnvironment, counts: Counter[str]) -> bool:
-    name, imports = built.spec.name, built.spec.imports
-    if (done := built.build()).returncode or (done := built.shell(built.proof)).returncode:
-        counts["not built"] += 1
-        click.echo(f"{name}: not built: {done.stderr[-400:]}")
-        return False
-    alarms = built.troubles() + (built.troubles("--import", imports) if imports else [])
-    counts.update(healthy=1, quiet=not alarms)
-    click.echo(f"{name}: {'FALSE ALARM ' + json.dumps(alarms) if alarms else 'quiet'}")
-    return True
-
-
-def _break(built: BuiltEnvironment, wanted: int, random: Random, cache: Path, counts: Counter[str]) -> None:
-    choices = list(product(loaded_math_libraries(built), WAYS))
-    random.shuffle(choices)
-    built.snapshot()
-    for library, way in choices[: wanted * _MAX_TRIES]:
-        names = {stem(library.name), stem(library.resolve().name)}
-        if wanted and break_it(built, library, way, random, cache):
-            if built.shell(built.proof).returncode:
-                wanted -= 1
-                click.echo(f"  {way} {library.name}: {_diagnose(built, names, way, counts)}")
-            else:
-                counts["harmless"] += 1
-            built.restore()
-
-
-def _diagnose(built: BuiltEnvironment, names: set[str], way: str, counts: Counter[str]) -> str:
-    """As a user would: a plain check, then one with the imports if that finds no error."""
-    errors = [finding for finding in built.troubles() if finding["severity"] == "error"]
-    counts["found without importing"] += bool(errors)
-    if not errors and built.spec.imports:
-        errors = built.troubles("--import", built.spec.imports)
-    told = json.dumps([[finding["summary"], finding["evidence"]] for finding in errors])
-    is_whole_package = way == "downgrade" and any(name.startswith("libmkl_") for name in names)
-    found = any(name in told for name in ({"libmkl_"} if is_whole_package else names))
-    commands = [line for finding in errors for fix in finding["fixes"][:1] for line in fix["commands"]]
-    after = built.shell("\n".join([*dict.fromkeys(commands), built.proof]))
-    cured = bool(commands) and after.returncode == 0
-    counts.update(broken=1, found=found, cured=cured)
-    if found and cured:
-        return f"found and cured ({', '.join(finding['rule'] for finding in errors)})"
-    verdict = f"{'found' if found else 'NOT FOUND'}, {'cured' if cured else 'NOT CURED'}"
-    return f"{verdict} {told} {commands} {after.stderr[-300:]}"
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tools.wild.toolbox import PYTHON
+
 _MATRIX = "import numpy as np; a = np.random.rand(300, 300); assert np.allclose(np.linalg.solve(a, a @ a), a); "
 _DATA = "import numpy as np; x = np.random.rand(400, 16).astype('float32'); y = (x[:, 0] > 0.5).astype(int); "
 _CONVOLUTION = (
@@ -11,15 +13,42 @@ _CONVOLUTION = (
 )
 _SPARSE = "import numpy as np, scipy.sparse as s; a = s.identity(50, format='csr') * 2; b = np.ones(50); "
 _MKL = "libblas=*=*mkl"
+_MKL_SERVICE = "import mkl; mkl.get_version_string(); mkl.set_num_threads(2)"
+_FAISS = _DATA + "import faiss; i = faiss.IndexFlatL2(16); i.add(x); i.search(x, 2)"
+_LIGHTGBM = _DATA + "import lightgbm as g; g.train({'verbose': -1}, g.Dataset(x, y), 2)"
+_KMEANS = _DATA + "import sklearn.cluster as c; c.KMeans(3).fit(x)"
 
 
 class EnvironmentSpec(NamedTuple):
     name: str
-    installer: str  # pip or conda
-    packages: str
+    kind: str  # a key of `kinds.KINDS`
+    packages: str  # what its user asked for
     imports: str
     proof: str  # Python, or R where there is nothing to import
+    held: str = ""  # bounds that only the pins keep, as if it had been made before a release that breaks it
+    over_conda: str = ""  # what pip adds to a conda environment
 
+    @property
+    def conda_specs(self) -> list[str]:
+        if self.kind in ("pip", "uv", "poetry"):
+            return []
+        return [*([f"python={PYTHON}"] if self.imports else []), *self.packages.split()]
+
+    @property
+    def pypi_specs(self) -> list[str]:
+        return (self.over_conda if self.conda_specs else self.packages).split()
+
+
+# One small environment of each kind.
+QUICK = (
+    "lightgbm",
+    "uv-mkl-service",
+    "poetry-mkl-service",
+    "pixi-faiss",
+    "conda-numpy-openblas",
+    "yml-numpy-mkl",
+    "pip-over-conda-mkl",
+)
 
 ENVIRONMENTS = (
     EnvironmentSpec(
@@ -55,14 +84,14 @@ ENVIRONMENTS = (
         "pip",
         "lightgbm",
         "lightgbm",
-        _DATA + "import lightgbm as g; g.train({'verbose': -1}, g.Dataset(x, y), 2)",
+        _LIGHTGBM,
     ),
     EnvironmentSpec(
         "faiss",
         "pip",
         "faiss-cpu",
         "faiss",
-        _DATA + "import faiss; i = faiss.IndexFlatL2(16); i.add(x); i.search(x, 2)",
+        _FAISS,
     ),
     EnvironmentSpec(
         "opencv", "pip", "opencv-python-headless", "cv2", _DATA + "import cv2; cv2.gemm(x, x.T, 1, None, 0)"
@@ -87,7 +116,7 @@ ENVIRONMENTS = (
         "pip",
         "scikit-learn pandas matplotlib",
         "sklearn.cluster,pandas",
-        _DATA + "import sklearn.cluster as c; c.KMeans(3).fit(x)",
+        _KMEANS,
     ),
     EnvironmentSpec(
         "sklearnex",
@@ -172,13 +201,40 @@ ENVIRONMENTS = (
         "conda",
         "lightgbm numba",
         "lightgbm,numba",
-        _DATA + "import lightgbm as g; g.train({'verbose': -1}, g.Dataset(x, y), 2)",
+        _LIGHTGBM,
     ),
     EnvironmentSpec(
         "conda-faiss",
         "conda",
         "faiss-cpu mkl<2026",
         "faiss",
-        _DATA + "import faiss; i = faiss.IndexFlatL2(16); i.add(x); i.search(x, 2)",
+        _FAISS,
+    ),
+    EnvironmentSpec("conda-numpy-openblas", "conda", "numpy libblas=*=*openblas", "numpy", _MATRIX),
+    EnvironmentSpec("uv-mkl-service", "uv", "mkl-service==2.5.2", "mkl", _MKL_SERVICE, held="mkl<2026"),
+    EnvironmentSpec("uv-scikit-learn", "uv", "scikit-learn", "sklearn.cluster", _KMEANS),
+    EnvironmentSpec("poetry-mkl-service", "poetry", "mkl-service==2.5.2", "mkl", _MKL_SERVICE, held="mkl<2026"),
+    EnvironmentSpec("poetry-lightgbm", "poetry", "lightgbm", "lightgbm", _LIGHTGBM),
+    EnvironmentSpec(
+        "pixi-faiss", "pixi", "faiss-cpu=1.10.0 libfaiss=1.10.0=cpu_mkl*", "faiss", _FAISS, held="mkl<2026"
+    ),
+    EnvironmentSpec("pixi-numpy-openblas", "pixi", "numpy libblas=*=*openblas", "numpy", _MATRIX),
+    EnvironmentSpec("yml-numpy-mkl", "conda-project", f"numpy {_MKL}", "numpy", _MATRIX),
+    EnvironmentSpec("yml-lightgbm", "conda-project", "lightgbm", "lightgbm", _LIGHTGBM),
+    EnvironmentSpec(
+        "pip-over-conda-mkl",
+        "pip-over-conda",
+        f"pip numpy {_MKL}",
+        "numpy,lightgbm",
+        _MATRIX + _LIGHTGBM,
+        over_conda="lightgbm",
+    ),
+    EnvironmentSpec(
+        "pip-over-conda-scikit-learn",
+        "pip-over-conda",
+        "pip numpy libblas=*=*openblas",
+        "sklearn.cluster",
+        _MATRIX + _KMEANS,
+        over_conda="scikit-learn",
     ),
 )

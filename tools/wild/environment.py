@@ -1,69 +1,122 @@
-"""Build one environment of the catalogue, and run things in its shell."""
+"""Build one environment of the catalogue, run things in its shell, and keep copies of it."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tools.benchmark.measure import MKLDOCTOR
 from tools.wild.catalogue import EnvironmentSpec
+from tools.wild.kinds import KINDS
+from tools.wild.pins import not_installed, read_pins
+from tools.wild.toolbox import Done, Toolbox, run_script, tail
 
-_AMBIENT = re.compile(r"LD_|MKL|OMP_|KMP_|CONDA_PREFIX|VIRTUAL_ENV|PYTHON(PATH|HOME)")
-_PYTHON = "3.11"
+ReportedFinding = dict[str, Any]
+
+
+class TrialError(Exception):
+    """The environment cannot be tried, or tried any further."""
+
+
+class SavedCopy(NamedTuple):
+    folder: Path
+    exports: dict[str, str]
+    libraries: dict[Path, int]  # when each was last written
 
 
 class BuiltEnvironment:
-    def __init__(self, spec: EnvironmentSpec, folder: Path) -> None:
-        self.spec = spec
-        self.folder = folder
-        self.prefix = folder / "env"
-        self._pristine = folder / ".pristine"
+    """All that a fix may change lies under `work`, the user's home included."""
+
+    def __init__(self, spec: EnvironmentSpec, folder: Path, toolbox: Toolbox) -> None:
+        self.spec, self.toolbox = spec, toolbox
+        self.kind = KINDS[spec.kind](spec, toolbox.python)
         self.exports: dict[str, str] = {}
-        self._variables = {name: value for name, value in os.environ.items() if not _AMBIENT.match(name)}
-        self._variables["PATH"] = f"{self.prefix}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"
-        self._variables["CONDA_PREFIX" if spec.installer == "conda" else "VIRTUAL_ENV"] = str(self.prefix)
+        self.work = self.prefix = folder / "work"
+        self._copies = folder / ".copies"
+        self._variables = {
+            "XDG_CONFIG_HOME": str(Path.home() / ".config"),  # the mirrors that the real user has set
+            **({"CONDARC": str(condarc)} if (condarc := Path.home() / ".condarc").exists() else {}),
+            **toolbox.variables,
+            "PATH": f"{self.work}/bystander/bin:{toolbox.variables['PATH']}",
+            "HOME": f"{self.work}/home",
+            "MAMBA_ROOT_PREFIX": f"{self.work}/mamba",
+            "POETRY_VIRTUALENVS_PATH": f"{self.work}/poetry",
+        }
 
-    def build(self) -> subprocess.CompletedProcess[str]:
-        packages = self.spec.packages.split()
-        if self.spec.installer == "conda":
-            packages += [f"python={_PYTHON}"] if self.spec.imports else []
-            script = f"micromamba create -qy --always-copy -p {self.prefix} -c conda-forge {shlex.join(packages)}"
-        else:
-            script = (
-                f"uv venv -q --seed -p {sys.executable} env; uv pip install -q --link-mode=copy {shlex.join(packages)}"
-            )
-        return self.shell(script)
+    def build(self) -> None:
+        for name in ("project", "home"):
+            (self.work / name).mkdir(parents=True)
+        # What a bare `python` or `pip` means where nothing is active, so that no fix reaches the machine's own.
+        self.require(f"uv venv -q --seed -p {shlex.quote(self.toolbox.python)} ../bystander", "building")
+        pins = read_pins(self.spec)
+        self.require("\n".join(self.kind.create(pins)), "building")
+        self.prefix = self.kind.prefix(self.work)
+        if drifted := not_installed(pins, self.prefix):
+            raise TrialError(f"it did not get its pins: {' '.join(drifted)}")
+        if self.kind.active_through:
+            self._variables[self.kind.active_through] = str(self.prefix)
+            self._variables["PATH"] = f"{self.prefix}/bin:{self._variables['PATH']}"
 
-    def snapshot(self) -> None:
-        """Hard links, which is safe because breakages and fixes replace files and never write into them."""
-        subprocess.run(["cp", "-al", self.prefix, self._pristine], check=True)
+    def save(self, name: str) -> SavedCopy:
+        folder = self._copies / name
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(self.work, folder, symlinks=True, copy_function=_link_or_copy)
+        return SavedCopy(folder, dict(self.exports), _libraries_in(folder))
 
-    def restore(self) -> None:
-        self.exports = {}
-        shutil.rmtree(self.prefix)
-        shutil.rmtree(self.folder / "stray", ignore_errors=True)
-        subprocess.run(["cp", "-al", self._pristine, self.prefix], check=True)
+    def restore(self, copy: SavedCopy) -> None:
+        """In the same place, since environments hold their own paths."""
+        if written := _libraries_in(copy.folder).items() - copy.libraries.items():
+            raise TrialError(f"{min(written)[0].name} was written in place, through a hard link")
+        shutil.rmtree(self.work)
+        shutil.copytree(copy.folder, self.work, symlinks=True, copy_function=_link_or_copy)
+        self.exports = dict(copy.exports)
 
-    def shell(self, script: str) -> subprocess.CompletedProcess[str]:
+    def shell(self, script: str) -> Done:
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.exports.items())
-        return subprocess.run(
-            ["bash", "-ec", exports + script], cwd=self.folder, env=self._variables, stdin=subprocess.DEVNULL,
-            capture_output=True, text=True, errors="replace", timeout=900, check=False,
-        )  # fmt: skip
+        return run_script(exports + script, self.work / "project", self._variables)
+
+    def require(self, script: str, what: str) -> None:
+        if (done := self.shell(script)).returncode:
+            raise TrialError(f"{what} failed: {tail(done)}")
+
+    @property
+    def bare_proof(self) -> str:
+        return f"{'python -c' if self.spec.imports else 'Rscript -e'} {shlex.quote(self.spec.proof)}"
 
     @property
     def proof(self) -> str:
-        return f"{'python -c' if self.spec.imports else 'Rscript -e'} {shlex.quote(self.spec.proof)}"
+        return f"{self.kind.runner} {self.bare_proof}"
 
-    def troubles(self, *arguments: str) -> list[dict[str, Any]]:
-        done = self.shell(shlex.join([MKLDOCTOR, "check", "--format", "json", *arguments]))
+    def check_command(self, *, imports: bool) -> str:
+        """As its user would type it, in the project's folder."""
+        return shlex.join(
+            [MKLDOCTOR, "check", "--format", "json", *(["--import", self.spec.imports] if imports else [])]
+        )
+
+    def check(self, *, imports: bool) -> dict[str, Any]:
+        done = self.shell(self.check_command(imports=imports))
         if not done.stdout:
-            raise RuntimeError(done.stderr)
-        return [finding for finding in json.loads(done.stdout)["findings"] if finding["severity"] != "info"]
+            raise TrialError(f"mkldoctor gave no report: {tail(done)}")
+        report: dict[str, Any] = json.loads(done.stdout)
+        return report
+
+    def is_subject_of(self, report: dict[str, Any]) -> bool:
+        checked = (report.get("environment") or {}).get("prefix")
+        return bool(checked) and Path(str(checked)).resolve() == self.prefix
+
+
+def _link_or_copy(source: str, destination: str) -> None:
+    """Installers replace a package's files, so links will do. Manifests, locks and conda's records are appended to."""
+    is_of_a_package = "/site-packages/" in source or ".so" in os.path.basename(source) or "/share/" in source
+    if is_of_a_package and not source.endswith((".pth", "customize.py")):
+        os.link(source, destination)
+    else:
+        shutil.copy2(source, destination)
+
+
+def _libraries_in(folder: Path) -> dict[Path, int]:
+    return {path: path.lstat().st_mtime_ns for path in folder.rglob("*.so*")}
