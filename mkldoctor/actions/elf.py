@@ -18,13 +18,17 @@ class EditElf(FileChange):
     replace: tuple[tuple[str, str], ...] = ()
     remove: tuple[str, ...] = ()
     clear_executable_stack: bool = False
-    patchelf: str = "patchelf"
+    patchelf: tuple[str, ...] = ("patchelf",)  # the command that starts it
     lookup: Lookup | None = None  # finds the file, where `path` is only its name
+
+    @property
+    def new_needs(self) -> tuple[str, ...]:
+        return (*self.add, *(new for _, new in self.replace))
 
     def commands(self) -> list[str]:
         # On a copy, because uv and conda hard-link installed files from their caches.
         # One edit a call, because older patchelf corrupts a file when it makes several.
-        edits = [f'{command_line([self.patchelf, *edit])} "$f.new"' for edit in self._edits()]
+        edits = [f'{command_line([*self.patchelf, *edit])} "$f.new"' for edit in self._edits()]
         steps = ['cp -p "$f" "$f.new"', *edits, 'mv -f "$f.new" "$f"']
         if self.lookup:
             return [self.lookup.followed_by(f"(f=$found; {' && '.join(steps)})")]

@@ -1,18 +1,45 @@
-"""Installing, upgrading and removing packages."""
+"""Installing, upgrading and removing packages. In a project, its own tool does that, so that the next sync keeps it."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
+from mkldoctor.actions import package_lists, project_tools
 from mkldoctor.actions.base import FileChange
-from mkldoctor.atlas.installers import Installer
+from mkldoctor.atlas.installers import Installer, Obstacle, ProjectTool
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.text import command_line
+from mkldoctor.text import command_line, quote
 
 
 @dataclass(frozen=True)
 class PackageAction(FileChange):
     installer: Installer
+
+    def commands(self) -> list[str]:
+        """One line, so that nothing is recorded unless the installer succeeds."""
+        preparation = self.installer.preparation
+        first = [command_line(preparation)] if preparation and not self.project_tool else []
+        return [" && ".join([*first, *self._steps()])]
+
+    def notes(self) -> list[str]:
+        obstacle = self.obstacle
+        return [f"First install what this needs: {obstacle.reason}."] if obstacle and obstacle.kind == "absent" else []
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        return self.installer.obstacle
+
+    @property
+    def project_tool(self) -> ProjectTool | None:
+        """The project's tool, if it can do this."""
+        return None
+
+    @abstractmethod
+    def _steps(self) -> list[str]: ...
+
+    def _by_installer(self, verb: str, *arguments: str) -> str:
+        return command_line([*self.installer.program, *verb.split(), *self.installer.where, *arguments])
 
 
 @dataclass(frozen=True)
@@ -22,21 +49,90 @@ class Install(PackageAction):
     into: str | None = None  # pip or uv: a prefix of its own, beside what is installed
     options: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()  # for a build from source
+    within: str = ""  # such as `<2026`: the range to ask for and to keep, of which the pins are the newest
 
-    def commands(self) -> list[str]:
+    @property
+    def project_tool(self) -> ProjectTool | None:
+        tool = self.installer.project
+        if not tool or self.into or self.options:
+            return None
+        if self.again and not project_tools.can_reinstall(tool, self._names):
+            return None
+        return tool
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        """A prefix of its own leaves the environment alone, so nothing there can refuse it."""
+        return None if self.into and self.installer.refuses else self.installer.obstacle
+
+    @property
+    def destination(self) -> str | None:
+        """The folder that gets `lib` and `bin`."""
+        return self.into + self.installer.own_prefix_suffix if self.into else self.installer.prefix
+
+    @property
+    def is_undone_by_source(self) -> bool:
+        """Whether a file that it cannot change would bring back another version."""
+        listed = self.installer.package_list
+        if self.again or self.into:
+            return False
+        return bool(listed and not listed.last_line and any(map(listed.entry, self._names)))
+
+    def notes(self) -> list[str]:
+        notes, installer = super().notes(), self.installer
+        if installer.package_list and self.is_undone_by_source:
+            notes.append(f"To make it last, ask for {' '.join(self._requirements)} in {installer.package_list.path}.")
+        if installer.project and self.options and self.pins:
+            notes.append(f"To make it last, give {installer.project.name} the same options in the project's manifest.")
+        return notes
+
+    def _steps(self) -> list[str]:
+        if not (tool := self.project_tool):
+            return [*self._installing(), *self._recording()]
+        if self.again:
+            return [project_tools.reinstall(tool, self._names)]
+        return project_tools.add(tool, self.installer.registry, dict(zip(self._names, self._requirements, strict=True)))
+
+    def _installing(self) -> list[str]:
         installer = self.installer
         verb = (installer.verbs.reinstall if self.again else installer.verbs.install).split()
         if self.into and installer.kind == "pip":
             verb.append("--ignore-installed")
         if self.into:
             verb += ["--prefix", self.into]
-        argv = [*installer.program, *verb, *installer.where, *installer.source]
-        argv += [*map(installer.spell, self.pins), *self.options]
+        argv = [*installer.program, *verb, *installer.where, *installer.source, *self._requirements, *self.options]
         if self.variables:
             argv = ["env", *map("=".join, self.variables), *argv]
-        if installer.kind == "apt":
-            return [f"{command_line([*installer.program, 'update'])} && {command_line(argv)}"]
-        return [command_line(argv)]
+        refresh = [command_line([*installer.program, "update"])] if installer.kind == "apt" else []
+        return [*refresh, command_line(argv)]
+
+    def _recording(self) -> list[str]:
+        if self.again or self.into or self.options:
+            return []
+        steps, pin_file, listed = [], self.installer.pin_file, self.installer.package_list
+        if pin_file and self._held:
+            # The first newline is for a file whose last line has none.
+            steps.append(f"printf '\\n%s\\n' {command_line(self._held)} >> {quote(pin_file)}")
+        if listed and listed.last_line:
+            steps += [
+                package_lists.ask_for(listed, *pair) for pair in zip(self._names, self._requirements, strict=True)
+            ]
+        return steps
+
+    @property
+    def _names(self) -> list[str]:
+        return [pin.name for pin in self.pins]
+
+    @property
+    def _requirements(self) -> list[str]:
+        return [pin.name + self.within if self.within else self.installer.spell(pin) for pin in self.pins]
+
+    @property
+    def _held(self) -> list[str]:
+        """What an update must not change: a range, or the choice of a build."""
+        if self.within:
+            return [f"{name} {self.within}" for name in self._names]
+        return [f"{pin.name}=*={pin.build}" for pin in self.pins if pin.build]
 
 
 @dataclass(frozen=True)
@@ -46,30 +142,50 @@ class ReinstallPresent(PackageAction):
     name: str
     options: tuple[str, ...] = ()
 
-    def commands(self) -> list[str]:
+    def _steps(self) -> list[str]:
         installer = self.installer
         if installer.kind == "conda":
             listing, match = ["list", *installer.where, "--export"], ["grep", f"^{self.name}="]
         else:
             listing, match = ["list", "--format=freeze"], ["grep", "-i", f"^{self.name}=="]
         (reinstall,) = Install(installer, (), again=True, options=self.options).commands()
-        return [f'pin=$({command_line([*installer.program, *listing])} | {command_line(match)}) && {reinstall} "$pin"']
+        return [f"pin=$({command_line([*installer.program, *listing])} | {command_line(match)})", f'{reinstall} "$pin"']
 
 
 @dataclass(frozen=True)
 class Upgrade(PackageAction):
     name: str
 
-    def commands(self) -> list[str]:
-        installer = self.installer
-        verb = installer.verbs.upgrade.split()
-        return [command_line([*installer.program, *verb, *installer.where, *installer.source, self.name])]
+    @property
+    def project_tool(self) -> ProjectTool | None:
+        tool = self.installer.project
+        return tool if tool and self.name in tool.locked else None
+
+    def _steps(self) -> list[str]:
+        if tool := self.project_tool:
+            return project_tools.upgrade(tool, self.name)
+        return [self._by_installer(self.installer.verbs.upgrade, *self.installer.source, self.name)]
 
 
 @dataclass(frozen=True)
 class Uninstall(PackageAction):
     names: tuple[str, ...]
 
-    def commands(self) -> list[str]:
-        verb = self.installer.verbs.uninstall.split()
-        return [command_line([*self.installer.program, *verb, *self.installer.where, *self.names])]
+    @property
+    def project_tool(self) -> ProjectTool | None:
+        tool = self.installer.project
+        return tool if tool and all(map(tool.declares, self.names)) else None
+
+    def notes(self) -> list[str]:
+        notes, tool = super().notes(), self.installer.project
+        if tool and not self.project_tool and tool.locked.intersection(self.names):
+            notes.append(f"Another dependency asks for it, so {tool.name}'s next sync will bring it back.")
+        return notes
+
+    def _steps(self) -> list[str]:
+        if tool := self.project_tool:
+            return project_tools.remove(tool, self.installer.registry, self.names)
+        steps = [self._by_installer(self.installer.verbs.uninstall, *self.names)]
+        if (listed := self.installer.package_list) and listed.last_line:
+            steps += [package_lists.leave_out(listed, entry) for entry in map(listed.entry, self.names) if entry]
+        return steps

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas.installers import PLAIN_PIP, Installer
 from mkldoctor.atlas.packages import Pin
 from mkldoctor.atlas.products import Product
+from mkldoctor.formats.bounds import Bound
 from mkldoctor.loader.outcomes import Route, Step
 
 
@@ -71,6 +72,12 @@ class LoadedLibrary(NamedTuple):
         return f"{self.library}, loaded by {self.brought_by.path}{through}" if self.brought_by else str(self.library)
 
 
+class Patchelf(NamedTuple):
+    """The one on PATH."""
+
+    clears_executable_stack: bool  # from 0.18
+
+
 class Setup(NamedTuple):
     """What a fix must know of the user's machine. The defaults suit a machine that cannot be seen."""
 
@@ -81,24 +88,39 @@ class Setup(NamedTuple):
     system: Installer | None = None
     distribution: str | None = None  # os-release's ID and VERSION_ID, such as "debian 12"
     activate_script: str | None = None
-    has_patchelf: bool = False
+    patchelf: Patchelf | None = None
+    uv: str | None = None  # the word that starts it
     installed: Mapping[str, Owner] = {}  # the environment's math packages, by name
-    bounds: Mapping[str, tuple[str, ...]] = {}  # what other packages require of each of those
+    bounds: Mapping[str, tuple[Bound, ...]] = {}  # what other packages and the user's pins require of a package
     is_seen: bool = False  # otherwise all this is what a log gave away
     is_root: bool = True
 
     @property
     def installer(self) -> Installer | None:
         """The one to add a library with."""
-        return self.conda or self.pip
+        installer = self.conda or self.pip
+        return None if installer and installer.refuses else installer
+
+    @property
+    def library_folder(self) -> str | None:
+        """Where that installer puts libraries."""
+        prefix = (self.installer and self.installer.prefix) or self.prefix
+        return prefix and f"{prefix}/lib"
+
+    def bounds_on(self, package: str) -> tuple[Bound, ...]:
+        try:
+            return self.bounds[package]
+        except KeyError:
+            return ()
 
     def export(self, name: str, value: str | None) -> SetVariable:
         return SetVariable(name, value, self.activate_script)
 
     def installers(self, *, conda_first: bool = False) -> list[Installer]:
         """Those of the environment. Where a log shows no environment, both kinds."""
+        candidates: Sequence[Installer | None]
         if self.is_seen:
-            candidates = [self.conda, self.pip]
+            candidates = [installer for installer in (self.conda, self.pip) if installer and not installer.refuses]
         elif self.conda or self.prefix:
             candidates = [self.installer]
         else:

@@ -16,11 +16,11 @@ from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
 
 MAX_FOLDERS = 1500  # in one look through a tree
-_ROOT_VARIABLE = re.compile(
-    r"(MKL|DNNL|ONEDNN|MKLDNN|CMPLR|TBB)_?(ROOT|DIR|HOME)|EBROOT\w+|CONDA_PREFIX(_\d+)?|SPACK_ENV"
-)
+_ROOT_VARIABLE = re.compile(r"(MKL|DNNL|ONEDNN|MKLDNN|CMPLR|TBB)_?(ROOT|DIR|HOME)|EBROOT\w+|CONDA_PREFIX|SPACK_ENV")
 _LIST_VARIABLES = ("LIBRARY_PATH", "CMAKE_PREFIX_PATH", "CMAKE_LIBRARY_PATH")
 _NEVER_LIBRARIES = {"__pycache__", "node_modules", "include", "share", "site-packages", "proc", "sys", "dev"}
+# The files that mark an environment, a cache that follows the tagging convention as uv's does, and conda's cache.
+_NOT_TO_BORROW_FROM = ({"pyvenv.cfg"}, {"conda-meta"}, {"CACHEDIR.TAG"}, {"urls.txt", "cache"})
 
 
 class LibraryFinder:
@@ -34,8 +34,8 @@ class LibraryFinder:
         given, near = list(folders), list(near)
         around = [folder for path in near for folder in self._around(path)]
         beside = [folder for searched in given if "/mkl" in searched for folder in self._siblings(searched)]
-        far = [folder for folder in self._far_folders if not (self._are_installed(near) and self._is_anothers(folder))]
-        return self._find(lambda name: name == library_stem, [*given, *around, *self._prefix_folders, *beside, *far])
+        prefixes = [at for at in self._prefix_folders if not (self._are_installed(near) and self._is_anothers(at))]
+        return self._find(lambda name: name == library_stem, [*given, *around, *prefixes, *beside, *self._far_folders])
 
     def installed(self, library_stem: str, first: Iterable[str] = ()) -> list[str]:
         """Only in the folders `first`, and where installers put libraries. This is quick."""
@@ -75,7 +75,8 @@ class LibraryFinder:
 
     def _is_anothers(self, folder: str) -> bool:
         """What one environment lacks is for its installer to bring, not to be borrowed from its neighbour."""
-        return is_environment(self._target.fs, posixpath.dirname(folder))
+        prefix, environment = posixpath.dirname(folder), self._target.environment
+        return not (environment and prefix == environment.prefix) and is_environment(self._target.fs, prefix)
 
     def _around(self, path: str) -> list[str]:
         folder = posixpath.dirname(path)
@@ -121,10 +122,22 @@ class LibraryFinder:
         return [*self._system_folders, *working, *self._tree("/opt", limit=MAX_FOLDERS // 5)]
 
     def _tree(self, top: str, limit: int = MAX_FOLDERS) -> list[str]:
-        if top not in self._trees:
-            walk = self._target.fs.walk(top, lambda _, name: name not in _NEVER_LIBRARIES and name[0] != ".")
-            self._trees[top] = [at for at, entries in islice(walk, limit) if any(".so" in e.name for e in entries)]
-        return self._trees[top]
+        """The folders under `top` that hold libraries, outside caches and environments."""
+        if top in self._trees:
+            return self._trees[top]
+        found = self._trees[top] = []
+        closed = set()
+
+        def enter(parent: str, name: str) -> bool:
+            return parent not in closed and name not in _NEVER_LIBRARIES and name[0] != "."
+
+        for folder, entries in islice(self._target.fs.walk(top, enter), limit):
+            names = {entry.name for entry in entries}
+            if any(marks <= names for marks in _NOT_TO_BORROW_FROM):
+                closed.add(folder)
+            elif any(".so" in name for name in names):
+                found.append(folder)
+        return found
 
     def _listing(self, folder: str) -> dict[str, list[str]]:
         if folder not in self._listings:

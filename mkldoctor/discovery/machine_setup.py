@@ -1,16 +1,21 @@
-"""The command that installs packages here, and the rest of what a fix must know of the machine."""
+"""What a fix must know of the machine: who installed each package, and which tools are here."""
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
+from contextlib import suppress
 
 from mkldoctor.atlas.installers import PLAIN_PIP, Installer
 from mkldoctor.atlas.packages import MATH_PACKAGE, Pin
-from mkldoctor.discovery.facts import Owner, Setup
+from mkldoctor.discovery.facts import Owner, Patchelf, Setup
+from mkldoctor.discovery.installers import conda_installer, find_program, python_installer, system_installer
+from mkldoctor.formats.bounds import Bound
 from mkldoctor.target import Package, Target
-from mkldoctor.target.packages import canonical
+from mkldoctor.target.packages import Packages
+from mkldoctor.target.project import Project
+
+__all__ = ["owner_of", "python_installer", "read_setup"]
 
 _TORCH_INDEX = "https://download.pytorch.org/whl/"
 
@@ -18,66 +23,66 @@ _TORCH_INDEX = "https://download.pytorch.org/whl/"
 def read_setup(target: Target) -> Setup:
     environment = target.environment
     installed = target.packages.installed
+    pip, conda = python_installer(target), conda_installer(target)
     return Setup(
         variables=target.variables,
         prefix=environment.prefix if environment else None,
-        pip=python_installer(target),
-        conda=conda_installer(target),
+        pip=pip and _recording(target, pip),
+        conda=conda and _recording(target, conda),
         system=system_installer(target),
         distribution=_distribution(target),
         activate_script=_activate_script(target),
-        has_patchelf=bool(target.which("patchelf")),
+        patchelf=_patchelf(target),
+        uv=find_program(target, "uv"),
         installed={p.name: owner_of(target, p) for p in reversed(installed) if MATH_PACKAGE.fullmatch(p.name)},
-        bounds=_Bounds(installed),
+        bounds=_Bounds(target.packages),
         is_seen=True,
     )
 
 
 def owner_of(target: Target, package: Package) -> Owner:
+    pin = Pin(package.name, package.version, package.build)
     if package.installer == "conda":
         installer = conda_installer(target, package.source)
     elif package.installer in ("pip", "uv"):
         installer = _wheel_installer(target, package)
     else:
-        installer = system_installer(target)
-    return Owner(Pin(package.name, package.version, package.build), installer or PLAIN_PIP)
+        return Owner(pin, system_installer(target) or PLAIN_PIP)
+    return Owner(pin, _recording(target, installer) if installer else PLAIN_PIP)
 
 
-def python_installer(target: Target, *, prefer_uv: bool = False) -> Installer | None:
-    environment = target.environment
-    if not environment or not environment.python:
+def _recording(target: Target, installer: Installer) -> Installer:
+    project = target.project
+    if not project or project.tool != "pixi":
+        project = _detached_pixi_project(target) or project
+    if not project:
+        return installer
+    from mkldoctor.discovery.manifests import in_project
+
+    return in_project(target, project, installer)
+
+
+def _detached_pixi_project(target: Target) -> Project | None:
+    """pixi may keep an environment far from its project, and notes in it which that is."""
+    note = target.fs.text(f"{target.environment.prefix}/conda-meta/pixi") if target.environment else ""
+    fields = dict(re.findall(r'"(manifest_path|environment_name)": *"([^"]+)"', note))
+    if not (manifest := fields.get("manifest_path")) or not target.fs.is_file(manifest):
         return None
-    has_pip = any(target.fs.is_dir(f"{site}/pip") for site in environment.site_folders)
-    if target.which("uv") and (prefer_uv or not has_pip):
-        return Installer("uv", ("uv", "pip"), ("--python", environment.python))
-    if not has_pip and target.which("pip"):
-        return Installer("pip", ("pip", "--python", environment.python))
-    return Installer("pip", (environment.python, "-m", "pip"))
-
-
-def conda_installer(target: Target, channel: str = "") -> Installer | None:
-    environment = target.environment
-    if not environment or environment.kind != "conda":
-        return None
-    history = target.fs.text(f"{environment.prefix}/conda-meta/history")
-    used = re.findall(r"^# cmd: \S*?(micromamba|mamba|conda)(?:/__main__.py)? ", history, re.M)
-    program = next(filter(target.which, [*reversed(used), "conda", "mamba", "micromamba"]), None)
-    program = program or target.variables.get("CONDA_EXE") or target.variables.get("MAMBA_EXE") or "conda"
-    if not channel and (sample := target.packages.named("python") or next(iter(target.packages.conda), None)):
-        channel = sample.source
-    return Installer("conda", (program,), ("-p", environment.prefix), ("-c", channel) if channel else ())
-
-
-def system_installer(target: Target) -> Installer | None:
-    if not (kind := target.package_manager):
-        return None
-    return Installer.of_system(kind, as_root=target.is_image or os.geteuid() == 0)
+    return Project("pixi", posixpath.dirname(manifest), manifest, fields.get("environment_name"))
 
 
 def _distribution(target: Target) -> str | None:
     text = target.fs.text("/etc/os-release") or target.fs.text("/usr/lib/os-release")
     fields = dict(re.findall(r"""^(ID|VERSION_ID)=["']?([\w.-]+)""", text, re.M))
     return f"{fields['ID']} {fields.get('VERSION_ID', '')}".strip() if "ID" in fields else None
+
+
+def _patchelf(target: Target) -> Patchelf | None:
+    """Its file names its options, so it need not be run."""
+    if path := target.which("patchelf"):
+        with suppress(OSError):
+            return Patchelf(clears_executable_stack=b"--clear-execstack" in target.fs.read_bytes(path))
+    return None
 
 
 def _wheel_installer(target: Target, package: Package) -> Installer | None:
@@ -97,14 +102,12 @@ def _activate_script(target: Target) -> str | None:
     return script and posixpath.join(environment.prefix, script)
 
 
-class _Bounds(dict[str, tuple[str, ...]]):
+class _Bounds(dict[str, tuple[Bound, ...]]):
     """`bounds[name]` reads every package's requirements, which only a pin needs."""
 
-    def __init__(self, installed: list[Package]) -> None:
-        self._installed = installed
+    def __init__(self, packages: Packages) -> None:
+        self._packages = packages
 
-    def __missing__(self, name: str) -> tuple[str, ...]:
-        lines = (line for package in self._installed for line in package.requirements if "extra" not in line)
-        parts = (re.match(r"([\w.-]+)\s*\(?([^;)]*)", line) for line in lines)
-        self[name] = tuple(part[2].strip() for part in parts if part and canonical(part[1]) == name and part[2])
+    def __missing__(self, name: str) -> tuple[Bound, ...]:
+        self[name] = tuple(self._packages.bounds_on(name))
         return self[name]

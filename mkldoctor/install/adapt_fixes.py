@@ -18,7 +18,7 @@ from mkldoctor.actions.files import ReplaceLine
 from mkldoctor.actions.packages import Install, Uninstall
 from mkldoctor.atlas.installers import PLAIN_PIP
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.discovery.machine_setup import python_installer
+from mkldoctor.discovery.installers import python_installer
 from mkldoctor.finding import Evidence, Finding, Fix, Report, fix
 from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import InstallRequest, RequirementLine
@@ -107,7 +107,8 @@ class FixAdapter:
             return  # the install is about to write those files anyway
         else:
             yield from (_rewrite(source, pin) for pin in action.pins for source in self._against(pin))
-            yield action
+            # The files of this install are the source, and are edited above.
+            yield replace(action, installer=action.installer._replace(package_list=None))
 
     def _with_the_install(self, original: Fix) -> Fix:
         """A file can be edited only once it is there. Repeating the install then changes nothing."""

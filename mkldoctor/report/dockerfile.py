@@ -22,7 +22,7 @@ _LEAN = {
     "uv": ("--no-cache", ""),
     "apt": ("--no-install-recommends", "rm -rf /var/lib/apt/lists/*"),
     "apk": ("--no-cache", ""),
-    "dnf": ("", "dnf clean all"),
+    "dnf": ("", "{} clean all"),
     "zypper": ("", "zypper clean"),
 }
 _LINKS = "/opt/found"  # ENV cannot run a search, so RUN leaves a link to what it finds here
@@ -68,7 +68,8 @@ def instructions(action: Action, style: Style) -> list[str]:
         case ShellStep():
             return [_comment(f"Run this in the container: {line}", style) for line in action.commands()]
         case PackageAction():
-            return [_run(_package_line(action))]
+            in_project = _comment(f"Run this in the project, and build again: {action.commands()[0]}", style)
+            return [in_project if action.project_tool else _run(_package_line(action))]
         case FileChange():
             return [_run(line) for line in action.commands()]
     raise TypeError(f"the Dockerfile format has no words for {type(action).__name__}")
@@ -93,12 +94,13 @@ def _computed(action: ComputeVariable, style: Style) -> list[str]:
 
 
 def _package_line(action: PackageAction) -> str:
-    installer = action.installer
+    installer = action.installer._replace(package_list=None)  # the image has only a copy of that file
     if installer.program[0] == "sudo":
         installer = installer._replace(program=installer.program[1:])
     if not isinstance(action, Install):
         return replace(action, installer=installer).commands()[0]
     option, afterwards = _LEAN.get(installer.kind, ("", ""))
+    afterwards = afterwards.format(installer.program[0])
     if option and not (action.again and option in installer.verbs.reinstall.split()):
         installer = installer._replace(source=(option, *installer.source))
     return " && ".join(filter(None, [*replace(action, installer=installer).commands(), afterwards]))

@@ -8,10 +8,12 @@ import re
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from mkldoctor.formats.bounds import Bound
 from mkldoctor.fs import FileSystem
 from mkldoctor.target.environment import Environment
 
 _SUFFIX = re.compile(r"\.so(?:\.\d\w*)*(?=[\",])")
+_SECRETS = re.compile(r"(?<=://)[^/]*@|/t/[^/]+(?=/)")  # in a channel's address; conda keeps its own copy of them
 
 
 def canonical(name: str) -> str:
@@ -134,8 +136,11 @@ class CondaPackage(Package):
 
     @property
     def source(self) -> str:
-        channel = re.sub(r"/(linux-\w+|noarch)/?$", "", str(self._record.get("channel", ""))).rpartition("/")[2]
-        return "defaults" if channel == "main" else channel
+        address = str(self._record.get("url") or "").rpartition("/")[0] or str(self._record.get("channel") or "")
+        channel = _SECRETS.sub("", re.sub(r"/(linux-\w+|noarch)/?$", "", address))
+        if re.fullmatch(r"(https?://repo\.(anaconda\.com|continuum\.io)/)?pkgs/\w+", channel):
+            return "defaults"
+        return "" if channel == "<unknown>" else re.sub(r"^https?://conda\.anaconda\.org/", "", channel)
 
     def _strings(self, key: str) -> list[str]:
         values = self._record.get(key)
@@ -173,6 +178,25 @@ class Packages:
 
     def named(self, name: str) -> Package | None:
         return next((package for package in self.installed if package.name == name), None)
+
+    @cached_property
+    def conda_pins(self) -> list[Bound]:
+        """The user's own, which conda's solver keeps to."""
+        text = self._fs.text(f"{self._environment.prefix}/conda-meta/pinned") if self._environment else ""
+        return list(filter(None, map(Bound.parse, text.splitlines())))
+
+    def bounds_on(self, name: str) -> list[Bound]:
+        """What the installed packages and the user's pins require of a package."""
+        version = self._environment.version if self._environment else ""
+        bounds = [
+            Bound.parse(line, package.name)
+            for package in self.installed
+            if package.installer != "conda" or isinstance(package, CondaPackage)
+            for line in package.requirements
+            if name in canonical(line)
+        ]
+        named = (bound for bound in (*self.conda_pins, *bounds) if bound and canonical(bound.name) == name)
+        return [bound for bound in named if bound.applies(version)]
 
     def owners(self, path: str) -> list[Package]:
         """Every package that lists this library, whether or not the file is still there."""

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from mkldoctor.actions.packages import Install, ReinstallPresent, Upgrade
-from mkldoctor.atlas.installers import Installer
-from mkldoctor.atlas.packages import MKL_HEADERS, PackageNames, Pin, package_of_module, pins_in, product_for_development
+from mkldoctor.atlas.installers import MKL_COMPANIONS, Installer
+from mkldoctor.atlas.packages import (
+    MKL_HEADERS,
+    PackageNames,
+    Pin,
+    caveat,
+    package_of_module,
+    pins_in,
+    product_for_development,
+)
 from mkldoctor.atlas.releases import Release, releases
 from mkldoctor.discovery.facts import Library, Owner, Setup
 from mkldoctor.finding import Fix, fix
-from mkldoctor.rules.fixes import search_path
+from mkldoctor.formats.bounds import Bound
+from mkldoctor.rules.fixes import search_path, version_ranges
 
 if TYPE_CHECKING:
     from mkldoctor.load.facts import MissingSymbols
@@ -52,15 +60,55 @@ def _pin(setup: Setup, installer: Installer, candidates: Sequence[Release], owne
     if not offers:
         return None
 
-    def drawbacks(offer: tuple[Pin, Release]) -> tuple[bool, bool]:
-        return owner is not None and offer[0].name != owner.pin.name, not _is_allowed(setup, offer[0])
+    def drawbacks(offer: tuple[Pin, Release]) -> tuple[bool, bool, bool]:
+        is_another = owner is not None and offer[0].name != owner.pin.name
+        return is_another, bool(_forbidding(setup, installer, offer[0])), bool(_against(setup, offer[0]))
 
     chosen, release = min(offers, key=drawbacks)
-    present = setup.installed.get(chosen.name)
+    if present := setup.installed.get(chosen.name):
+        if present.installer.registry != registry:  # the two would overwrite each other
+            return None
+        installer = present.installer
+    if forbidding := _forbidding(setup, installer, chosen):
+        return fix(f"install {release}, if you can do without {_origin(forbidding[0])}")
+    if present and present.pin.version == chosen.version:
+        return reinstall(present)
     if owner and owner.pin.name.startswith("onednn-cpu-") and chosen.name.startswith("onednn-cpu-"):
         chosen = chosen._replace(name=owner.pin.name)  # keep its threading variant
-    how = "" if setup.is_seen else f", pinned, with {installer.kind}"
-    return fix(f"install {release}{how}", Install(present.installer if present else installer, (chosen,)))
+    companions = [Pin(name, chosen.version) for name in MKL_COMPANIONS if name in _setters(_against(setup, chosen))]
+    within = version_ranges.to_keep(release, candidates, registry, present) if installer.keeps_a_range else ""
+    action = Install(installer, (chosen, *companions), within=within)
+    if within:
+        place = "the project" if installer.project or installer.package_list else "this environment"
+        return fix(f"install {release}, and hold {place} to {chosen.name}{within}", action)
+    return fix(f"install {release}" + ("" if setup.is_seen else f", pinned, with {installer.kind}"), action)
+
+
+def _against(setup: Setup, pin: Pin) -> list[Bound]:
+    return [bound for bound in setup.bounds_on(pin.name) if not bound.allows(pin.version or "")]
+
+
+def _forbidding(setup: Setup, installer: Installer, pin: Pin) -> list[Bound]:
+    """The bounds that cannot give way. conda takes another build of a package, unless the user has pinned it."""
+    bounds = [bound for bound in _against(setup, pin) if bound.set_by not in MKL_COMPANIONS]
+    if installer.kind != "conda":
+        return bounds
+    return [bound for bound in bounds if not bound.set_by or _is_held(setup, bound.set_by)]
+
+
+def _is_held(setup: Setup, package: str) -> bool:
+    """Whether a pin of the user's leaves the solver only one build of it."""
+    return any(not bound.set_by and bound.is_one_build for bound in setup.bounds_on(package))
+
+
+def _setters(bounds: Iterable[Bound]) -> set[str | None]:
+    return {bound.set_by for bound in bounds}
+
+
+def _origin(bound: Bound) -> str:
+    if bound.set_by:
+        return f"{bound.set_by}, which asks for {bound.name} {bound.versions}"
+    return f"your pin `{bound.name} {bound.versions}` in conda-meta/pinned"
 
 
 def install_and_reach(
@@ -68,9 +116,9 @@ def install_and_reach(
 ) -> list[Fix | None]:
     """Install into the environment; then, in case the files do not look there, that and a way to it."""
     plain = pin(setup, candidates, instead_of)
-    if not plain or not setup.prefix:
+    if not (plain and plain.actions and setup.library_folder):
         return [plain]
-    return [plain, *(plain.then(way) for way in search_path.reach(setup, files, f"{setup.prefix}/lib"))]
+    return [plain, *(plain.then(way) for way in search_path.reach(setup, files, setup.library_folder))]
 
 
 def install_beside(setup: Setup, candidates: Sequence[Release], files: Sequence[Library]) -> list[Fix | None]:
@@ -78,11 +126,15 @@ def install_beside(setup: Setup, candidates: Sequence[Release], files: Sequence[
     release = next((release for release in candidates if "pypi" in release.pins), None)
     if not (release and setup.pip):
         return []
-    home = setup.prefix if setup.prefix and setup.activate_script else setup.variables.get("HOME", "") + "/.local"
-    folder = f"{home}/opt/{release.product}-{release.version}"
-    action = Install(setup.pip, (Pin(*release.pins["pypi"]),), into=folder)
+    if release.product in setup.installed and any(setup.is_in_conda(file.path) for file in files):
+        return []  # conda's NumPy loads the installed one, so the process would have two
+    action = Install(
+        setup.pip.unrecorded(),
+        (Pin(*release.pins["pypi"]),),
+        into=search_path.own_prefix(setup, f"{release.product}-{release.version}"),
+    )
     beside = fix(f"install {release} beside what is there", action)
-    return [beside.then(way) for way in search_path.reach(setup, files, f"{folder}/lib")]
+    return [beside.then(way) for way in search_path.reach(setup, files, f"{action.destination}/lib")]
 
 
 def another_release(fact: MissingSymbols, product: str, *, oldest_first: bool = False) -> list[Fix | None]:
@@ -102,7 +154,8 @@ def install(setup: Setup, names: PackageNames, *, system_first: bool = False) ->
 def choices(setup: Setup, names: PackageNames, *, system_first: bool = False) -> list[Install]:
     own, systems = setup.installers(), setup.system_installers()
     installers = [*systems, *own] if system_first and not setup.conda else [*own, *systems]
-    return [Install(installer, found) for installer in installers if (found := pins_in(names, installer.registry))]
+    offers = ((installer, pins_in(names, installer.registry, setup.distribution)) for installer in installers)
+    return [Install(installer, found) for installer, found in offers if found]
 
 
 def described(setup: Setup, action: Install) -> Fix:
@@ -110,7 +163,7 @@ def described(setup: Setup, action: Install) -> Fix:
     summary = f"install {' '.join(map(installer.spell, action.pins))}"
     if not setup.is_seen:
         summary += f" on {_SYSTEMS[installer.kind]}" if installer.is_system else f" with {installer.kind}"
-    return fix(summary, action)
+    return fix(summary + caveat(action.pins), action)
 
 
 def with_conda(setup: Setup, summary: str, build: Pin) -> Fix | None:
@@ -149,22 +202,3 @@ def matching_headers(setup: Setup, name: str) -> Install | None:
     if owner and product == "onednn" and owner.installer.registry == "pypi":  # conda's comes with its headers
         return Install(owner.installer, (Pin(owner.pin.name.replace("onednn", "onednn-devel"), owner.pin.version),))
     return None
-
-
-def _is_allowed(setup: Setup, pin: Pin) -> bool:
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
-    try:
-        bounds = setup.bounds[pin.name]
-    except KeyError:
-        return True
-    for bound in bounds:
-        words = re.sub(r"\s*([,<>=!~]+)\s*", r"\1", bound).split()[0]  # conda adds a build after a space
-        try:
-            if not SpecifierSet(f"=={words}" if words[0].isdigit() else words).contains(
-                pin.version or "", prereleases=True
-            ):
-                return False
-        except InvalidSpecifier:
-            continue
-    return True

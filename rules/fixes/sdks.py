@@ -67,7 +67,7 @@ def offer(
     """The MKL that installing a package would give: at the release that is installed, or else at `version`."""
     owner = setup.installed.get("mkl")
     installer = owner.installer if owner else setup.installer
-    if not (installer and setup.prefix):
+    if not (installer and setup.prefix) or installer.refuses:
         return None, BuildEdit()
     known = [offered for offered in installs.sufficient("mkl", symbols=symbols) if installer.registry in offered.pins]
     wanted = version_key((owner and owner.pin.version) or version or "")[:2]
@@ -76,7 +76,8 @@ def offer(
     if not (release := next(iter(same or same_year or known), None)):
         return None, BuildEdit()
     pin = Pin(package, owner.pin.version if owner and same_year else release.pins[installer.registry][1])
-    sdk = Sdk(mkl.RT, pin.version, f"{setup.prefix}/include", f"{setup.prefix}/lib", tuple(release.files))
+    prefix = installer.prefix or setup.prefix
+    sdk = Sdk(mkl.RT, pin.version, f"{prefix}/include", f"{prefix}/lib", tuple(release.files))
     return sdk, BuildEdit(before=(Install(installer, (pin,)),))
 
 

@@ -20,6 +20,8 @@ from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.rules.fixes import variables
 from mkldoctor.text import listed
 
+RECENT_PATCHELF = ">=0.18"  # the first patchelf that can make every edit
+
 
 def library_path(setup: Setup) -> list[str]:
     value = setup.variables.get("LD_LIBRARY_PATH", "")
@@ -56,25 +58,48 @@ def patch(setup: Setup, summary: str, edits: Sequence[EditElf], before: Sequence
     edits = [edit for edit in edits if edit != EditElf(edit.path)]
     if not edits:
         return None
-    if setup.has_patchelf:
+    here = setup.patchelf
+    if here and (here.clears_executable_stack or not any(edit.clear_executable_stack for edit in edits)):
         return fix(summary, *before, *edits)
-    installer = setup.installer or setup.system
-    if installer is None:
-        return fix(f"{summary} (needs patchelf, which PyPI and most distributions have)", *before, *edits)
-    tool = (
-        f"{setup.prefix}/bin/patchelf" if setup.prefix not in (None, "/usr") and not installer.is_system else "patchelf"
-    )
-    return fix(
-        summary, *before, Install(installer, (Pin(PATCHELF),)), *(replace(edit, patchelf=tool) for edit in edits)
-    )
+    if not (way := _get_patchelf(setup)):
+        return fix(f"{summary} (needs patchelf 0.18 or later, which PyPI and conda-forge have)", *before, *edits)
+    install, command = way
+    return fix(summary, *before, *install, *(replace(edit, patchelf=command) for edit in edits))
+
+
+def _get_patchelf(setup: Setup) -> tuple[list[Install], tuple[str, ...]] | None:
+    """The steps that bring a recent one, and the command that starts it. It is no dependency of the project."""
+    tool = setup.installer and setup.installer.project
+    if tool and tool.name == "pixi":
+        return [], (tool.program, "exec", PATCHELF + RECENT_PATCHELF)
+    if setup.uv:
+        return [], (setup.uv, "tool", "run", "--from", PATCHELF + RECENT_PATCHELF, PATCHELF)
+    installer = setup.installer or setup.pip
+    if not installer or (installer.obstacle and not installer.refuses):
+        # A distribution's may be as old as the one that is here.
+        is_usable = setup.system and not (setup.system.obstacle or setup.patchelf)
+        return ([Install(setup.system, (Pin(PATCHELF),))], (PATCHELF,)) if setup.system and is_usable else None
+    into = own_prefix(setup, PATCHELF) if installer.refuses else None
+    install = Install(installer.unrecorded(), (Pin(PATCHELF),), into=into, within=RECENT_PATCHELF)
+    return [install], (f"{install.destination}/bin/{PATCHELF}" if install.destination else PATCHELF,)
+
+
+def own_prefix(setup: Setup, name: str) -> str:
+    """A folder that this user can install into, apart from everything else."""
+    is_own = setup.prefix and setup.activate_script and setup.installer
+    if is_own and not (setup.installer and setup.installer.project):  # a project's environment is made anew at will
+        return f"{setup.prefix}/opt/{name}"
+    home = setup.variables.get("HOME")
+    return f"{home}/.local/opt/{name}" if home else f"/opt/{name}"
 
 
 def searching_first(file: Library, folder: str, *, as_rpath: bool = False) -> EditElf:
     entries = file.search_path.split(":")
     if posixpath.normpath(re.sub(r"\$\{?ORIGIN\}?", lambda _: file.folder, entries[0])) == folder and not as_rpath:
         return EditElf(file.real_path or file.path)
-    others = [entry for entry in entries if entry and entry != folder]
-    return EditElf(file.real_path or file.path, ":".join([folder, *others]), as_rpath or file.has_rpath)
+    # conda builds in a folder padded to 255 characters, which stays in some run paths as it is or as slashes.
+    others = [re.sub("//+", "/", entry) for entry in entries if entry and "_placehold" not in entry]
+    return EditElf(file.real_path or file.path, ":".join(dict.fromkeys([folder, *others])), as_rpath or file.has_rpath)
 
 
 def reach(setup: Setup, files: Sequence[Library], folder: str) -> list[Fix]:

@@ -40,7 +40,7 @@ def refused(fact: ExecutableStackRefused) -> Finding:
 @rule.on(StackRefused)
 def said_to_be_refused(fact: StackRefused) -> Finding:
     name, path = fact.name or "a library", posixpath.normpath(fact.file or "")
-    get_tool = Install(fact.setup.installers()[0], (Pin(PATCHELF),))
+    get_tool = Install(fact.setup.installers()[0], (Pin(PATCHELF),), within=search_path.RECENT_PATCHELF)
     edit = EditElf(path, clear_executable_stack=True, lookup=None if "/" in path else variables.nearest(fact, name))
     return rule.finding(
         fact,

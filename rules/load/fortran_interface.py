@@ -9,9 +9,9 @@ Link `libmkl_gf_lp64` in place of `libmkl_intel_lp64`, or, behind `libmkl_rt`, a
 from mkldoctor.atlas import mkl
 from mkldoctor.discovery.facts import Library
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Finding, Fix, fix
 from mkldoctor.load.facts import FortranClash
-from mkldoctor.rules.fixes import relink
+from mkldoctor.rules.fixes import installs, relink
 
 rule = Rule(__name__)
 
@@ -21,13 +21,15 @@ def complex_result(fact: FortranClash) -> Finding:
     layer, setup = fact.layer, fact.setup
     value = "GNU,ILP64" if mkl.is_ilp64(layer.name) else "GNU,LP64"
     for_gfortran = Library(mkl.sibling(layer.path, mkl.interface_layer(gfortran=True, ilp64=mkl.is_ilp64(layer.name))))
+    if fact.chosen_at_run_time:
+        switch: Fix | None = fix("have MKL take gfortran's layer", setup.export("MKL_INTERFACE_LAYER", value))
+    else:
+        switch = relink.link_to(setup, fact.needed_by, for_gfortran, [layer.name])
+    # Not every release has that layer. Where the installed one does, the model keeps the switch alone.
+    release = installs.pin(setup, installs.sufficient("mkl", [for_gfortran.name]), layer) if layer.owner else None
     return rule.finding(
         fact,
         f"{fact.who} will crash at a complex dot product: it is gfortran's, and {layer.name} is for Intel Fortran",
         evidence=[f"{fact.requesters_need} libgfortran, and takes a complex result from {layer}"],
-        fixes=[
-            fix("have MKL take gfortran's layer", setup.export("MKL_INTERFACE_LAYER", value))
-            if fact.chosen_at_run_time
-            else relink.link_to(setup, fact.needed_by, for_gfortran, [layer.name])
-        ],
+        fixes=[switch, release.then(switch, ", and ") if switch and release and release.actions else None],
     )

@@ -103,8 +103,14 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
     candidates = _matching_mkl_first(fact, installs.sufficient(product, fact.names, fact.symbols))
     fixes: list[Fix | None] = []
     if product in ("mkl", "onednn") or (product == "intel-openmp" and not setup.conda):
-        fixes += installs.install_and_reach(setup, candidates, fact.needed_by)
-        fixes += installs.install_beside(setup, candidates, fact.needed_by) if not setup.activate_script else []
+        inside = installs.install_and_reach(setup, candidates, fact.needed_by)
+        beside = installs.install_beside(setup, candidates, fact.needed_by)
+        if setup.activate_script and any(option and option.actions for option in inside):
+            fixes += inside
+        elif fact.needed_by[0].owner:
+            fixes += [*inside, *beside]
+        else:  # a program of the user's own is no reason to change the machine's Python
+            fixes += [*beside, *inside]
     elif "-" not in fact.names[0].partition(".so")[0]:  # no package has a wheel's renamed copy
         fixes += installs.install(setup, runtime_packages(fact.names[0]))
     if fact.opened_by_mkl and product.endswith("openmp"):

@@ -87,7 +87,9 @@ def _install_and_link(fact: MissingSymbols, replaced: list[str]) -> Fix | None:
     ):
         install = installs.pin(fact.setup, [release])
         name = next(name for name in release.files if stem(name) == mkl.RT)
-        dispatcher = Library(f"{fact.setup.prefix}/lib/{name}")
-        linked = install and relink.link_to(fact.setup, fact.needed_by, dispatcher, replaced, install.actions)
+        dispatcher = Library(f"{fact.setup.library_folder}/{name}")
+        if not (install and install.actions):
+            continue
+        linked = relink.link_to(fact.setup, fact.needed_by, dispatcher, replaced, install.actions)
         return linked and linked.introduced(f"install {release} and ")
     return None

@@ -54,8 +54,9 @@ def layer_without_runtime(fact: MissingSymbols) -> Finding | None:
         fixes=[
             relink.link_to(setup, fact.linkers, swap(mkl.GNU_THREAD), [layer.name]) if fact.loaded else None,
             *(relink.link_to(setup, fact.linkers, copy) for copy in copies[:1]),
-            install
-            and relink.link_to(setup, fact.linkers, Library(f"{setup.prefix}/lib/{runtime}"), (), install.actions),
+            relink.link_to(setup, fact.linkers, Library(f"{setup.library_folder}/{runtime}"), (), install.actions)
+            if install and install.actions
+            else install,
             relink.link_to(setup, fact.linkers, swap(mkl.SEQUENTIAL), [layer.name]),
             fix(f"rebuild with {flag} after MKL's libraries"),
         ],

@@ -105,7 +105,7 @@ def _instead(fact: UnmetExpectation) -> str:
 
 def _other_mxnet(owner: Owner) -> Fix | None:
     name, version = owner.pin.name, (owner.pin.version or "").partition(".post")[0]
-    if owner.installer.registry != "pypi" or not re.fullmatch(r"[\d.]+", version):
+    if owner.installer.registry != "pypi" or owner.installer.refuses or not re.fullmatch(r"[\d.]+", version):
         return None
     if name == "mxnet-native":
         other = "mxnet"

@@ -66,6 +66,8 @@ def _fixes(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
     wheels = [owner for owner in owners if owner.installer.registry == "pypi" and owner.pin.name in _BUILT_WITH_MESON]
     if setup.conda and (wheels or _is_from_conda(blas.library)):
         yield _conda_variant(setup.conda, blas.chosen_by, [] if _is_from_conda(blas.library) else wheels)
+    elif wheels and (obstacle := wheels[0].installer.obstacle) and wheels[0].installer.refuses:
+        yield fix(f"build {listed([owner.pin.name for owner in wheels])} on MKL ({obstacle.reason})")
     elif wheels:
         yield _rebuilt(fact, wheels[0].installer, [owner.pin for owner in wheels])
     else:
@@ -114,10 +116,10 @@ def _relinked(fact: UnmetExpectation, blas: OtherBlas) -> Iterator[Fix | None]:
 def _mkl_to_install(setup: Setup) -> tuple[Library | None, tuple[Action, ...]]:
     registry = setup.installer and setup.installer.registry
     release = next((other for other in installs.sufficient("mkl") if registry in other.pins), None)
-    if not (release and setup.activate_script and (installed := installs.pin(setup, [release]))):
+    if not (release and setup.activate_script and (installed := installs.pin(setup, [release])) and installed.actions):
         return None, ()
     name = next(name for name in release.files if stem(name) == mkl.RT)
-    return Library(f"{setup.prefix}/lib/{name}"), installed.actions
+    return Library(f"{setup.library_folder}/{name}"), installed.actions
 
 
 def _preloads(fact: UnmetExpectation, blas: OtherBlas) -> list[str]:

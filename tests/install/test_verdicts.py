@@ -57,7 +57,7 @@ def test_a_pin_that_the_install_would_undo_is_not_the_first_fix(sandbox, wheelho
     wheelhouse.onednn(OLD), wheelhouse.onednn(NEW)
     wheel = wheelhouse.solver(requires=[f"{ONEDNN}>=2023"])
     finding = sandbox.finding("soname-mismatch", "preinstall", wheel)
-    assert f"solver 1.0 asks for {ONEDNN}>=2023" in text_of(finding["fixes"])
+    assert f"solver, which asks for {ONEDNN} >=2023" in text_of(finding["fixes"])
     wheelhouse.assert_cures(finding, wheel)
 
 

@@ -1,0 +1,174 @@
+"""What a project's manifest declares, so that a fix can change it in the right place."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from mkldoctor.atlas.installers import Installer, ListedPackage, PackageList, ProjectTool
+from mkldoctor.discovery.installers import absent, find_program
+from mkldoctor.formats.bounds import Bound
+from mkldoctor.fs import FileSystem
+from mkldoctor.target import Target
+from mkldoctor.target.packages import canonical
+from mkldoctor.target.project import Project
+
+_Options = tuple[str, ...]
+_Declared = Iterator[tuple[str, _Options]]
+
+_NAMES_THE_PROJECT = {"uv": "--project", "poetry": "-C", "pdm": "-p", "pixi": "--manifest-path"}
+# The options that name an extra and a dependency group.
+_GROUP_OPTIONS = {"uv": ("--optional", "--group"), "poetry": ("--optional", "--group"), "pdm": ("-G", "-dG")}
+_LOCKED = re.compile(r'^name = "(.+)"$|^  name: (\S+)$|^- conda: \S+/(\S+)-[^-/\s]+-[^-/\s]+$', re.M)
+_REQUIREMENT_LINE = re.compile(r"(?P<before>\s*)(?P<name>\w[\w.-]*)[^;#]*?(?P<after>\s*(?:[;#].*)?)")
+_CONDA_LINE = re.compile(r"""(?P<before> *- +['"]?(?:\S+::)?)(?P<name>\w[\w.-]*)[^#:]*?(?P<after>['"]?\s*(?:#.*)?)""")
+
+
+def in_project(target: Target, project: Project, installer: Installer) -> Installer:
+    """The same installer, aware of the project that its environment is made from."""
+    if not project.manifest:
+        return installer
+    if project.tool not in _NAMES_THE_PROJECT:
+        requirements = f"{project.folder}/requirements.txt"
+        source = requirements if project.tool == "plain" and target.fs.is_file(requirements) else project.manifest
+        return installer._replace(package_list=_package_list(target.fs, source, installer.registry))
+    if installer.kind == "conda" and project.tool != "pixi":
+        return installer
+    program = find_program(target, project.tool)
+    named = project.manifest if project.tool == "pixi" else project.folder
+    where = () if target.cwd == project.folder else (_NAMES_THE_PROJECT[project.tool], named)
+    tool = _read_tool(target.fs, project, installer.registry)._replace(program=program or project.tool, where=where)
+    obstacle = installer.obstacle if installer.refuses else None if program else absent(project.tool)
+    return installer._replace(project=tool, obstacle=obstacle, pin_file=None)
+
+
+@lru_cache(maxsize=4)
+def _read_tool(fs: FileSystem, project: Project, registry: str) -> ProjectTool:
+    manifest = _toml(fs.text(project.manifest or ""))
+    lock = fs.text(f"{project.folder}/{project.tool}.lock")
+    locked = frozenset(canonical("".join(names)) for names in _LOCKED.findall(lock))
+    tool = ProjectTool(project.tool, project.tool, locked=locked)
+    if project.tool == "pixi":
+        return _with_pixi_features(tool, manifest, project.environment_name or "default", registry)
+    is_only_a_workspace = project.tool == "uv" and "project" not in manifest
+    declared = _first_of_each(_python_dependencies(manifest, project.tool))
+    return tool._replace(declared=declared, new_group=("--dev",) if is_only_a_workspace else ())
+
+
+def _python_dependencies(manifest: Mapping[str, Any], tool: str) -> _Declared:
+    extra, group = _GROUP_OPTIONS[tool]
+    own = _table(manifest, "tool", tool)
+    yield from _named(_table(manifest, "project").get("dependencies"), ())
+    yield from _named(own.get("dependencies"), ())
+    for name, requirements in _table(manifest, "project", "optional-dependencies").items():
+        yield from _named(requirements, (extra, name))
+    for name, requirements in _table(manifest, "dependency-groups").items():
+        yield from _named(requirements, (group, name))
+    for name in _table(own, "group"):
+        yield from _named(_table(own, "group", name, "dependencies"), (group, name))
+    if tool == "pdm":
+        for name, requirements in _table(own, "dev-dependencies").items():
+            yield from _named(requirements, (group, name))
+    else:
+        yield from _named(own.get("dev-dependencies"), ("--dev",))
+
+
+def _with_pixi_features(tool: ProjectTool, manifest: Mapping[str, Any], environment: str, registry: str) -> ProjectTool:
+    pixi = _table(manifest, "tool", "pixi") or manifest
+    entry = _table(pixi, "environments").get(environment)
+    features = _strings(entry.get("features") if isinstance(entry, dict) else entry)
+    key = "pypi-dependencies" if registry == "pypi" else "dependencies"
+    # What mends Linux may not exist for the project's other platforms.
+    platforms = _strings((_table(pixi, "workspace") or _table(pixi, "project")).get("platforms"))
+    linux = ("--platform", "linux-64") if "linux-64" in platforms and len(platforms) > 1 else ()
+
+    def declared() -> _Declared:
+        for feature in (*features, None):
+            tables = _table(pixi, "feature", feature) if feature else pixi
+            options = ("--feature", feature) if feature else ()
+            yield from _named(_table(tables, "target", "linux-64", key), (*options, "--platform", "linux-64"))
+            yield from _named(_table(tables, key), options)
+        if registry == "pypi":
+            yield from _named(_table(manifest, "project").get("dependencies"), ())
+
+    own_feature = ("--feature", features[0]) if features else ()
+    return tool._replace(
+        declared=_first_of_each(declared()),
+        new_group=(*own_feature, *linux),
+        environment=None if environment == "default" else environment,
+    )
+
+
+@lru_cache(maxsize=4)
+def _package_list(fs: FileSystem, path: str, registry: str) -> PackageList | None:
+    lines = fs.text(path).replace("\r\n", "\n").removesuffix("\n").split("\n")
+    if path.endswith((".yml", ".yaml")):
+        return _conda_list(path, lines) if registry == "conda" else None
+    if registry != "pypi" or path.endswith(".py"):
+        return None
+    if path.endswith(".toml"):
+        requirements = _table(_toml("\n".join(lines)), "project").get("dependencies")
+        bounds = filter(None, map(Bound.parse, _strings(requirements)))
+        return PackageList(path, tuple(ListedPackage(canonical(b.name), 0, "", "") for b in bounds if b.versions))
+    entries = tuple(_entries(_REQUIREMENT_LINE, dict(enumerate(lines, 1))))
+    is_editable = any(lines) and not any("--hash" in line for line in lines)
+    return PackageList(path, entries, len(lines) if is_editable else 0)
+
+
+def _conda_list(path: str, lines: list[str]) -> PackageList | None:
+    start = next((at for at, line in enumerate(lines, 1) if re.fullmatch(r"dependencies: *(#.*)?", line)), len(lines))
+    block: dict[int, str] = {}
+    for number, line in enumerate(lines[start:], start + 1):
+        if line[:1].isalpha():
+            break
+        if line.lstrip().startswith("-"):
+            block[number] = line
+    if not block:
+        return None
+    bullet = next(iter(block.values())).partition("-")[0] + "- "
+    outer = {number: line for number, line in block.items() if line.startswith(bullet)}  # not those under `pip:`
+    return PackageList(path, tuple(_entries(_CONDA_LINE, outer)), max(block), bullet)
+
+
+def _entries(pattern: re.Pattern[str], lines: Mapping[int, str]) -> Iterator[ListedPackage]:
+    for number, line in lines.items():
+        if parts := pattern.fullmatch(line):
+            yield ListedPackage(canonical(parts["name"]), number, parts["before"], parts["after"])
+
+
+def _named(requirements: object, options: _Options) -> _Declared:
+    """From a list of requirements, or from a table by name."""
+    texts = list(requirements) if isinstance(requirements, dict) else _strings(requirements)
+    return ((canonical(bound.name), options) for bound in map(Bound.parse, texts) if bound)
+
+
+def _first_of_each(declared: _Declared) -> tuple[tuple[str, _Options], ...]:
+    firsts: dict[str, _Options] = {}
+    for name, options in declared:
+        firsts.setdefault(name, options)
+    return tuple(firsts.items())
+
+
+def _strings(values: object) -> list[str]:
+    return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
+
+
+def _table(table: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
+    for key in keys:
+        inner = table.get(key)
+        table = inner if isinstance(inner, dict) else {}
+    return table
+
+
+def _toml(text: str) -> Mapping[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}

@@ -1,0 +1,79 @@
+"""What a trial in the loader model does not show: that a fix is possible here, that it lasts, and that it computes."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+
+from mkldoctor.actions.base import Action
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.actions.packages import Install, PackageAction
+from mkldoctor.actions.variables import SetVariable
+from mkldoctor.atlas import mkl
+from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.finding import Fix
+from mkldoctor.target import Target
+
+_FOR_ONE_MPI = re.compile(r"blacs|scalapack|cdft|^libmpi")
+_COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}  # which compilers return in different ways
+
+
+def as_possible(fix: Fix, target: Target) -> Fix:
+    """The fix; or, if this user cannot carry it out, its words and the reason."""
+    reason = next(filter(None, (_refusal(action, target) for action in fix.actions)), None)
+    return fix._replace(actions=()).extended(f" ({reason})") if reason else fix
+
+
+def model_can_vouch(fix: Fix, target: Target) -> bool:
+    return not any(_is_in_doubt(action) or _changes_conventions(action, target) for action in fix.actions)
+
+
+def libraries_switched_to(fix: Fix) -> set[str]:
+    """The stems of those that it has the loader or MKL open in place of others."""
+    stems: set[str] = set()
+    for action in fix.actions:
+        if isinstance(action, EditElf):
+            stems.update(map(stem, action.new_needs))
+        elif isinstance(action, SetVariable) and action.name == "MKL_INTERFACE_LAYER":
+            stems.add(mkl.interface_asked_for({action.name: action.value or ""}))
+        elif isinstance(action, SetVariable) and action.name == "MKL_THREADING_LAYER":
+            stems.add(mkl.THREADING_LAYERS[mkl.threading_asked_for({action.name: action.value or ""}) or "INTEL"])
+    return stems
+
+
+def _refusal(action: Action, target: Target) -> str | None:
+    if isinstance(action, PackageAction) and (obstacle := action.obstacle) and obstacle.kind == "refuses":
+        return obstacle.reason
+    if isinstance(action, EditElf) and not target.is_image:
+        folder = posixpath.dirname(action.path)
+        if os.path.isdir(folder) and not os.access(folder, os.W_OK):
+            return f"you cannot write to {folder}, so ask its owner or work on a copy"
+    return None
+
+
+def _is_in_doubt(action: Action) -> bool:
+    if isinstance(action, Install) and action.is_undone_by_source:
+        return True
+    return isinstance(action, PackageAction) and bool(action.obstacle)
+
+
+def _changes_conventions(action: Action, target: Target) -> bool:
+    """Integer widths, complex results and MPI: a file loads just as well with the wrong ones."""
+    if isinstance(action, SetVariable):
+        return action.name == "MKL_INTERFACE_LAYER"
+    if not isinstance(action, EditElf):
+        return False
+    names = [*action.new_needs, *action.remove, *(old for old, _ in action.replace)]
+    if any(_FOR_ONE_MPI.search(name) or mkl.is_ilp64(name) for name in names):
+        return True
+    if any(mkl.layer_kind(name) == "interface" for name in action.new_needs):
+        return True
+    binary = target.binaries.get(action.path)
+    takes_a_complex_result = bool(binary and _COMPLEX_RESULTS & binary.symbols.imports)
+    return takes_a_complex_result and any(map(_has_blas_interface, action.new_needs))
+
+
+def _has_blas_interface(name: str) -> bool:
+    product = product_of(name)
+    return bool(product and product.family in ("mkl", "blas") and not mkl.layer_kind(name))

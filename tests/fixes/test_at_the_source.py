@@ -1,0 +1,158 @@
+"""A fix goes where the environment comes from, so that the real tool's next sync or update keeps it."""
+
+import json
+import sys
+
+import pytest
+
+from tests.fixes.packages import NEW, OLD, must, needs
+
+IMPORT = ".venv/bin/python -c 'import solver'"
+SYNC = {"uv": "uv sync -q", "poetry": "poetry install -q", "pdm": "pdm install -q"}
+PYTHON_TOOLS = [pytest.param(tool, marks=needs(tool)) for tool in SYNC]
+CONDAS = [pytest.param(tool, marks=needs(tool)) for tool in ("micromamba", "conda")]
+
+
+@pytest.fixture(autouse=True)
+def served(sandbox, releases):
+    releases.serve(sandbox)
+
+
+def python_project(sandbox, releases, tool, dependencies, more=""):
+    version = "{}.{}".format(*sys.version_info)
+    poetry = f"[tool.poetry]\npackage-mode = false\n[[tool.poetry.source]]\nname = 'here'\nurl = '{releases.address}'"
+    own = {"uv": "", "poetry": poetry, "pdm": "[tool.pdm]\ndistribution = false"}[tool]
+    head = f"[project]\nname = 'shop'\nversion = '1'\nrequires-python = '=={version}.*'\ndependencies = {dependencies}"
+    sandbox.write("pyproject.toml", f"{head}\n{more}\n{own}\n")
+    must(sandbox, f"{sys.executable} -m venv --without-pip .venv", SYNC[tool])
+
+
+def first_fix(sandbox, rule, *arguments):
+    finding = sandbox.finding(rule, "check", *arguments)
+    return finding, finding["fixes"][0]
+
+
+@pytest.mark.parametrize("tool", PYTHON_TOOLS)
+@pytest.mark.parametrize("group", ["", f"[dependency-groups]\ndev = ['mkl=={NEW}']"], ids=["indirect", "in a group"])
+def test_a_project_gets_the_bound_from_its_own_tool(sandbox, releases, tool, group):
+    python_project(sandbox, releases, tool, ["solver"], group)
+    finding, fix = first_fix(sandbox, "soname-mismatch", "--python", ".venv")
+    assert fix["tried"] == "model"
+    assert fix["commands"][0].startswith(f"{tool} add ")
+    assert fix["commands"][0].endswith(" 'mkl<2026'")
+    sandbox.assert_cures(finding, f"{SYNC[tool]}\n{IMPORT}")
+    assert sandbox.problems("check", "--python", ".venv") == []
+
+
+@pytest.mark.parametrize("tool", PYTHON_TOOLS)
+def test_a_project_is_mended_from_another_folder(sandbox, releases, tool):
+    python_project(sandbox, releases, tool, ["solver", f"mkl=={OLD}"])
+    project, sandbox.folder = sandbox.folder, sandbox.folder / ".home"
+    (project / ".venv/lib/libmkl_core.so.2").unlink()
+    finding, fix = first_fix(sandbox, "deleted-library", "--python", str(project / ".venv"))
+    assert tool == "poetry" or fix["commands"][0].startswith(f"{tool} sync ")
+    sandbox.assert_cures(finding, f"{project}/{IMPORT}")
+
+
+def test_a_project_whose_tool_is_not_here_gets_no_mark(sandbox, releases):
+    python_project(sandbox, releases, "uv", ["solver"])
+    sandbox.variables["PATH"] = str(sandbox.folder / "nothing")
+    _, fix = first_fix(sandbox, "soname-mismatch", "--python", ".venv")
+    assert (fix["commands"], fix["verified"]) == (["uv add 'mkl<2026'"], False)
+    assert "uv was not found" in sandbox.doctor("check", "--python", ".venv").stdout
+
+
+def test_a_dockerfile_is_not_where_a_project_changes(sandbox, releases):
+    python_project(sandbox, releases, "uv", ["solver"])
+    lines = sandbox.doctor("check", "--format", "dockerfile", "--python", ".venv").stdout.splitlines()
+    assert all(line.startswith("#") for line in lines if line)
+    assert any("uv add 'mkl<2026'" in line for line in lines)
+
+
+@pytest.mark.parametrize("own", ["", f"\nMKL == {NEW}  # fast"])
+def test_requirements_txt_keeps_the_pin(sandbox, own):
+    listed = sandbox.write("requirements.txt", f"solver{own}")
+    rebuild = f"uv venv -q --clear -p {sys.executable}\nuv pip install -q -r requirements.txt"
+    must(sandbox, rebuild)
+    finding, fix = first_fix(sandbox, "soname-mismatch", "--python", ".venv")
+    assert fix["verified"]
+    sandbox.assert_cures(finding, f"{rebuild}\n{IMPORT}")
+    assert listed.read_text().splitlines() == ["solver", f"mkl=={OLD}" + ("  # fast" if own else "")]
+
+
+def test_a_list_with_hashes_is_left_to_its_owner(sandbox):
+    sandbox.write("requirements.txt", f"mkl=={NEW} \\\n    --hash=sha256:00\n")
+    must(sandbox, f"uv venv -q -p {sys.executable}", "uv pip install -q solver")
+    _, fix = first_fix(sandbox, "soname-mismatch", "--python", ".venv")
+    assert not fix["verified"]
+    assert "requirements.txt" not in fix["commands"][0]
+
+
+def conda_environment(sandbox, tool, pinned):
+    must(sandbox, f"{tool} create -qy -p ./env app")
+    sandbox.variables["CONDA_PREFIX"] = str(sandbox.prefix)
+    return sandbox.write("env/conda-meta/pinned", pinned)
+
+
+@pytest.mark.parametrize("tool", CONDAS)
+def test_a_conda_pin_outlasts_an_update_beside_the_users_own(sandbox, releases, tool):
+    pinned = conda_environment(sandbox, tool, "app 1.0")
+    finding, fix = first_fix(sandbox, "soname-mismatch", "env/bin/app")
+    assert fix["verified"]
+    assert fix["commands"][0].startswith(f"{tool} install ")
+    assert f" -c {releases.channel.as_uri()} " in fix["commands"][0]
+    sandbox.assert_cures(finding, f"{tool} update -qy --all -p ./env\nenv/bin/app")
+    assert pinned.read_text().splitlines() == ["app 1.0", "mkl <2026"]
+    assert sandbox.problems("check", "env/bin/app") == []
+
+
+@needs("micromamba")
+@pytest.mark.parametrize(("pin", "named"), [("mkl 2026.*", "your pin"), ("libblas 3.11 2026_mkl", "libblas")])
+def test_a_pin_of_the_users_is_not_overruled(sandbox, pin, named):
+    conda_environment(sandbox, "micromamba", pin)
+    _, fix = first_fix(sandbox, "soname-mismatch", "env/bin/app")
+    assert fix["commands"] == []
+    assert named in fix["summary"]
+
+
+@needs("micromamba")
+@pytest.mark.parametrize("own", ["", f"  - mkl={NEW}\n"])
+def test_environment_yml_keeps_the_pin(sandbox, releases, own):
+    sandbox.write("environment.yml", f"dependencies:\n{own}  - app\nchannels:\n  - {releases.channel.as_uri()}\n")
+    rebuild = "rm -rf env\nmicromamba create -qy -p ./env -f environment.yml"
+    must(sandbox, rebuild)
+    sandbox.variables["CONDA_PREFIX"] = str(sandbox.prefix)
+    finding, _ = first_fix(sandbox, "soname-mismatch", "env/bin/app")
+    assert sandbox.shell("env/bin/app").returncode != 0
+    must(sandbox, *finding["fixes"][0]["commands"], "unset CONDA_PREFIX", rebuild, "env/bin/app")
+
+
+@needs("pixi")
+@pytest.mark.parametrize(
+    ("environment", "tables"),
+    [
+        ("default", "[target.linux-64.dependencies]\napp = '*'"),
+        ("fast", f"[feature.x.target.linux-64.dependencies]\napp = '*'\nmkl = '=={NEW}'\n[environments]\nfast = ['x']"),
+    ],
+)
+def test_pixi_adds_the_bound_for_linux_alone(sandbox, releases, environment, tables):
+    head = f"[workspace]\nname = 's'\nchannels = ['{releases.channel.as_uri()}']\nplatforms = ['linux-64', 'osx-arm64']"
+    sandbox.write("pixi.toml", f"{head}\n{tables}\n")
+    must(sandbox, f"pixi install -q -e {environment}")
+    app = f".pixi/envs/{environment}/bin/app"
+    finding, fix = first_fix(sandbox, "soname-mismatch", app)
+    assert fix["verified"]
+    sandbox.assert_cures(finding, app)
+    must(sandbox, "rm -rf .pixi/envs", f"pixi run -e {environment} app")
+    (sandbox.folder / f".pixi/envs/{environment}/lib/libmkl_core.so.2").unlink()
+    finding, fix = first_fix(sandbox, "deleted-library", app)
+    assert fix["commands"][0].startswith("pixi reinstall ")
+    sandbox.assert_cures(finding, app)
+
+
+def test_a_pixi_environment_far_from_its_project_is_still_pixis(sandbox, releases):
+    manifest = sandbox.write("elsewhere/pixi.toml", "[dependencies]\napp = '*'\n")
+    sandbox.write("env/conda-meta/pixi", json.dumps({"manifest_path": str(manifest), "environment_name": "default"}))
+    sandbox.write("env/bin/app", releases.app)
+    _, fix = first_fix(sandbox, "library-not-found", "env/bin/app")
+    assert fix["commands"][0].endswith(f"pixi add --manifest-path {manifest} 'mkl>=2022,<2026'")

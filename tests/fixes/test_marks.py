@@ -1,0 +1,66 @@
+"""What the loader model may vouch for, and fixes that are pasted together."""
+
+from mkldoctor.actions.packages import Install, Uninstall
+from mkldoctor.atlas.installers import PLAIN_PIP
+from mkldoctor.atlas.packages import Pin
+from mkldoctor.finding import Finding, fix
+from mkldoctor.target import Target
+from mkldoctor.verify.agreement import agreeing
+from tests.fixes.packages import must
+from tests.load.mini_mkl import MiniMkl
+
+
+def gfortran_program(sandbox, *, with_its_layer):
+    sandbox.venv()
+    mkl = MiniMkl(sandbox, sandbox.prefix / "lib", "2025.2.0", recorded=False)
+    layers = ("intel_lp64", "gf_lp64") if with_its_layer else ("intel_lp64",)
+    files = [sandbox.library(mkl.folder / f"libmkl_{layer}.so.2", ["zdotc_"]) for layer in layers]
+    sandbox.record("mkl", "2025.2.0", list({*files, *mkl.files.values()}))
+    links = [files[0], *mkl.layers("sequential", "core"), sandbox.library(mkl.folder / "libgfortran.so.5")]
+    sandbox.program("app", ["zdotc_"], links=links, runpath=str(mkl.folder))
+    return sandbox.finding("fortran-interface", "check", "./app")["fixes"]
+
+
+def test_the_model_does_not_vouch_for_a_calling_convention(sandbox):
+    (only,) = gfortran_program(sandbox, with_its_layer=True)
+    assert "libmkl_gf_lp64.so.2" in only["commands"][0]
+    assert (only["verified"], only["tried"]) == (False, None)
+
+
+def test_no_fix_switches_to_a_layer_that_the_release_lacks(sandbox):
+    (only,) = gfortran_program(sandbox, with_its_layer=False)
+    assert only["commands"][0].endswith(" mkl==2025.3.1")
+    assert "libmkl_gf_lp64.so.2" in only["commands"][1]
+
+
+def test_two_fixes_of_the_library_path_add_up(sandbox):
+    libraries = [sandbox.library(path) for path in ("a/libmklml_intel.so", "b/libdnnl.so.3")]
+    sandbox.program("app", links=libraries)
+    sandbox.variables["LD_LIBRARY_PATH"] = "/own"
+    fixes = [finding["fixes"][0] for finding in sandbox.problems("check", "./app")]
+    assert [first["verified"] for first in fixes] == [True, True]
+    pasted = [line for first in fixes for line in first["commands"]]
+    assert must(sandbox, *pasted, "./app", "echo $LD_LIBRARY_PATH").strip().endswith(":/own")
+
+
+def first_commands(*findings):
+    return [finding.fixes[0].commands for finding in agreeing(findings, Target.open())]
+
+
+def pinning(version, **how):
+    return fix("", Install(PLAIN_PIP, (Pin("mkl", version),), **how))
+
+
+def test_a_second_pin_of_one_package_gives_way():
+    older = Finding("symbol-removed", "error", "", fixes=(pinning("2024.0.0"),))
+    newer = Finding("symbol-too-new", "error", "", fixes=(pinning("2025.0.1"),))
+    beside = Finding("symbol-too-new", "error", "", fixes=(pinning("2025.0.1"), pinning("2025.0.1", into="/own")))
+    assert first_commands(older, newer) == [["pip install mkl==2024.0.0"], []]
+    assert "--prefix /own" in first_commands(older, beside)[1][0]
+
+
+def test_a_package_that_one_fix_removes_is_not_put_back_by_another():
+    keep_other = fix("", Uninstall(PLAIN_PIP, ("mkl",)), Install(PLAIN_PIP, (Pin("other", "1"),), again=True))
+    damage = Finding("damaged-library", "error", "", fixes=(pinning("2025.0.1", again=True),))
+    overlap = Finding("package-overlap", "warning", "", fixes=(keep_other,))
+    assert first_commands(damage, overlap) == [keep_other.commands, []]
