@@ -37,6 +37,8 @@ THREADING_LAYERS = {
 INTERFACE_WORDS = ("LP64", "ILP64", "GNU")  # of MKL_INTERFACE_LAYER
 NO_PGI_FROM = (2025,)
 NO_SSSE3_AND_AVX_KERNELS_FROM = (2024,)
+RETIRED_BRANCHES = ("SSE3", "SSSE3", "SSE4_1", "AVX")
+NO_RETIRED_BRANCHES_FROM = (2026,)  # until then, each falls to the next lower one that has a kernel
 STRICT_BRANCHES_FROM = (2019, 3)  # MKL_CBWR=AVX2,STRICT
 SEES_LIBGOMP_FROM = (2022, 1)  # libmkl_rt then uses a libgomp that is loaded, even if it is told INTEL
 IGNORES_CPU_TYPE_FROM = (2020, 1)  # MKL_DEBUG_CPU_TYPE
@@ -174,7 +176,8 @@ def branch_asked_for(variables: Mapping[str, str], release: tuple[int, ...] = ()
     branch = variables.get("MKL_CBWR", "").removeprefix("BRANCH=")
     if is_from(release, STRICT_BRANCHES_FROM):
         branch = re.sub(r", *STRICT\Z", "", branch)
-    return branch if branch == "COMPATIBLE" or branch in _KERNELS_BY_BRANCH else None
+    is_known = branch == "COMPATIBLE" or branch in _KERNELS_BY_BRANCH
+    return branch if is_known and not _is_retired(branch, release) else None
 
 
 def kernel_of_branch(branch: str, release: tuple[int, ...] = (), *, vector_math: bool = False) -> str:
@@ -195,14 +198,19 @@ def kernels_for(
     """The ones that the core tries, in order. Only Intel's processors get a tuned one, and a branch has no fallback."""
     variables = variables or {}
     usable = [kernel for kernel, flag in _TUNED_KERNELS.items() if flag in cpu_flags] + ["def"] if is_intel else []
-    cap = _KERNELS_BY_INSTRUCTIONS.get(variables.get("MKL_ENABLE_INSTRUCTIONS", ""))
-    if cap in usable:
+    instructions = variables.get("MKL_ENABLE_INSTRUCTIONS", "")
+    cap = _KERNELS_BY_INSTRUCTIONS.get(instructions)
+    if cap in usable and not _is_retired(instructions, release):
         usable = usable[usable.index(cap) :]
     branch = branch_asked_for(variables, release)
     if branch and (branch == "COMPATIBLE" or _KERNELS_BY_BRANCH[branch] in usable):
         return [kernel_of_branch(branch, release, vector_math=vector_math)]
     best = _still_shipped(usable[0], release) if usable else "def"
     return [_kernel_stem(kernel, vector_math) for kernel in dict.fromkeys([best, "def"])]
+
+
+def _is_retired(branch: str, release: tuple[int, ...]) -> bool:
+    return branch in RETIRED_BRANCHES and is_from(release, NO_RETIRED_BRANCHES_FROM)
 
 
 def _still_shipped(kernel: str, release: tuple[int, ...]) -> str:

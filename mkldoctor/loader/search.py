@@ -51,7 +51,7 @@ class Search:
         return posixpath.dirname(path).endswith(tuple(f"/{subfolder}" for subfolder in self.libc.subfolders))
 
     def expand(self, entry: str, origin: str, step: Step = Step.PATH) -> str:
-        if "$" in entry and not self.libc.is_musl:
+        if not self.libc.is_musl:
             values = {"ORIGIN": origin, "LIB": self.libc.lib, "PLATFORM": self.libc.platform}
             entry = _TOKEN.sub(lambda token: values[token[1] or token[2]], entry)
         elif step == Step.RPATH:  # musl expands nothing anywhere else

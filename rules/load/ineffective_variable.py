@@ -41,7 +41,7 @@ def threading_layer(fact: MathVariables) -> Finding | None:
     if meant == "INTEL":  # which is the default, so the spelling costs nothing
         return None
     why = f"MKL knows only INTEL, GNU, TBB and SEQUENTIAL or SEQ, {_ONE_CASE}"
-    return _misspelt(fact, name, "does nothing", why, meant) if meant else _ignored(fact, name, why)
+    return _misread(fact, name, "does nothing", why, meant) if meant else _ignored(fact, name, why)
 
 
 @rule.on(MathVariables)
@@ -55,7 +55,7 @@ def interface_layer(fact: MathVariables) -> Finding | None:
     if not meant:
         return _ignored(fact, name, why)
     loaded, wanted = (mkl.interface_asked_for({name: spelling}) for spelling in (value, meant))
-    return None if loaded == wanted else _misspelt(fact, name, f"gives {loaded}, not {wanted}", why, meant)
+    return None if loaded == wanted else _misread(fact, name, f"gives {loaded}, not {wanted}", why, meant)
 
 
 @rule.on(MathVariables)
@@ -65,10 +65,14 @@ def code_branch(fact: MathVariables) -> Finding | None:
     if not releases or any(mkl.branch_asked_for({name: value}, release) for release in releases):
         return None
     meant = ",".join(word for word in _words_meant(value) if word != "BRANCH")
-    if not mkl.branch_asked_for({name: meant}, max(releases)):
-        return None
-    why = "MKL takes a branch only in capitals, with nothing around it, and otherwise picks one for the CPU"
-    return _misspelt(fact, name, "does not hold MKL to that code branch", why, meant)
+    effect = "does not hold MKL to that code branch"
+    if mkl.branch_asked_for({name: meant}, max(releases)):
+        why = "MKL takes a branch only in capitals, with nothing around it, and otherwise picks one for the CPU"
+        return _misread(fact, name, effect, why, meant)
+    if meant.partition(",")[0] in mkl.RETIRED_BRANCHES and max(releases) >= mkl.NO_RETIRED_BRANCHES_FROM:
+        why = "MKL has not had it since 2026, and picks one for the CPU instead; COMPATIBLE runs on every CPU"
+        return _misread(fact, name, effect, why, "COMPATIBLE")
+    return None
 
 
 @rule.on(SlowPathSign)
@@ -91,12 +95,12 @@ def _words_meant(value: str) -> list[str]:
     return re.findall(r"\w+", value.upper())
 
 
-def _misspelt(fact: MathVariables, name: str, effect: str, why: str, meant: str) -> Finding:
+def _misread(fact: MathVariables, name: str, effect: str, why: str, meant: str) -> Finding:
     return rule.finding(
         fact,
         f"{name}={fact.value(name)} {effect}",
         evidence=[why],
-        fixes=[fix("spell it as MKL reads it", fact.setup.export(name, meant))],
+        fixes=[fix("give it a value that MKL knows", fact.setup.export(name, meant))],
         severity="warning",
         subject=name,
     )

@@ -187,6 +187,8 @@ def test_a_short_spelling_takes_the_layer_that_needs_no_openmp(sandbox, mkl):
         ("MKL_INTERFACE_LAYER", "64", "2024.2.2", ["unset MKL_INTERFACE_LAYER"]),
         ("MKL_CBWR", "AUTO,STRICT", "2024.2.2", []),
         ("MKL_CBWR", "AVX2,STRICT", "2024.2.2", []),
+        ("MKL_CBWR", "AVX", "2025.3.1", []),
+        ("MKL_CBWR", "AVX", "2026.0.0", ["export MKL_CBWR=COMPATIBLE"]),
         ("MKL_CBWR", "compatible", "2024.2.2", ["export MKL_CBWR=COMPATIBLE"]),
     ],
 )

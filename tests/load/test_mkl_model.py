@@ -6,6 +6,7 @@ from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import releases
 from mkldoctor.text import version_key
+from tools.agreement.mkl_releases import Installation, cases
 
 
 @pytest.mark.parametrize("release", releases("mkl"), ids=str)
@@ -88,3 +89,9 @@ def test_spellings_of_the_interface_layer(value, layer):
 def test_variables_choose_the_kernel(variables, is_intel, kernels):
     chosen = mkl.kernels_for({"sse4_2", "avx2"}, is_intel=is_intel, vector_math=True, variables=variables)
     assert chosen == [f"libmkl_vml_{kernel}" for kernel in kernels]
+
+
+@pytest.mark.wheels
+def test_a_sample_of_the_comparison_with_a_real_release(tmp_path):
+    installation = Installation("2025.3.1", tmp_path)
+    assert [(case, difference) for case in list(cases())[::9] if (difference := installation.compare(case))] == []

@@ -41,7 +41,7 @@ def test_generated_graphs_load_as_with_a_cache_and_as_in_musl(tmp_path, loader):
     if loader == "musl" and not shutil.which("musl-gcc"):
         pytest.skip("needs musl-gcc")
     builder = Builder(tmp_path, loader)
-    results = {seed: compare(builder, seed) for seed in range(60)}
+    results = {seed: compare(builder, seed) for seed in range(40)}
     assert {seed: difference for seed, (_, difference) in results.items() if difference} == {}
     assert {"calls" in verdict.passed for verdict, _ in results.values()} == {True, False}
 

@@ -93,6 +93,8 @@ def cases() -> Iterator[Case]:
             yield from (Case({name: value}, as_intel=as_intel) for value in values)
     yield Case({"MKL_CBWR": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "SSE4_2"}, as_intel=True)
     yield Case({"MKL_CBWR": "SSE4_2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}, as_intel=True)
+    for layer in ("", "INTEL", "SEQ", "Sequential", "PGI"):
+        yield Case({"MKL_THREADING_LAYER": layer, "LD_PRELOAD": "libgomp.so.1"})
     for calls in _CALLS:
         for kernel in ("libmkl_def", "libmkl_vml_def", "libmkl_vml_cmpt"):
             yield Case({}, calls, without=(kernel,))
@@ -114,7 +116,7 @@ class Installation:
         (dispatcher,) = self._libraries.glob(f"{mkl.RT}.so*")
         for name, flags in _CALLS.items():
             self._compile(name, _PROGRAM, *flags, f"-L{self._libraries}", f"-l:{dispatcher.name}")
-        self._compile("as_intel.so", _AS_INTEL, "-shared")
+        self._compile("as_intel.so", _AS_INTEL, "-shared", "-fPIC")
 
     def compare(self, case: Case) -> str | None:
         """How the model differs."""
