@@ -167,7 +167,7 @@ class Report:
     def covering(self, *entries: Checked) -> Report:
         """The same report, saying that this was examined too."""
         checked = Details(checked=[entry for entry in entries if entry.count])
-        return replace(self, details=merged_details(self.details, checked))
+        return replace(self, details=merged_details(self.details, checked)) if checked["checked"] else self
 
     def without(self, rules: Iterable[str]) -> Report:
         ignored = set(rules)

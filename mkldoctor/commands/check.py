@@ -16,6 +16,7 @@ from mkldoctor.errors import InputError, reason_of, require_linux
 from mkldoctor.finding import Report, Unknown, merged, side_by_side, unanswered
 from mkldoctor.load.check import check_binaries, check_environment, check_loading, check_process
 from mkldoctor.load.check_project import about_mismatch, as_activated
+from mkldoctor.load.coverage import image_coverage
 from mkldoctor.load.scan import ScanRequest
 from mkldoctor.load.subjects import Subject, subjects
 from mkldoctor.report.redaction import without_secrets
@@ -90,7 +91,7 @@ def answer(request: CheckRequest) -> Report:
         reports += [_check_subject(subject, request) for subject in subjects(target, request.pythons, request.paths)]
     if request.pid is not None:
         reports.append(_answered(partial(_check_process, request.pid)))
-    return side_by_side(reports)
+    return side_by_side(reports).covering(*image_coverage(target))
 
 
 def _check_subject(subject: Subject, request: CheckRequest) -> Report:

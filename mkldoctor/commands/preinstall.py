@@ -14,6 +14,7 @@ from mkldoctor.install.destination import Destination
 from mkldoctor.install.plan import plan_install
 from mkldoctor.install.temporary_folder import Progress, scratch_space
 from mkldoctor.load.check import check_environment
+from mkldoctor.load.coverage import image_coverage
 from mkldoctor.target import Target
 from mkldoctor.text import StrPath, path_text
 
@@ -37,12 +38,12 @@ def preinstall(
         require_linux()
         target = Target.open(python=path_text(python), root=path_text(root), variables=env)
         if not (wanted or files):
-            return _check_as_it_is(target)
+            return _check_as_it_is(target).covering(*image_coverage(target))
         destination = Destination(target)
         request = _request(wanted, files, limits, _installer_variables(env or {}))
         with scratch_space(progress) as scratch:
             plan = plan_install(request, destination, scratch, _made(keep))
-            return check_install(plan, request, destination)
+            return check_install(plan, request, destination).covering(*image_coverage(target))
     except InputError as error:
         return unanswered(error)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 MASK = "****"
+_CONTEXT = 2_000  # characters around a cut, because half an address is not recognised
 _SHORTEST_KNOWN_SECRET = 6  # a shorter value of a variable could be any word
 
 _SECRET_NAME = re.compile(
@@ -64,13 +65,24 @@ def secret_spans(text: str, known: Iterable[str] = ()) -> list[tuple[int, int]]:
 
 
 def redacted(text: str, known: Iterable[str] = ()) -> str:
-    """Call it before cutting a text short: half an address is no longer recognised."""
     for start, end in reversed(secret_spans(text, known)):
         text = text[:start] + MASK + text[end:]
     return text
 
 
+def redacted_part(text: str, start: int, end: int) -> str:
+    """`text[start:end]`, without what the text around it shows to be a secret."""
+    offset = max(start - _CONTEXT, 0)
+    around = text[offset : end + _CONTEXT]
+    start, end = start - offset, end - offset
+    part = around[start:end]
+    for first, last in reversed(secret_spans(around)):
+        if first < end and last > start:
+            part = part[: max(first - start, 0)] + MASK + part[last - start :]
+    return part
+
+
 def last_lines(output: str, count: int = 3, width: int = 400) -> tuple[str, ...]:
     """The end of a child's output, to quote in a report."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    return tuple(redacted(line[: width + 10_000])[:width] for line in lines[-count:])
+    return tuple(redacted_part(line, 0, width) for line in lines[-count:])

@@ -12,6 +12,7 @@ from importlib import import_module
 from itertools import islice
 
 from mkldoctor.engine import rule_modules
+from mkldoctor.formats.credentials import redacted_part
 from mkldoctor.formats.translations import in_english
 from mkldoctor.formats.wrapping import WrappedLine
 from mkldoctor.logs import clues, messages
@@ -101,4 +102,4 @@ class LogReader:
 def _quoted(line: str, match: re.Match[str]) -> str:
     start = max(match.start() - _LONGEST_QUOTE, 0)
     end = match.start() + _LONGEST_QUOTE
-    return ("..." if start else "") + line[start:end] + ("..." if end < len(line) else "")
+    return ("..." if start else "") + redacted_part(line, start, end) + ("..." if end < len(line) else "")

@@ -113,8 +113,8 @@ def test_each_section_is_in_the_schema_and_in_the_formats():
     for file in ("json_sections.py", "sections/__init__.py"):
         source = (CHECKOUT / "mkldoctor/report" / file).read_text()
         missing = {key for key in Details.__annotations__ if f'details["{key}"]' not in source}
-        # The text gives these no block of their own.
-        assert missing <= ({"environments", "checked"} if file.startswith("sections") else set())
+        # The text takes a report on several environments apart before it words the sections.
+        assert missing <= ({"environments"} if file.startswith("sections") else set())
 
 
 def test_each_collector_is_registered():

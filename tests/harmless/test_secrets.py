@@ -156,3 +156,11 @@ def test_a_fix_whose_secret_no_variable_holds_is_no_longer_verified():
     )
     assert (shown.verified, shown.commands) == (False, [])
     assert "https://****@pypi.example.org" in shown.summary
+
+
+@pytest.mark.parametrize("padding", range(220, 290, 10))
+def test_a_secret_is_masked_where_a_long_line_is_cut(padding):
+    address = "https://bob:s3cretS3CRETs3cret@example.org/simple"
+    error = "libmkl_rt.so.2: cannot open shared object file"
+    for line in (f"{address} {'x' * (padding + 10)} {error}", f"{error} {'x' * (padding - 30)} {address}"):
+        assert "s3cr" not in repr(mkldoctor.explain(line).findings).lower()

@@ -187,3 +187,15 @@ def test_several_environments_are_reported_apart(box, arguments):
     assert [finding["environment"] for finding in report["findings"]] == [broken]
     text = box.doctor("check", *arguments).stdout
     assert text.index(f"{broken} (venv") < text.index("error[") < text.index(f"{box.folder}/b (venv")
+
+
+def test_an_image_is_said_to_be_judged_for_this_cpu(box):
+    box.program("image/app", flags=["-static"])
+    assert "this machine's CPU" in box.doctor("check", "--root", "image", "/app").stdout
+
+
+@pytest.mark.parametrize(("file", "hint"), [("notes.txt", "nothing was checked"), ("oci-layout", "still packed")])
+def test_a_folder_with_nothing_to_judge_gets_no_all_clear(box, file, hint):
+    box.write(f"folder/{file}", "")
+    report = box.report("check", "folder")
+    assert (report["exit"], hint in report["unknown"][0]["reason"]) == (3, True)

@@ -10,6 +10,8 @@ from mkldoctor.sections import Details
 
 
 def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # noqa: C901 (one branch a key)
+    if "checked" in details:
+        yield environment.image_lines(details["checked"], style)
     if "environment" in details:
         yield environment.environment_lines(details["environment"], details.get("checked", ()), style)
     if "install" in details:

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from mkldoctor.target import Environment
 
 
+def image_lines(checked: Sequence[Checked], style: Style) -> list[str]:
+    return [style.plain(f"The image {entry.which} {entry.why}.") for entry in checked if entry.what == "images"]
+
+
 def environment_lines(environment: Environment, checked: Sequence[Checked], style: Style) -> list[str]:
     python = f"Python {environment.version}" if environment.python else "no Python"
     why = "".join(f", which {entry.why}" for entry in checked if entry.which == environment.prefix)
