@@ -41,6 +41,7 @@ class Budget:
 TEXT_FILE = Limit(64 * MIB, "bytes", "for a text file")
 GENERATED_FILE = Limit(256 * MIB, "bytes", "for a file that CMake or Meson wrote")
 SCRIPT = Limit(1 * MIB, "bytes", "for a script")
+TOML_KEY = Limit(100, "parts", "in a dotted TOML key")
 
 INCLUDE_DEPTH = Limit(64, "files", "that include one another")
 

@@ -148,6 +148,12 @@ def test_a_log_that_unpacks_without_end(sandbox, packer):
     assert str(limits.GROWTH) in json.loads(done.stdout)["unknown"][0]["reason"]
 
 
+def test_a_toml_key_past_the_limit(sandbox):
+    sandbox.write("pyproject.toml", "[tool.mkldoctor]\n" + "a." * 100_000 + "b = 1\n")
+    done = sandbox.shell("ulimit -t 60 -v 600000", f"{sys.executable} -m mkldoctor check")
+    assert (done.returncode, str(limits.TOML_KEY) in done.stderr) == (2, True)
+
+
 def test_the_manual_states_every_limit():
     page = (CHECKOUT / "docs/limits.md").read_text()
     stated = [value for value in vars(limits).values() if isinstance(value, limits.Limit)]

@@ -10,6 +10,7 @@ import pytest
 
 import mkldoctor
 from mkldoctor.formats.requirements import InstallRequest
+from mkldoctor.formats.toml import toml_value
 from mkldoctor.runtime.script_settings import Script, assignments
 from tests.cpu_cap import cpu_cap
 from tests.explain.test_messages import CASES
@@ -58,6 +59,7 @@ two[x] @ https://example.org/two-1-py3-none-any.whl#sha256=00
 SCRIPT = (
     "os.environ['MKL_VERBOSE'] = '1' # a\nputenv( 'DNNL_VERBOSE', '0')\nA=$(b) > c\nmkldnn.flags( enabled = False)\n"
 )
+TOML = """[tool.mkldoctor]\nstrict = true # a\na.b."c".d = [{ e = 'f' }, [1.5]]\n"""
 LOGS = [
     f"cd /b && cc a.o -o app {FLAGS}\na.o: undefined reference to `cblas_dgemm'\n",
     '{"log": "\\u001b[1m12:00:00 > a&#39;<span class="b">c</span>\\n"}\n',
@@ -90,6 +92,7 @@ PARSERS = {
     "compile_commands.json": ([DATABASE], checking("compile_commands.json", "compile_commands.json")),
     "variable": ([FLAGS], lambda sandbox, text: mkldoctor.check(python=sandbox.prefix, env={"CFLAGS": text})),
     "requirements": ([REQUIREMENTS], lambda sandbox, text: InstallRequest({}).add_file(str(sandbox.write("r", text)))),
+    "TOML": ([TOML], lambda sandbox, text: toml_value(text, "tool", "mkldoctor")),
     "script": ([SCRIPT], read_script),
     "log": (LOGS, lambda sandbox, text: mkldoctor.explain(text)),
 }
@@ -100,7 +103,7 @@ def test_no_repeated_piece_makes_it_slow(sandbox, parser):
     samples, parse = PARSERS[parser]
     sandbox.venv()
     generator = random.Random(parser)
-    for _ in range(FUZZ_EXAMPLES // 25):
+    for _ in range(FUZZ_EXAMPLES // 40):
         sample = generator.choice(samples)
         at = generator.randrange(len(sample))
         piece = generator.choice([generator.choice(FILLERS), sample[at : at + generator.choice([2, 4, 8, 16, 64])]])

@@ -113,6 +113,10 @@ class TestEveryForm:
         text = "home = /srv/andr\xe9\nversion = 3.11\n"
         assert FileSystem().text(str(sandbox.write("pyvenv.cfg", SAVED[form](text)))) == text
 
+    def test_a_file_of_the_loaders_stays_as_it_is(self, sandbox, form):
+        data = SAVED[form]("/lib/libgomp.so.1\n")
+        assert os.fsencode(FileSystem().verbatim_text(str(sandbox.write("ld.so.preload", data)))) == data
+
     def test_a_cache(self, sandbox, form):
         cache = f"MKLINC:PATH=MKLINC-NOTFOUND\nCMAKE_CACHEFILE_DIR:INTERNAL={sandbox.folder}\n"
         expected = rules_of(sandbox.write("CMakeCache.txt", cache))

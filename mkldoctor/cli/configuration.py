@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import click
 
 from mkldoctor.errors import InputError
+from mkldoctor.formats.toml import parse_toml
 from mkldoctor.fs import FileSystem
 from mkldoctor.text import listed, printable
 
@@ -67,13 +67,9 @@ def _table(path: str) -> Any:
     # Most have none, and importing the parser would slow every command.
     if "mkldoctor" not in text or not re.search(_MAY_HOLD_TABLE, text):
         return {}
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
     try:
-        tool = tomllib.loads(text).get("tool")
-    except (ValueError, RecursionError) as error:
+        tool = parse_toml(text).get("tool")
+    except ValueError as error:
         raise click.UsageError(printable(f"{path} is not valid TOML: {error}")) from None
     return tool.get("mkldoctor", {}) if isinstance(tool, dict) else {}
 

@@ -141,6 +141,13 @@ class FileSystem:
         except OSError:
             return ""
 
+    def verbatim_text(self, path: str) -> str:
+        """Byte for byte, as the loader reads its own files: to it, a byte-order mark or a CR is part of a name."""
+        try:
+            return os.fsdecode(self.read_bytes(path, limits.TEXT_FILE.most))
+        except OSError:
+            return ""
+
     def text_if_any(self, path: str, limit: limits.Limit = limits.TEXT_FILE) -> str | None:
         """None if there is no such file. Raises InputError for one that is unreadable, too large or not text."""
         try:

@@ -98,6 +98,13 @@ def test_every_error_may_be_wrapped_between_words(width):
         assert summaries(wrapped(text, width)) == summaries(text), text
 
 
+def test_a_wrapped_link_line_is_read_whole():
+    libraries = "-L/opt/intel/oneapi/mkl/latest/lib -lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core -lpthread -lm"
+    log = f"gcc main.o kernel.o -o app {libraries}\nlibmkl_intel_thread.so: undefined reference to `__kmpc_fork_call'"
+    assert answers(mkldoctor.explain(wrapped(log, 72))) == answers(mkldoctor.explain(log))
+    assert mkldoctor.explain(log).findings[0].rule == "threading-layer-unpaired"
+
+
 def test_what_fold_wraps_is_joined(sandbox):
     folded = sandbox.run("fold", "-s", "-w", "72", stdin=ERROR).stdout
     assert summaries(folded) == summaries(ERROR) != []
