@@ -216,9 +216,9 @@ ENVIRONMENTS = (
     EnvironmentSpec("poetry-mkl-service", "poetry", "mkl-service==2.5.2", "mkl", _MKL_SERVICE, held="mkl<2026"),
     EnvironmentSpec("poetry-lightgbm", "poetry", "lightgbm", "lightgbm", _LIGHTGBM),
     EnvironmentSpec(
-        "pixi-faiss", "pixi", "faiss-cpu=1.10.0 libfaiss=1.10.0=cpu_mkl*", "faiss", _FAISS, held="mkl<2026"
+        "pixi-faiss", "pixi", "pip faiss-cpu=1.10.0 libfaiss=1.10.0=cpu_mkl*", "faiss", _FAISS, held="mkl<2026"
     ),
-    EnvironmentSpec("pixi-numpy-openblas", "pixi", "numpy libblas=*=*openblas", "numpy", _MATRIX),
+    EnvironmentSpec("pixi-numpy-openblas", "pixi", "pip numpy libblas=*=*openblas", "numpy", _MATRIX),
     EnvironmentSpec("yml-numpy-mkl", "conda-project", f"numpy {_MKL}", "numpy", _MATRIX),
     EnvironmentSpec("yml-lightgbm", "conda-project", "lightgbm", "lightgbm", _LIGHTGBM),
     EnvironmentSpec(
