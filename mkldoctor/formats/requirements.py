@@ -21,6 +21,9 @@ _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.I)
 _ARCHIVE = re.compile(r".*\.(whl|zip|tar|tgz|tar\.(gz|bz2|xz))")
+_MANIFESTS = (".lock", ".toml", ".yml", ".yaml", ".json", ".cfg", "setup.py", "Pipfile")
+# A wildcard or a local version after an operator that orders: `>=1.10.*`, `>=2.1+cpu`.
+_LEGACY_BOUND = re.compile(r"([<>]=?\s*\d[\w.!]*?)(?:\.?\*|\+[\w.]+)(?=[\s,;)]|$)")
 
 
 class Place(NamedTuple):
@@ -38,6 +41,7 @@ class RequirementLine(NamedTuple):
     kind: Literal["index", "download", "wheel", "source"]
     location: str = ""  # the path or address, for all but `index`
     place: Place | None = None
+    legacy: str | None = None  # as it was written, if only a pip before 24.1 takes it that way
 
     def __str__(self) -> str:
         return redacted(self.location or str(self.requirement))
@@ -58,6 +62,10 @@ class InstallRequest:
     def add(self, argument: str) -> None:
         if argument.endswith((".txt", ".in")) and os.path.isfile(argument):
             raise InputError(argument, "a requirements file needs -r before it")
+        if argument.endswith(_MANIFESTS) and os.path.isfile(argument):  # pip would ask the index for `uv-lock`
+            raise InputError(
+                argument, "a manifest or lock file; export it as a requirements file, and name that with -r"
+            )
         wanted = _wanted(argument.strip(), None)
         if wanted.kind == "wheel":  # it goes into a requirements file, where a path cannot hold every character
             extras = f"[{','.join(sorted(wanted.requirement.extras))}]".replace("[]", "")
@@ -152,6 +160,21 @@ def _encoding(data: bytes) -> str:
 
 
 def _wanted(text: str, place: Place | None) -> RequirementLine:
+    try:
+        return _parsed(text, place)
+    except InputError as error:
+        specifiers, semicolon, marker = text.partition(";")
+        is_short = len(specifiers) <= limits.REQUIREMENT_LENGTH.most
+        if not (is_short and _LEGACY_BOUND.search(specifiers)):
+            raise
+        try:
+            line = _parsed(_LEGACY_BOUND.sub(r"\1", specifiers) + semicolon + marker, place)
+        except InputError:
+            raise error from None
+        return line._replace(legacy=specifiers.partition(" --")[0].strip())
+
+
+def _parsed(text: str, place: Place | None) -> RequirementLine:
     words = re.split(r"\s--?[a-zA-Z]", text, maxsplit=1)[0].rstrip() if place else text  # --hash and the like follow
     limits.REQUIREMENT_LENGTH.enforce(len(words), str(place or "an argument"))
     is_file = os.path.isfile(words)  # whose name may hold a semicolon
@@ -175,7 +198,8 @@ def _wanted(text: str, place: Place | None) -> RequirementLine:
         return RequirementLine(text, requirement, "index", place=place)
     is_local = not _URL.match(location) or location.startswith("file:")
     location = _local_path(location) if is_local else location
-    if is_local and not os.path.exists(location):
+    may_not_apply = requirement.marker and location.endswith(".whl")  # pip opens it only if the marker holds
+    if is_local and not may_not_apply and not os.path.exists(location):
         raise InputError(location, "no such file or directory")
     if not _file_name(location).endswith(".whl"):
         return RequirementLine(text, requirement, "source", location, place)

@@ -14,19 +14,20 @@ from mkldoctor.finding import Unknown
 from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import InstallRequest, RequirementLine
 from mkldoctor.formats.wheel import Wheel
-from mkldoctor.install.dependencies import unmet
+from mkldoctor.install.dependencies import installed, unmet
 from mkldoctor.install.destination import Destination, is_set
 from mkldoctor.install.facts import IncompatibleWheel
 from mkldoctor.install.staged_package import StagedPackage, unpack
 from mkldoctor.install.temporary_folder import Scratch
 from mkldoctor.install.wheel_compat import incompatibility
 from mkldoctor.target.packages import canonical
-from mkldoctor.text import listed
+from mkldoctor.text import listed, version_key
 
 if TYPE_CHECKING:
     from mkldoctor.install.resolver import Resolver
 
 _SECOND_GUESSES = ("PIP_UPGRADE", "PIP_FORCE_REINSTALL", "PIP_IGNORE_INSTALLED")
+_STRICT_PIP = (24, 1)
 _FROM_SOURCE = "it has no wheel here, and nothing is built; run `mkldoctor check` after the install"
 
 
@@ -52,6 +53,8 @@ class Plan:
 def plan_install(request: InstallRequest, destination: Destination, scratch: Scratch, keep: str | None) -> Plan:
     plan, wheels, wanted = Plan(), [], []
     for line in (line for line in request.wanted if destination.applies(line.requirement)):
+        if line.legacy and not _takes_legacy_bounds(destination):
+            raise InputError(line.legacy, f"only pip before 24.1 takes this; write {line.requirement}")
         if line.kind == "source":
             plan.add_source(str(line))
         elif line.kind != "wheel":
@@ -91,6 +94,12 @@ def _usable(path: str, plan: Plan, destination: Destination, scratch: Scratch) -
         plan.incompatible.append(refusal)
         plan.uninspected.append(wheel.name)
     return None if refusal else wheel
+
+
+def _takes_legacy_bounds(destination: Destination) -> bool:
+    """Whether the pip that will do the install is old enough. uv never takes them."""
+    pip = installed(destination.target).get("pip")
+    return bool(pip and version_key(pip.version) < _STRICT_PIP)
 
 
 def _only_the_installer_knows(request: InstallRequest) -> bool:

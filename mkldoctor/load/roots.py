@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +44,13 @@ class Root(NamedTuple):
     @property
     def is_framework(self) -> bool:
         return posixpath.basename(self.package or "") in FRAMEWORKS
+
+    @property
+    def is_spare_layer(self) -> bool:
+        """Its package picks another if it does not load, unless a variable insists."""
+        return self.kind == "extension" and any(
+            fnmatchcase(self.file, f"*/{switch.module}/{switch.extension}") for switch in LAYER_SWITCHES
+        )
 
     def importing(self, module: str) -> Root:
         return self._replace(label=f"import {module}", module=module)

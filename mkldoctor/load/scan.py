@@ -103,6 +103,7 @@ class Scan:
             [*watched, *frameworks, *self._import_roots(), *self.planner.scanned(self._files)]
         )
         loaded = {binary for run in runs for binary in run.process.loaded}
+        runs = [run for run in runs if not (run.failures and run.root.is_spare_layer)]
         uses_mkl = any(mkl.is_part(binary.soname or "") for binary in loaded)
         for path in self._files:
             if root := self._leftover(path, loaded, uses_mkl):

@@ -146,3 +146,27 @@ def test_an_interrupted_download_leaves_no_child_and_no_file(sandbox, wheelhouse
             stream.read()  # ends when pip is gone
     assert doctor.returncode == 128 + signal_
     assert list(wheelhouse.temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize("bound", [">=1.0.*", " (>=1.*, <2.*)", ">=1.0+cpu,<2 ; os_name == 'posix'"])
+def test_a_legacy_bound_is_taken_if_the_targets_pip_takes_it(sandbox, wheelhouse, bound):
+    wheelhouse.offer("helper", "0.9"), wheelhouse.offer("helper", "1.5")
+    sandbox.write("pins.txt", f"helper{bound}\n")
+    sandbox.record("pip", "24.0", [])
+    assert arrivals(sandbox.report("preinstall", "-r", "pins.txt")) == {"helper": "1.5"}
+    (sandbox.site / "pip-24.0.dist-info").rename(sandbox.site / "pip-24.1.dist-info")
+    (gap,) = sandbox.report("preinstall", "-r", "pins.txt")["unknown"]
+    assert "only pip before 24.1 takes this; write helper" in gap["reason"]
+
+
+@pytest.mark.parametrize(("system", "status"), [("nt", 0), ("posix", 3)])
+def test_a_missing_wheel_matters_only_if_its_marker_holds(sandbox, wheelhouse, system, status):
+    sandbox.write("pins.txt", f"./absent-1.0-py3-none-any.whl ; os_name == '{system}'\n")
+    assert sandbox.report("preinstall", "-r", "pins.txt")["exit"] == status
+
+
+@pytest.mark.parametrize("name", ["uv.lock", "pyproject.toml", "environment.yml", "Pipfile"])
+def test_a_manifest_is_not_taken_for_a_package_of_that_name(sandbox, name):
+    sandbox.write(name, "")
+    report = sandbox.report("preinstall", name)
+    assert (report["exit"], report["unknown"][0]["reason"].partition(";")[0]) == (3, "a manifest or lock file")
