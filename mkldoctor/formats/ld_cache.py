@@ -32,11 +32,6 @@ def cache_entries(data: bytes) -> dict[str, list[CacheEntry]]:
     return entries
 
 
-def parse_ld_cache(data: bytes) -> dict[str, list[str]]:
-    """Each name's paths for every architecture and processor, as `ldconfig -p` lists them."""
-    return {name: [entry.path for entry in entries] for name, entries in cache_entries(data).items()}
-
-
 def _old_table(data: bytes) -> tuple[list[_Row], bytes]:
     end = 16 + 12 * int.from_bytes(data[12:16], "little")
     if end > len(data):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
-from mkldoctor.discovery.machine_setup import python_installer
+from mkldoctor.discovery.installers import python_installer
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.credentials import redacted

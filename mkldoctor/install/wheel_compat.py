@@ -14,7 +14,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 
 from mkldoctor.atlas.packages import Pin
-from mkldoctor.discovery.machine_setup import python_installer
+from mkldoctor.discovery.installers import python_installer
 from mkldoctor.formats.wheel import Wheel
 from mkldoctor.install.destination import OLD_MANYLINUX, Destination
 from mkldoctor.install.facts import IncompatibleWheel

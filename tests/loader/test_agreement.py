@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mkldoctor.elf.object_files import read_object
-from mkldoctor.formats.ld_cache import parse_ld_cache
+from mkldoctor.formats.ld_cache import cache_entries
 from mkldoctor.loader import Loader
 from mkldoctor.target import Target
 from mkldoctor.text import version_key
@@ -123,7 +123,8 @@ def test_the_cache_is_read_as_ldconfig_wrote_it(sandbox, format_):
     library = sandbox.library("lib/libdnnl.so.3")
     written = sandbox.shell(f"PATH=$PATH:/sbin; ldconfig -X -c {format_} -C cache -f /dev/null {library.parent}")
     assert written.returncode == 0, written.stderr
-    assert parse_ld_cache((sandbox.folder / "cache").read_bytes())["libdnnl.so.3"] == [str(library)]
+    entries = cache_entries((sandbox.folder / "cache").read_bytes())
+    assert [entry.path for entry in entries["libdnnl.so.3"]] == [str(library)]
 
 
 @pytest.mark.parametrize("width", ["-m64", "-m32"])

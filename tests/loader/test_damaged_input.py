@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import mkldoctor
 from mkldoctor.elf import ElfError, read_binary
-from mkldoctor.formats.ld_cache import parse_ld_cache
+from mkldoctor.formats.ld_cache import cache_entries
 from mkldoctor.formats.proc import parse_environ, parse_maps
 from mkldoctor.target import Target
 from tests.sandbox import FUZZ_EXAMPLES, Sandbox
@@ -120,8 +120,8 @@ def test_a_huge_table_is_refused_without_being_read(specimens):
 def test_a_damaged_cache_is_read_as_far_as_it_goes(edits, length):
     strings = b"libdnnl.so.3\0/lib/libdnnl.so.3\0"
     cache = b"glibc-ld.so.cache1.1" + struct.pack("<II20xiIIIQ", 1, len(strings), 0x303, 72, 85, 0, 0) + strings
-    assert parse_ld_cache(cache) == {"libdnnl.so.3": ["/lib/libdnnl.so.3"]}
-    assert len(parse_ld_cache(edited(cache, edits, range(len(cache)))[:length])) <= 2
+    assert [entry.path for entry in cache_entries(cache)["libdnnl.so.3"]] == ["/lib/libdnnl.so.3"]
+    assert len(cache_entries(edited(cache, edits, range(len(cache)))[:length])) <= 2
 
 
 @given(st.binary())
