@@ -107,11 +107,12 @@ class Setup(NamedTuple):
         prefix = (self.installer and self.installer.prefix) or self.prefix
         return prefix and f"{prefix}/lib"
 
-    def bounds_on(self, package: str) -> tuple[Bound, ...]:
+    def bounds_on(self, package: str, *, here: bool = True) -> list[Bound]:
+        """Those that hold here, or else those that hold only elsewhere."""
         try:
-            return self.bounds[package]
+            return [bound for bound in self.bounds[package] if bound.holds_here == here]
         except KeyError:
-            return ()
+            return []
 
     def export(self, name: str, value: str | None) -> SetVariable:
         return SetVariable(name, value, self.activate_script)

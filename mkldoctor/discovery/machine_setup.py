@@ -109,5 +109,5 @@ class _Bounds(dict[str, tuple[Bound, ...]]):
         self._packages = packages
 
     def __missing__(self, name: str) -> tuple[Bound, ...]:
-        self[name] = tuple(self._packages.bounds_on(name))
+        self[name] = tuple(self._packages.all_bounds_on(name))
         return self[name]

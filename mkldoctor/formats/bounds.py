@@ -14,6 +14,7 @@ class Bound(NamedTuple):
     marker: str = ""
     set_by: str | None = None  # the package that requires it; None for a pin of the user's
     build: str = ""  # conda's, such as `*mkl`
+    holds_here: bool = True  # False once its marker is known to exclude this machine
 
     @classmethod
     def parse(cls, line: str, set_by: str | None = None) -> Bound | None:
@@ -23,6 +24,10 @@ class Bound(NamedTuple):
         # conda adds a build, after a space or a second `=`.
         versions, build, *_ = *re.split(r"(?<=[\w*])=| ", " ".join(words)), ""
         return cls(parts[1], versions, (parts[3] or "").strip(), set_by, build)
+
+    @property
+    def is_for_an_extra(self) -> bool:
+        return "extra" in self.marker
 
     @property
     def is_one_build(self) -> bool:

@@ -186,7 +186,11 @@ class Packages:
         return list(filter(None, map(Bound.parse, text.splitlines())))
 
     def bounds_on(self, name: str) -> list[Bound]:
-        """What the installed packages and the user's pins require of a package."""
+        """What the installed packages and the user's pins require of a package here."""
+        return [bound for bound in self.all_bounds_on(name) if bound.holds_here]
+
+    def all_bounds_on(self, name: str) -> list[Bound]:
+        """Also those for other systems and Pythons, which a project's lock has to meet."""
         version = self._environment.version if self._environment else ""
         bounds = [
             Bound.parse(line, package.name)
@@ -196,7 +200,7 @@ class Packages:
             if name in canonical(line)
         ]
         named = (bound for bound in (*self.conda_pins, *bounds) if bound and canonical(bound.name) == name)
-        return [bound for bound in named if bound.applies(version)]
+        return [bound._replace(holds_here=bound.applies(version)) for bound in named]
 
     def owners(self, path: str) -> list[Package]:
         """Every package that lists this library, whether or not the file is still there."""

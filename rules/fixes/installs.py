@@ -91,6 +91,9 @@ def _against(setup: Setup, pin: Pin) -> list[Bound]:
 def _forbidding(setup: Setup, installer: Installer, pin: Pin) -> list[Bound]:
     """The bounds that cannot give way. conda takes another build of a package, unless the user has pinned it."""
     bounds = [bound for bound in _against(setup, pin) if bound.set_by not in MKL_COMPANIONS]
+    if installer.project and installer.project.name != "pixi":  # one lock has to serve every system
+        elsewhere = (bound for bound in setup.bounds_on(pin.name, here=False) if not bound.is_for_an_extra)
+        bounds += [bound for bound in elsewhere if not bound.allows(pin.version or "")]
     if installer.kind != "conda":
         return bounds
     return [bound for bound in bounds if not bound.set_by or _is_held(setup, bound.set_by)]

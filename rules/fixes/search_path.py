@@ -71,7 +71,7 @@ def _get_patchelf(setup: Setup) -> tuple[list[Install], tuple[str, ...]] | None:
     """The steps that bring a recent one, and the command that starts it. It is no dependency of the project."""
     tool = setup.installer and setup.installer.project
     if tool and tool.name == "pixi":
-        return [], (tool.program, "exec", PATCHELF + RECENT_PATCHELF)
+        return [], (tool.program, "exec", "-s", PATCHELF + RECENT_PATCHELF, PATCHELF)
     if setup.uv:
         return [], (setup.uv, "tool", "run", "--from", PATCHELF + RECENT_PATCHELF, PATCHELF)
     installer = setup.installer or setup.pip

@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from mkldoctor.actions.packages import Uninstall, Upgrade
+from mkldoctor.discovery.machine_setup import read_setup
+from mkldoctor.target import Target
 from tests.fixes.packages import NEW, OLD, must, needs
 
 IMPORT = ".venv/bin/python -c 'import solver'"
@@ -44,6 +47,12 @@ def test_a_project_gets_the_bound_from_its_own_tool(sandbox, releases, tool, gro
     assert sandbox.problems("check", "--python", ".venv") == []
 
 
+def test_a_lock_is_held_to_the_bounds_of_other_systems_too(sandbox, releases):
+    python_project(sandbox, releases, "uv", ["solver", "portable"])
+    finding, _ = first_fix(sandbox, "soname-mismatch", "--python", ".venv")
+    sandbox.assert_cures(finding, f"uv sync -q\n{IMPORT}")
+
+
 @pytest.mark.parametrize("tool", PYTHON_TOOLS)
 def test_a_project_is_mended_from_another_folder(sandbox, releases, tool):
     python_project(sandbox, releases, tool, ["solver", f"mkl=={OLD}"])
@@ -52,6 +61,16 @@ def test_a_project_is_mended_from_another_folder(sandbox, releases, tool):
     finding, fix = first_fix(sandbox, "deleted-library", "--python", str(project / ".venv"))
     assert tool == "poetry" or fix["commands"][0].startswith(f"{tool} sync ")
     sandbox.assert_cures(finding, f"{project}/{IMPORT}")
+
+
+@pytest.mark.parametrize("tool", PYTHON_TOOLS)
+def test_an_upgrade_and_a_removal_outlast_a_sync(sandbox, releases, tool):
+    python_project(sandbox, releases, tool, [f"mkl=={OLD}"], "[dependency-groups]\ndev = ['solver']")
+    manifest = sandbox.folder / "pyproject.toml"
+    manifest.write_text(manifest.read_text().replace(f"mkl=={OLD}", "mkl"))
+    installer = read_setup(Target.open(python=f"{sandbox.folder}/.venv", variables=sandbox.variables)).pip
+    must(sandbox, *Upgrade(installer, "mkl").commands(), *Uninstall(installer, ("solver",)).commands(), SYNC[tool])
+    assert [path.name for path in sandbox.folder.glob(".venv/lib/*/*/*.dist-info")] == [f"mkl-{NEW}.dist-info"]
 
 
 def test_a_project_whose_tool_is_not_here_gets_no_mark(sandbox, releases):

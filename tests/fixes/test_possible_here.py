@@ -81,6 +81,7 @@ def test_an_externally_managed_python_installs_beside(sandbox, releases):
 
 def test_nothing_is_installed_where_the_user_cannot_write(sandbox, releases, monkeypatch):
     environment_with(sandbox, releases, "solver")
+    monkeypatch.chdir(sandbox.folder)
     monkeypatch.setenv("HOME", sandbox.variables["HOME"])
     monkeypatch.setenv("PATH", sandbox.variables["PATH"])
     # The tests may run as root, whom no permission stops.
