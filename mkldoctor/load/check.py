@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mkldoctor.discovery.files import environment_files
 from mkldoctor.discovery.inventory import inventory
+from mkldoctor.elf import ElfError
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Fix, Report, Unknown
 from mkldoctor.load.by_name.candidates import candidates
@@ -37,7 +38,10 @@ def check_loading(
         from mkldoctor.verify.model import try_in_model
 
         findings = keeping_one_package(without_patches_to_source(findings))
-        return try_in_model(findings, target, lambda changed: diagnose(collect(scan.again(changed))), is_undone)
+        try:
+            return try_in_model(findings, target, lambda changed: diagnose(collect(scan.again(changed))), is_undone)
+        except ElfError:  # a file with a damaged table takes part, so no trial can vouch for a fix
+            return findings
 
     details = Details(libraries=components)
     if tree:

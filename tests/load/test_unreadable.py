@@ -162,3 +162,11 @@ def test_the_other_commands_answer_despite_them(sandbox, package, arguments):
     for report in (as_a_user(sandbox, *arguments), in_a_deleted_folder(sandbox, *arguments)):
         assert report["exit"] != 2
         assert "library-not-found" not in [finding["rule"] for finding in report["findings"][:1]]
+
+
+def test_a_damaged_module_that_lacks_mkl_still_gets_its_fixes(sandbox):
+    sandbox.venv()
+    gone = sandbox.library("libmkl_rt.so.2", ["cblas_sgemm"])
+    damage_versions(sandbox.extension("x", ["cblas_sgemm", "getpid"], links=[gone]))
+    gone.unlink()
+    assert sandbox.finding("library-not-found", "check")["fixes"]
