@@ -29,6 +29,7 @@ _OLD = {
     "onednn": Source("pypi", "onednn-cpu-gomp", "2021.4.0", ()),
     "mklml": Source("pypi", "mxnet-mkl", "1.2.0", ()),
 }
+_OLD_FORTRAN = Source("conda", "libgfortran4", "7.5.0", ())  # the old OpenBLAS needs it
 
 
 class Breakage(NamedTuple):
@@ -112,6 +113,8 @@ def break_it(built: BuiltEnvironment, breakage: Breakage, random: Random) -> boo
 def _shadow(built: BuiltEnvironment, way: str, old: Path, stray: Path) -> bool:
     stray.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(old, stray)
+    if "openblas" in old.name and not stray.is_relative_to(built.prefix):
+        shutil.copy(_downloaded(_OLD_FORTRAN, built.toolbox.cache) / "lib/libgfortran.so.4", stray.parent)
     if way == "shadow on the path":
         built.exports["LD_LIBRARY_PATH"] = str(stray.parent)
     elif way == "shadow by a preload":  # which beats even an RPATH, if it has the soname that is asked for
@@ -121,15 +124,20 @@ def _shadow(built: BuiltEnvironment, way: str, old: Path, stray: Path) -> bool:
     return built.shell("env true").returncode == 0
 
 
+def _downloaded(source: Source, cache: Path) -> Path:
+    folder = cache / f"old-{source.package}"
+    if not folder.exists():
+        with unpacked(source, cache) as files:
+            shutil.copytree(files, unfinished := folder.with_suffix(".part"), symlinks=True, dirs_exist_ok=True)
+        unfinished.rename(folder)
+    return folder
+
+
 def _old_copy(library: Path, cache: Path) -> Path | None:
     product = product_of(library.name)
     if not product or product.key not in _OLD:
         return None
-    folder = cache / f"old-{product.key}"
-    if not folder.exists():
-        with unpacked(_OLD[product.key], cache) as files:
-            shutil.copytree(files, unfinished := folder.with_suffix(".part"), symlinks=True, dirs_exist_ok=True)
-        unfinished.rename(folder)
+    folder = _downloaded(_OLD[product.key], cache)
     same = (
         path for path in sorted(folder.rglob("lib*.so*")) if product_of(path.name) == product and not path.is_symlink()
     )

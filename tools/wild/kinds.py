@@ -77,7 +77,7 @@ class PixiProject(Virtualenv):
     active_through = None
     runner = "pixi run -q --as-is"
     resync = "pixi install -q"
-    upgrade_mkl = "pixi update -q mkl; pixi install -q"
+    upgrade_mkl = "pixi update -q; pixi install -q"  # all of it, since the BLAS packages hold MKL back
 
     def create(self, pins: PinnedPackages) -> list[str]:
         start = _written(

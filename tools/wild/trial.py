@@ -7,7 +7,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import cycle, islice
+from itertools import chain, cycle, islice, zip_longest
 from random import Random
 
 import click
@@ -68,7 +68,7 @@ class EnvironmentTrial:
             reports = [self._built.check(imports=imports) for imports in self._modes]
         alarms = [finding for report in reports for finding in report["findings"] if finding["severity"] != "info"]
         is_right_one = self._built.is_subject_of(reports[0])
-        self._tally.counts.update({"healthy": 1, "quiet": not alarms, "right environment": is_right_one})
+        self._tally.counts.update({"healthy": 1, "quiet": int(not alarms), "right environment": int(is_right_one)})
         click.echo(f"  healthy: {'FALSE ALARM ' + _told(alarms) if alarms else 'quiet'}")
         if not is_right_one:
             click.echo(f"  WRONG ENVIRONMENT: it checked {(reports[0].get('environment') or {}).get('prefix')}")
@@ -77,8 +77,10 @@ class EnvironmentTrial:
         self, healthy: SavedCopy, choices: list[Breakage], ways: tuple[str, ...], random: Random
     ) -> tuple[str, set[str]] | None:
         """The title and the culprits of the first of these ways that makes the proof fail."""
-        of_sort = [choice for choice in choices if choice.way in ways]
-        of_sort.sort(key=lambda choice: self._tally.ways[choice.way])  # the ways that have done harm least often first
+        # The ways take turns, starting with the one that has done harm least often.
+        in_order = sorted(ways, key=self._tally.ways.__getitem__)
+        rounds = zip_longest(*([choice for choice in choices if choice.way == way] for way in in_order))
+        of_sort = [choice for choice in chain.from_iterable(rounds) if choice]
         for breakage in of_sort[:_MAX_TRIES]:
             choices.remove(breakage)
             with self._tally.timing("breaking"):
