@@ -175,20 +175,14 @@ def _check_folder(subject: Subject, given: str, tree: bool) -> Report:
     target, folder = subject.target, subject.target.absolute(given)
     if is_build_tree(target, folder):
         return check_build_tree(target, folder)
-    listing = folder_files(target, folder)
-    files = listing.files
-    if subject.project:  # its environment has had its turn, and others in there are not asked about
-        files = [path for path in files if not _is_in_an_environment(target, path, folder)]
-    gaps = Report(unknown=tuple(listing.unknown))
-    if not files:
-        return gaps if subject.is_environment or gaps.status == "unknown" else merged([gaps, _empty(target, given)])
-    beside = environment_files(target).files if "-packages" in folder else []
-    return merged([gaps, check_loading(target, ScanRequest(files, beside=beside), tree=tree)])
-
-
-def _is_in_an_environment(target: Target, path: str, top: str) -> bool:
-    parts = path.removeprefix(top).split("/")
-    return any(is_environment(target.fs, top + "/".join(parts[:end])) for end in range(2, min(len(parts), 5)))
+    # A project's environment has had its turn, and others in there are not asked about.
+    listing = folder_files(target, folder, with_environments=not subject.project)
+    report = Report(unknown=tuple(listing.unknown))
+    if listing.files:
+        beside = environment_files(target).files if "-packages" in folder else []
+        report = merged([report, check_loading(target, ScanRequest(listing.files, beside=beside), tree=tree)])
+    is_judged = subject.is_environment or "checked" in report.details or report.status != "healthy"
+    return report if is_judged else merged([report, _empty(target, given)])
 
 
 def _empty(target: Target, given: str) -> Report:
@@ -196,7 +190,7 @@ def _empty(target: Target, given: str) -> Report:
     if target.fs.is_file(f"{folder}/oci-layout") or target.fs.glob(folder, "*/layer.tar"):
         reason = "an image whose layers are still packed: unpack its files (`docker export`), and use --root"
     else:
-        reason = "it holds no program, library or build tree, so nothing was checked"
+        reason = "it holds no program, extension module or build tree that could be judged, so nothing was checked"
     return Report(unknown=(Unknown(given, reason, named=True),))
 
 

@@ -11,6 +11,7 @@ from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
 from mkldoctor.fs.unreadable import is_unreadable
 from mkldoctor.target import Target
+from mkldoctor.target.environment import is_environment
 from mkldoctor.target.packages import is_library_name
 
 _NO_BINARIES = re.compile(r"__pycache__|include|node_modules|\.git|\.venv|\.tox|.*\.(dist|egg)-info")
@@ -49,10 +50,10 @@ def environment_files(target: Target) -> FileListing:
     return listing
 
 
-def folder_files(target: Target, folder: str) -> FileListing:
+def folder_files(target: Target, folder: str, *, with_environments: bool = True) -> FileListing:
     listing = FileListing([], [])
     if _can_list(target, folder, listing, named=True):
-        _walk(target, folder, listing, programs=True)
+        _walk(target, folder, listing, programs=True, with_environments=with_environments)
     return listing
 
 
@@ -69,8 +70,10 @@ def _can_list(target: Target, folder: str, listing: FileListing, *, named: bool)
     return True
 
 
-def _walk(target: Target, top: str, listing: FileListing, *, programs: bool) -> None:
+def _walk(target: Target, top: str, listing: FileListing, *, programs: bool, with_environments: bool = True) -> None:
     def enter(folder: str, name: str) -> bool:
+        if not with_environments and is_environment(target.fs, f"{folder}/{name}"):
+            return False
         is_test_suite = name == "tests" and not programs
         return not is_test_suite and not _NO_BINARIES.fullmatch(name) and f"{folder}/{name}" not in _KERNEL_FOLDERS
 

@@ -11,6 +11,7 @@ from mkldoctor.elf import ElfError
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Fix, Report, Unknown
 from mkldoctor.load.by_name.candidates import candidates
+from mkldoctor.load.coverage import coverage
 from mkldoctor.load.machine_state import machine_facts
 from mkldoctor.load.scan import Scan, ScanRequest
 from mkldoctor.pipeline import Diagnose, judge, judge_facts
@@ -48,7 +49,7 @@ def check_loading(
         from mkldoctor.load.dependency_tree import load_trees
 
         details["tree"] = load_trees(scan.describer, scan.runs)
-    return replace(judge(collect(scan), try_fixes), details=details)
+    return replace(judge(collect(scan), try_fixes), details=details).covering(*coverage(scan))
 
 
 def check_environment(
