@@ -18,6 +18,10 @@ def judge(collected: Collected, verifier: Verifier | None = None) -> Report:
     findings = _findings(collected)
     if verifier and any(finding.severity != "info" for finding in findings):
         findings = verifier(findings, _findings)
+    if any(finding.fixes for finding in findings):
+        from mkldoctor.verify.limits import within_rights
+
+        findings = list(map(within_rights, findings))
     if len(findings) > 1:
         from mkldoctor.verify.combine_fixes import cumulative
 

@@ -32,7 +32,8 @@ class EditElf(FileChange):
         steps = ['cp -p "$f" "$f.new"', *edits, 'mv -f "$f.new" "$f"']
         if self.lookup:
             return [self.lookup.followed_by(f"(f=$found; {' && '.join(steps)})")]
-        return [f"(f={quote(self.path)}; {' && '.join(steps)})"]
+        path = f"./{self.path}" if self.path.startswith("-") else self.path
+        return [f"(f={quote(path)}; {' && '.join(steps)})"]
 
     def notes(self) -> list[str]:
         return ["Rebuilding or reinstalling the file undoes this."]

@@ -38,6 +38,15 @@ class PackageAction(FileChange):
     @abstractmethod
     def _steps(self) -> list[str]: ...
 
+    def _listing(self, name: str) -> str:
+        """A command that prints the package with its version, and fails if it is not installed."""
+        installer = self.installer
+        if installer.kind == "conda":
+            listing, match = ["list", *installer.where, "--export"], ["grep", f"^{name}="]
+        else:
+            listing, match = ["list", "--format=freeze"], ["grep", "-i", f"^{name}=="]
+        return f"{command_line([*installer.program, *listing])} | {command_line(match)}"
+
     def _by_installer(self, verb: str, *arguments: str) -> str:
         return command_line([*self.installer.program, *verb.split(), *self.installer.where, *arguments])
 
@@ -144,17 +153,14 @@ class ReinstallPresent(PackageAction):
 
     def _steps(self) -> list[str]:
         installer = self.installer
-        if installer.kind == "conda":
-            listing, match = ["list", *installer.where, "--export"], ["grep", f"^{self.name}="]
-        else:
-            listing, match = ["list", "--format=freeze"], ["grep", "-i", f"^{self.name}=="]
         (reinstall,) = Install(installer, (), again=True, options=self.options).commands()
-        return [f"pin=$({command_line([*installer.program, *listing])} | {command_line(match)})", f'{reinstall} "$pin"']
+        return [f"pin=$({self._listing(self.name)})", f'{reinstall} "$pin"']
 
 
 @dataclass(frozen=True)
 class Upgrade(PackageAction):
     name: str
+    if_present: bool = False  # for a name out of a log, which must not be a way to have something new installed
 
     @property
     def project_tool(self) -> ProjectTool | None:
@@ -164,7 +170,8 @@ class Upgrade(PackageAction):
     def _steps(self) -> list[str]:
         if tool := self.project_tool:
             return project_tools.upgrade(tool, self.name)
-        return [self._by_installer(self.installer.verbs.upgrade, *self.installer.source, self.name)]
+        guard = [self._listing(self.name)] if self.if_present else []
+        return [*guard, self._by_installer(self.installer.verbs.upgrade, *self.installer.source, self.name)]
 
 
 @dataclass(frozen=True)

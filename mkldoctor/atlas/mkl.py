@@ -27,6 +27,7 @@ TBB_THREAD = "libmkl_tbb_thread"
 PLAIN_LAYERS = (INTEL_LP64, SEQUENTIAL, CORE)  # the set that needs nothing else
 
 # By the value of MKL_THREADING_LAYER.
+COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}  # which compilers return in different ways
 THREADING_LAYERS = {
     "INTEL": INTEL_THREAD,
     "GNU": GNU_THREAD,

@@ -15,8 +15,6 @@ from mkldoctor.target import Package, Target
 from mkldoctor.target.packages import Packages
 from mkldoctor.target.project import Project
 
-__all__ = ["owner_of", "python_installer", "read_setup"]
-
 _TORCH_INDEX = "https://download.pytorch.org/whl/"
 
 

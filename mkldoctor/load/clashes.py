@@ -22,7 +22,6 @@ from mkldoctor.loader import Loaded
 _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
 _OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
-_COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}
 Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran"]
 
 
@@ -132,9 +131,9 @@ def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[L
     """Only a program's own calls: libraries often wrap these functions, and never make the call."""
     program = run.process.program
     is_gfortran = any(name.startswith("libgfortran") for name in program.binary.needed)
-    if not (is_gfortran and _COMPLEX_RESULTS & program.binary.symbols.imports):
+    if not (is_gfortran and mkl.COMPLEX_RESULTS & program.binary.symbols.imports):
         return []
-    provider = run.process.provider(os.fsdecode(min(_COMPLEX_RESULTS & program.binary.symbols.imports)))
+    provider = run.process.provider(os.fsdecode(min(mkl.COMPLEX_RESULTS & program.binary.symbols.imports)))
     layers = [loaded for loaded in math if mkl.is_for_intel_fortran(library_stem(loaded))]
     return (
         [program, *layers[:1]]

@@ -2,21 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from mkldoctor.actions.elf import EditElf
 from mkldoctor.actions.packages import Install, Uninstall
 from mkldoctor.finding import Finding, Fix
-
-
-def without_patches_to_source(findings: Iterable[Finding]) -> list[Finding]:
-    """A Python file that opens a library needs it as an ELF file does, but has no run path to record."""
-
-    def patches_source(fix: Fix) -> bool:
-        return any(isinstance(action, EditElf) and action.path.endswith(".py") for action in fix.actions)
-
-    return [replace(f, fixes=tuple(fix for fix in f.fixes if not patches_source(fix))) for f in findings]
 
 
 def keeping_one_package(findings: Sequence[Finding]) -> list[Finding]:

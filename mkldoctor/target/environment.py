@@ -42,6 +42,7 @@ def find_environment(fs: FileSystem, variables: Mapping[str, str], chosen: str, 
         raise InputError(prefix, f"a broken environment: bin/python is {_why_missing(fs, f'{prefix}/bin/python')}")
     version = _version(fs, python, prefix, config)
     sites = [site for site in _site_folders(fs, variables, prefix, version, config) if fs.is_dir(site)]
+    sites = _of_its_own_build(sites, version, fs.realpath(python))
     sites = list({fs.realpath(site): site for site in reversed(sites)}.values())[::-1]
     on_python_path = [posixpath.join(cwd, entry) for entry in variables.get("PYTHONPATH", "").split(":") if entry]
     sources = [*on_python_path, *(folder for site in sites for folder in _editable_folders(fs, site))]
@@ -113,6 +114,14 @@ def _site_folders(
 def _sites_under(prefix: str, version: str) -> Iterator[str]:
     for folder in (f"lib/python{version}", f"lib64/python{version}", f"lib/python{version}t"):
         yield from (f"{prefix}/{folder}/site-packages", f"{prefix}/{folder}/dist-packages")
+
+
+def _of_its_own_build(sites: list[str], version: str, python: str) -> list[str]:
+    """An ordinary Python and a free-threaded one can share a prefix, each with its own packages."""
+    own, other = f"/python{version}/", f"/python{version}t/"
+    if re.search(r"\dtd?$", python):
+        own, other = other, own
+    return [site for site in sites if other not in site or site.replace(other, own) not in sites]
 
 
 def _editable_folders(fs: FileSystem, site: str) -> Iterator[str]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.elf import EditElf
@@ -12,17 +14,29 @@ from mkldoctor.actions.packages import Install, PackageAction
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import product_of, stem
-from mkldoctor.finding import Fix
-from mkldoctor.target import Target
+from mkldoctor.finding import Finding, Fix
+
+if TYPE_CHECKING:
+    from mkldoctor.target import Target
 
 _FOR_ONE_MPI = re.compile(r"blacs|scalapack|cdft|^libmpi")
-_COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}  # which compilers return in different ways
 
 
 def as_possible(fix: Fix, target: Target) -> Fix:
     """The fix; or, if this user cannot carry it out, its words and the reason."""
     reason = next(filter(None, (_refusal(action, target) for action in fix.actions)), None)
     return fix._replace(actions=()).extended(f" ({reason})") if reason else fix
+
+
+def within_rights(finding: Finding) -> Finding:
+    """The finding, with each fix that its installer would refuse given in words, and last."""
+    possible, in_words = [], []
+    for fix in finding.fixes:
+        if reason := next(filter(None, map(_installers_refusal, fix.actions)), None):
+            in_words.append(fix._replace(actions=()).proven_by(None).extended(f" ({reason})"))
+        else:
+            possible.append(fix)
+    return replace(finding, fixes=(*possible, *in_words))
 
 
 def model_can_vouch(fix: Fix, target: Target) -> bool:
@@ -42,14 +56,17 @@ def libraries_switched_to(fix: Fix) -> set[str]:
     return stems
 
 
+def _installers_refusal(action: Action) -> str | None:
+    obstacle = action.obstacle if isinstance(action, PackageAction) else None
+    return obstacle.reason if obstacle and obstacle.kind == "refuses" else None
+
+
 def _refusal(action: Action, target: Target) -> str | None:
-    if isinstance(action, PackageAction) and (obstacle := action.obstacle) and obstacle.kind == "refuses":
-        return obstacle.reason
     if isinstance(action, EditElf) and not target.is_image:
         folder = posixpath.dirname(action.path)
         if os.path.isdir(folder) and not os.access(folder, os.W_OK):
             return f"you cannot write to {folder}, so ask its owner or work on a copy"
-    return None
+    return _installers_refusal(action)
 
 
 def _is_in_doubt(action: Action) -> bool:
@@ -70,7 +87,7 @@ def _changes_conventions(action: Action, target: Target) -> bool:
     if any(mkl.layer_kind(name) == "interface" for name in action.new_needs):
         return True
     binary = target.binaries.get(action.path)
-    takes_a_complex_result = bool(binary and _COMPLEX_RESULTS & binary.symbols.imports)
+    takes_a_complex_result = bool(binary and mkl.COMPLEX_RESULTS & binary.symbols.imports)
     return takes_a_complex_result and any(map(_has_blas_interface, action.new_needs))
 
 

@@ -193,7 +193,10 @@ def reinstall(owner: Owner | None, options: tuple[str, ...] = ()) -> Fix | None:
 
 
 def upgrade(owner: Owner | None, why: str = "") -> Fix | None:
-    return owner and fix(f"upgrade {owner.pin.name} {why}".strip(), Upgrade(owner.installer, owner.pin.name))
+    if not owner:
+        return None
+    action = Upgrade(owner.installer, owner.pin.name, if_present=owner.pin.version is None)
+    return fix(f"upgrade {owner.pin.name} {why}".strip(), action)
 
 
 def matching_headers(setup: Setup, name: str) -> Install | None:

@@ -12,7 +12,7 @@ from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.finding import Fix, fix
 from mkldoctor.rules.fixes.search_path import patch, searching_first
-from mkldoctor.text import listed
+from mkldoctor.text import listed, version_key
 
 
 def link_to(
@@ -37,7 +37,8 @@ def link_to(
 def default_threading(setup: Setup, file: Library) -> Fix | None:
     """For a threading layer that fails, and that only the variable asked for."""
     value = setup.variables.get("MKL_THREADING_LAYER", "")
-    if value.upper() == "INTEL" or mkl.THREADING_LAYERS.get(value.upper()) != stem(file.path):
+    asked = mkl.threading_asked_for(setup.variables, version_key(file.version or ""))
+    if not asked or asked == "INTEL" or mkl.THREADING_LAYERS[asked] != stem(file.path):
         return None
     return fix(f"drop MKL_THREADING_LAYER={value}, which chose that layer", setup.export("MKL_THREADING_LAYER", None))
 

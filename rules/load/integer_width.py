@@ -7,6 +7,7 @@ compiled (`-DMKL_ILP64`, `-i8`). NumPy, SciPy and whatever loads `libblas.so.3` 
 Match the two, and set `MKL_INTERFACE_LAYER=ILP64` only for the one program that needs it.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
 from mkldoctor.load.facts import InterfaceClash
@@ -23,7 +24,7 @@ def variable_against_caller(fact: InterfaceClash) -> Finding:
     if not fact.certain:
         summary = f"MKL_INTERFACE_LAYER={value} is right for {fact.who} only if it was built for 64-bit integers"
         return rule.finding(fact, summary, evidence=[f"it loads {fact.needed_by[0]}"], severity="info")
-    narrow = value.upper().replace("ILP64", "LP64")
+    narrow = ",".join(mkl.layer_words(value)).replace("ILP64", "LP64")
     return rule.finding(
         fact,
         f"{fact.who} will crash or miscompute: MKL_INTERFACE_LAYER={value} makes MKL take 64-bit integers",

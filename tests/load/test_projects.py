@@ -199,3 +199,26 @@ def test_a_folder_with_nothing_to_judge_gets_no_all_clear(box, file, hint):
     box.write(f"folder/{file}", "")
     report = box.report("check", "folder")
     assert (report["exit"], hint in report["unknown"][0]["reason"]) == (3, True)
+
+
+@pytest.mark.parametrize("name", ["python3.14", "python3.14t"])
+def test_an_ordinary_and_a_free_threaded_python_keep_their_own_packages(box, name):
+    for either in ("python3.14", "python3.14t"):
+        box.write(f"prefix/bin/{either}", "")
+        box.write(f"prefix/lib/{either}/site-packages/README.txt", "")
+    sites = box.report("check", "--python", f"prefix/bin/{name}")["environment"]["site_folders"]
+    assert sites == [f"{box.folder}/prefix/lib/{name}/site-packages"]
+
+
+def test_an_all_clear_says_how_much_it_covers(box):
+    box.venv()
+    box.extension(
+        "one",
+        ["cblas_dgemm"],
+        links=[box.library("env/lib/libopenblas.so.0", ["cblas_dgemm"])],
+        rpath=box.prefix / "lib",
+    )
+    box.extension("two")
+    counts = {entry["what"]: entry["count"] for entry in box.report("check")["checked"]}
+    assert (counts["environments"], counts["extension modules"]) == (1, 2)
+    assert "No problems found in 2 extension modules and " in box.doctor("check").stdout
