@@ -69,7 +69,7 @@ def _musl_folders(target: Target, interpreter: str) -> tuple[str, ...]:
     path = posixpath.join(posixpath.dirname(folder), "etc", f"{name.partition('.')[0]}.path")
     if not target.fs.exists(path):
         return ("/lib", "/usr/local/lib", "/usr/lib")
-    return tuple(re.findall(r"[^:\n]+", target.fs.text(path)))
+    return tuple(re.findall(r"[^:\n]+", target.fs.verbatim_text(path)))
 
 
 def _cache_path(loader: bytes) -> str:

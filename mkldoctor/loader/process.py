@@ -190,7 +190,7 @@ class Process:
     def _load_preloads(self) -> None:
         lists = {Step.PRELOAD: self.target.variables.get("LD_PRELOAD", "")}
         if not self._is_musl:
-            lists[Step.PRELOAD_FILE] = re.sub(r"#.*", "", self.target.fs.text(Step.PRELOAD_FILE.value))
+            lists[Step.PRELOAD_FILE] = re.sub(r"#.*", "", self.target.fs.verbatim_text(Step.PRELOAD_FILE.value))
         for step, entries in lists.items():
             for entry in re.findall(r"[^:\s]+", entries) if self._libc else ():
                 preloaded = self._load(entry, self.program, self.search.preload_candidates(entry, self.program))

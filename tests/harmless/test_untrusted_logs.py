@@ -48,3 +48,16 @@ def test_a_folder_in_a_log_stays_text_in_every_fix_and_check(sandbox, name):
     assert sandbox.run("bash", "-n", "fixes.sh").returncode == 0
     sandbox.run("bash", "fixes.sh")
     assert not (sandbox.folder / "owned").exists()
+
+
+def test_a_log_cannot_have_a_package_of_its_choice_installed(sandbox):
+    sandbox.venv()
+    python = sandbox.prefix / "bin/python"
+    log = f"ImportError: {sandbox.site}/unwanted/libx.so: cannot enable executable stack as shared object requires"
+    fixes = [fix for finding in sandbox.problems("explain", "-", stdin=log) for fix in finding["fixes"]]
+    lines = [line for fix in fixes for line in fix["commands"] if "install" in line and "unwanted" in line]
+    assert lines
+    python.unlink()
+    sandbox.write(python, '#!/bin/sh\necho "$@" >> calls\n').chmod(0o755)
+    sandbox.run("bash", "-c", "\n".join(lines))
+    assert "install" not in (sandbox.folder / "calls").read_text()
