@@ -78,8 +78,10 @@ def test_what_cannot_be_timed_is_named_and_the_rest_go_on(sandbox):
     sandbox.write("empty/notes.txt", "text")
     sandbox.library("libnothing.so")
     blas(sandbox, "libmkl_intel_lp64.so")
+    sandbox.write("libcut.so", (sandbox.folder / "libmkl_intel_lp64.so").read_bytes()[:700])
     refused = {
         "./absent.so": "no such file",
+        "./libcut.so": "cut short",
         "empty": "there is no",
         "empty/notes.txt": "",
         "libnothing.so": "no sgemm",

@@ -158,7 +158,7 @@ def test_unknown_text_exits_with_one(sandbox):
         (b"\x7fELF\2\1", "mkldoctor check"),
         (b"\x1f\x8bjunkjunkjunk", "damaged gzip"),
         (bytes(99), "not text"),
-        (gzip.compress(gzip.compress(b"twice")), "compressed"),
+        (gzip.compress(gzip.compress(b"twice", mtime=0), mtime=0), "compressed"),
         (b"\x28\xb5\x2f\xfd\4", "unpack it first"),
     ],
 )
