@@ -115,7 +115,8 @@ class Setup(NamedTuple):
             return []
 
     def export(self, name: str, value: str | None) -> SetVariable:
-        return SetVariable(name, value, self.activate_script)
+        is_run_by_a_tool = self.installer and self.installer.project  # `uv run` and its kin read no such script
+        return SetVariable(name, value, None if is_run_by_a_tool and not self.conda else self.activate_script)
 
     def installers(self, *, conda_first: bool = False) -> list[Installer]:
         """Those of the environment. Where a log shows no environment, both kinds."""
@@ -137,7 +138,7 @@ class Setup(NamedTuple):
     @property
     def python(self) -> str:
         """The command that starts its Python."""
-        return self.pip.program[0] if self.pip and self.pip.program[1:] == ("-m", "pip") else "python3"
+        return self.pip.program[0] if self.pip and self.pip.program[-2:] == ("-m", "pip") else "python3"
 
     def is_in_conda(self, path: str) -> bool:
         return bool(self.conda) and posixpath.normpath(path).startswith(f"{self.prefix}/")

@@ -79,13 +79,15 @@ def _is_system_program(target: Target, name: str) -> bool:
 
 
 def _pip_or_uv(target: Target, environment: Environment, python: str, prefer_uv: bool) -> Installer:
-    own = Installer("pip", (python, "-m", "pip"))
+    # pip would take a package on PYTHONPATH as installed, though `pip install --target` leaves out its libraries.
+    is_misled = any(target.fs.glob(folder, "*.dist-info") for folder in environment.source_folders)
+    own = Installer("pip", (python, *(["-E"] if is_misled else []), "-m", "pip"))
     has_pip = any(target.fs.is_dir(f"{site}/pip") for site in environment.site_folders)
     if (prefer_uv or not has_pip) and (uv := find_program(target, "uv")):
         return Installer("uv", (uv, "pip"), ("--python", python))
     if has_pip:
         return own
-    if _has_recent_pip(target):
+    if not is_misled and _has_recent_pip(target):
         return Installer("pip", ("pip", "--python", python))
     if environment.kind != "system" and target.fs.is_dir(f"{_standard_library(target, environment)}/ensurepip"):
         return own._replace(preparation=(python, "-m", "ensurepip"))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from mkldoctor.actions.computed_variables import ComputeVariable, RemoveFromPath
-from mkldoctor.actions.variables import SetVariable
-from mkldoctor.finding import Finding, Fix, Report
+from mkldoctor.finding import Fix, Report
 from mkldoctor.load.project_facts import UncheckedProject
+from mkldoctor.location import Location
 from mkldoctor.pipeline import judge_facts
 from mkldoctor.target import Target
 from mkldoctor.target.project import Project
+from mkldoctor.text import quote
 
 
 def about_mismatch(target: Target, project: Project | None) -> Report:
@@ -23,19 +23,36 @@ def about_mismatch(target: Target, project: Project | None) -> Report:
 
 
 def as_activated(report: Report, target: Target) -> Report:
-    """The report, without the lines that change a variable which the next activation would set again."""
-    files = target.choice.set_by_activation if target.choice else {}
-    return replace(report, findings=tuple(_as_activated(finding, files) for finding in report.findings))
+    """The report, in which a variable that the next activation would set again is changed there too."""
+    if not any(finding.fixes for finding in report.findings):
+        return report
+    places = target.despite_a_broken_environment().set_by_activation
+    findings = [
+        replace(finding, fixes=tuple(_in_its_file(fix, places) for fix in finding.fixes)) for finding in report.findings
+    ]
+    return replace(report, findings=tuple(findings))
 
 
-def _as_activated(finding: Finding, files: Mapping[str, str]) -> Finding:
-    return replace(finding, fixes=tuple(_in_its_file(fix, files) for fix in finding.fixes))
+def _in_its_file(fix: Fix, places: Mapping[str, Location]) -> Fix:
+    from mkldoctor.actions.files import ReplaceLine
+    from mkldoctor.actions.variables import SetVariable
 
-
-def _in_its_file(fix: Fix, files: Mapping[str, str]) -> Fix:
     for action in fix.actions:
-        if isinstance(action, SetVariable | ComputeVariable | RemoveFromPath) and action.name in files:
-            where = f"{files[action.name]}, which sets {action.name} on activation"
-            by_hand = fix._replace(actions=()).proven_by(None)
-            return by_hand.extended(f": make the change in {where} ({'; '.join(fix.commands)})")
+        if isinstance(action, SetVariable) and (place := places.get(action.name)):
+            words = f", here and in {place.path}, which sets {action.name} on activation"
+            if not place.line:
+                return fix.proven_by(None).extended(f"{words} (edit that file by hand)")
+            line = None if action.value is None else _setting(place.path, action.name, action.value)
+            # The model did not try what an earlier script may then leave in the variable.
+            fix = fix.proven_by(None if line is None else fix.tried).extended(words, ReplaceLine(place, line))
     return fix
+
+
+def _setting(file: str, name: str, value: str) -> str:
+    import json
+
+    return (
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        if file.endswith(".toml")
+        else f"export {name}={quote(value)}"
+    )

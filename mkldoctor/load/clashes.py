@@ -18,9 +18,11 @@ from mkldoctor.fact import Fact
 from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
 from mkldoctor.load.simulate import Simulation
 from mkldoctor.loader import Loaded
+from mkldoctor.target import Target
 
 _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
+_NUMPY_STARTS = ("__init__.py", "_distributor_init*.py")
 _OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
 Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran"]
 
@@ -118,13 +120,21 @@ def _lp64_callers(describer: Describer, run: Simulation, math: list[Loaded], *, 
     if not any(mkl.is_ilp64(library_stem(loaded)) and loaded.opened_at_run_time for loaded in math):
         return []
     is_forced_to_lp64 = any(map(is_mkl_service, run.process.loaded.values())) or (
-        describer.target.packages.named("mkl-service") and not run.root.named  # NumPy imports it where it is installed
+        run.root.module and not run.root.named and _numpy_imports_mkl_service(describer.target)
     )
     by_convention = posixpath.basename(run.root.package or "") in _LP64_PACKAGES
     dispatchers = [loaded for loaded in math if library_stem(loaded) == mkl.RT and not loaded.opened_at_run_time]
     if is_forced_to_lp64:
         return []
     return [loaded for loaded in dispatchers if (by_convention or stem(loaded.name) in _LP64_NAMES) == certain]
+
+
+def _numpy_imports_mkl_service(target: Target) -> bool:
+    """Anaconda's and Intel's builds of NumPy do, and conda-forge's and PyPI's do not."""
+    sites = target.environment.site_folders if target.environment else ()
+    files = (path for site in sites for name in _NUMPY_STARTS for path in target.fs.glob(f"{site}/numpy", name))
+    is_there = any(target.fs.is_dir(f"{site}/mkl") for site in sites)
+    return is_there and any(re.search(r"^\s*import mkl\b", target.fs.text(path), re.M) for path in files)
 
 
 def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:

@@ -16,6 +16,7 @@ from mkldoctor.errors import InputError, reason_of
 from mkldoctor.fs import FileSystem, Overlay
 from mkldoctor.fs.deleted_folder import DeletedWorkingFolder
 from mkldoctor.fs.unreadable import is_unreadable
+from mkldoctor.location import Location
 from mkldoctor.target.activation import activation
 from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.cpu import Cpu, host_cpu
@@ -34,7 +35,6 @@ class Choice(NamedTuple):
     path: str
     reason: Literal["named", "active", "caller", "project", "path"]
     project: Project | None = None
-    set_by_activation: Mapping[str, str] = {}  # the file that sets each variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class Target:
     python: str | None = None  # as the user named it
     has_environment: bool = True
     default: Choice | None = None  # the environment to take when none is named or active
+    before_activation: Mapping[str, str] | None = None  # the variables, where it is mkldoctor that assumes one
 
     @classmethod
     def open(
@@ -139,8 +140,17 @@ class Target:
         if not self.choice or not self.choice.project:
             return self
         settings = list(activation(self.fs, self.variables, self.choice.project))
-        choice = self.choice._replace(set_by_activation={setting.name: setting.file for setting in settings})
-        return replace(self, default=choice).with_variables({setting.name: setting.value for setting in settings})
+        target = self.with_variables({setting.name: setting.value for setting in settings})
+        return replace(target, before_activation=self.variables)
+
+    @property
+    def set_by_activation(self) -> dict[str, Location]:
+        """The variables that have the value which activating the environment gives them, and where it does."""
+        if not self.environment or not self.choice or self.choice.reason not in ("active", "project"):
+            return {}
+        project = self.project or Project("conda", self.cwd, None, prefix=self.environment.prefix)
+        last = {one.name: one for one in activation(self.fs, self.before_activation or self.variables, project)}
+        return {name: setting.place for name, setting in last.items() if self.variables.get(name) == setting.value}
 
     def with_variables(self, changes: Mapping[str, str | None]) -> Target:
         """The same target with these variables set, or unset where None."""

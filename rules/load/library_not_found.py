@@ -112,13 +112,22 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
         else:  # a program of the user's own is no reason to change the machine's Python
             fixes += [*beside, *inside]
     elif "-" not in fact.names[0].partition(".so")[0]:  # no package has a wheel's renamed copy
-        fixes += installs.install(setup, runtime_packages(fact.names[0]))
+        for install in installs.choices(setup, runtime_packages(fact.names[0])):
+            fixes += _with_a_way_to_it(fact, install)
     if fact.opened_by_mkl and product.endswith("openmp"):
         fixes.append(fix("run MKL on one thread, with no OpenMP", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")))
     fixes.append(relink.default_threading(setup, fact.needed_by[0]))
     if not any(fixes):
         fixes.append(fix(f"install {fact.names[0]} from the build or package that {fact.needed_by[0].name} came with"))
     return fixes
+
+
+def _with_a_way_to_it(fact: MissingLibrary, install: Install) -> list[Fix]:
+    """A wheel's libraries go to the environment's lib, where the loader does not look unless a run path leads there."""
+    plain, folder = installs.described(fact.setup, install), f"{install.destination}/lib"
+    if install.installer.registry != "pypi" or not install.destination or folder in fact.searched:
+        return [plain]
+    return [plain.then(way) for way in search_path.reach(fact.setup, fact.needed_by, folder)] or [plain]
 
 
 def _matching_mkl_first(fact: MissingLibrary, candidates: list[Release]) -> list[Release]:

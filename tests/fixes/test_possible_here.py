@@ -169,3 +169,14 @@ def test_condas_padding_is_left_out_of_a_run_path():
     padded = f"/build/_h_env{'_placehold' * 25}/lib:/env/lib{'/' * 200}:$ORIGIN"
     edit = search_path.searching_first(Library("/env/lib/a.so", search_path=padded), "/new")
     assert edit.search_path == "/new:/env/lib/:$ORIGIN"
+
+
+def test_pip_is_not_misled_by_a_record_on_pythonpath(sandbox, releases):
+    environment_with(sandbox, releases, "solver")
+    must(sandbox, "python -m ensurepip")
+    must(sandbox, f"uv pip install -q --target vendor --no-deps mkl=={OLD}")
+    sandbox.variables["PYTHONPATH"] = str(sandbox.folder / "vendor")
+    sandbox.write(next(sandbox.site.glob("mkl-*.dist-info")) / "INSTALLER", "pip")
+    finding, fix = first_fix(sandbox)
+    assert " -E -m pip install " in fix["commands"][0]
+    sandbox.assert_cures(finding, IMPORT)

@@ -142,3 +142,17 @@ def test_an_overwritten_library_is_blamed_for_what_it_cannot_find(sandbox):
     sandbox.library(library, source="char pad[9999] = {1};", links=[fortran])
     fortran.unlink()
     assert "reinstall" in sandbox.finding("damaged-library", "check")["fixes"][0]["commands"][0]
+
+
+@pytest.mark.parametrize("is_reached", [False, True])
+def test_a_wheel_with_a_runtime_comes_with_a_way_to_it(sandbox, is_reached):
+    prefix = sandbox.venv()
+    tbb = sandbox.library("gone/libtbb.so.12", ["tbb_start"])
+    blas = sandbox.library(prefix / "lib/libopenblas.so.0")
+    sandbox.extension("pool", ["tbb_start"], links=[tbb, blas], runpath=str(prefix / "lib") if is_reached else None)
+    if not is_reached:
+        sandbox.variables["LD_PRELOAD"] = str(blas)
+    tbb.unlink()
+    install, *others = sandbox.finding("library-not-found", "check")["fixes"][0]["commands"]
+    assert install.endswith(" tbb")
+    assert others == ([] if is_reached else [f"export LD_LIBRARY_PATH={prefix}/lib"])

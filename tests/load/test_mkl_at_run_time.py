@@ -259,3 +259,14 @@ def test_fortran_interface(sandbox, mkl):
         sandbox.shell(*sandbox.finding("fortran-interface", "check", "./app")["fixes"][0]["commands"]).returncode == 0
     )
     assert sandbox.problems("check", "./app") == []
+
+
+@pytest.mark.parametrize(("start", "rules"), [("import mkl\n", []), ("", ["integer-width"])])
+def test_mkl_service_guards_only_a_numpy_that_imports_it(sandbox, mkl, start, rules):
+    blas = sandbox.library("stub/libblas.so.3", ["cblas_dgemm"])
+    sandbox.extension("numpy.core", ["cblas_dgemm"], links=[blas], runpath=str(mkl.folder))
+    (mkl.folder / "libblas.so.3").symlink_to("libmkl_rt.so.2")
+    sandbox.write(sandbox.site / "numpy/__init__.py", f"{start}from . import core\n")
+    sandbox.record("mkl-service", "2.6.1", [sandbox.write(sandbox.site / "mkl/__init__.py", "")])
+    sandbox.variables["MKL_INTERFACE_LAYER"] = "ILP64"
+    assert [finding["rule"] for finding in sandbox.problems("check")] == rules

@@ -162,12 +162,20 @@ def test_what_activation_sets_counts(box, file, text):
     assert not [rule for rule in rules_of(box.report("check")) if rule.startswith("library-")]
 
 
-def test_a_variable_that_activation_sets_is_changed_in_its_file(box):
-    manifest = box.write("pixi.toml", '[activation.env]\nLD_PRELOAD = "/nowhere/libmkl_core.so"\n')
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pixi.toml", '[activation.env]\nLD_PRELOAD = "/nowhere/libmkl_core.so"\n'),
+        (".pixi/envs/default/etc/conda/activate.d/ours.sh", "export LD_PRELOAD=/nowhere/libmkl_core.so\n"),
+    ],
+)
+def test_a_variable_that_activation_sets_is_changed_in_its_file(box, file, text):
+    box.write("pixi.toml", "")
     conda_environment(box, ".pixi/envs/default")
+    box.write(file, text)
     [finding] = [one for one in box.problems("check") if one["rule"] == "preload-ignored"]
-    assert str(manifest) in finding["fixes"][0]["summary"]
-    assert (finding["fixes"][0]["commands"], finding["fixes"][0]["verified"]) == ([], False)
+    assert box.shell(*finding["fixes"][0]["commands"]).returncode == 0
+    assert "preload-ignored" not in rules_of(box.report("check"))
 
 
 def test_the_api_looks_at_the_environment_of_its_caller(box):
