@@ -8,14 +8,16 @@ from dataclasses import replace
 
 from mkldoctor.atlas.products import is_math_library, product_of
 from mkldoctor.discovery.files import environment_files
-from mkldoctor.finding import Evidence, Report
+from mkldoctor.finding import Evidence, Finding, Report
 from mkldoctor.load.by_name.candidates import candidates
 from mkldoctor.load.check import check_loading
+from mkldoctor.load.facts import FailedImport
 from mkldoctor.load.real_import import ImportResult, import_for_real
 from mkldoctor.load.roots import Opening, Root
 from mkldoctor.load.scan import ScanRequest
 from mkldoctor.pipeline import judge_facts
 from mkldoctor.target import Target
+from mkldoctor.text import listed
 
 _NOT_OPENED = re.compile(r"(?<![\w/.-])(lib[\w.+-]+): cannot open shared object file")
 
@@ -33,7 +35,15 @@ def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree
     outcome = Evidence(f"import {failure.module} {failure.outcome}")
     logged = findings_in(f"{imported.output}\n{failure.outcome}")
     causes = [cause.with_evidence(outcome, first=True) for cause in logged if cause.severity == "error"]
-    return replace(report, findings=(*(causes or judge_facts([failure]).findings), *report.findings))
+    return replace(report, findings=(*(causes or _unexplained(failure, imported.refused)), *report.findings))
+
+
+def _unexplained(failure: FailedImport, refused: Sequence[str]) -> Sequence[Finding]:
+    findings = judge_facts([failure]).findings
+    if not refused:
+        return findings
+    lead = Evidence(f"Before that it tried in vain to open {listed(refused)}, which may be the cause.")
+    return [finding.with_evidence(lead) for finding in findings]
 
 
 def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:

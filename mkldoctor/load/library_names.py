@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from collections.abc import Sequence
 
-from mkldoctor.atlas.products import stem
-from mkldoctor.atlas.releases import releases_with_file
+from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.atlas.releases import releases, releases_with_file
 from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.formats.ld_cache import cache_entries
 from mkldoctor.load.roots import Opening
@@ -26,7 +28,26 @@ def plain(name: str) -> str:
 
 def any_of(refused: Sequence[Opening]) -> Opening:
     """One opening for attempts of which one had to succeed."""
-    return refused[-1]._replace(path=plain(refused[-1].path), names=tuple(opening.path for opening in refused))
+    last = next((one for one in reversed(refused) if stem(plain(one.path)) == library_of(one)), refused[-1])
+    return last._replace(path=plain(last.path), names=tuple(opening.path for opening in refused))
+
+
+def library_of(opening: Opening) -> str:
+    """The same for all spellings, down to Windows's `find_library("mkl_rt.1")`."""
+    return re.sub(r"(\.\d+)+$", "", stem(plain(opening.path)))
+
+
+def by_library(openings: Sequence[Opening]) -> list[list[Opening]]:
+    """The spellings of each library, with the library that was tried last at the end."""
+    libraries = reversed(dict.fromkeys(map(library_of, reversed(openings))))
+    return [[opening for opening in openings if library_of(opening) == library] for library in libraries]
+
+
+def in_environment(names: Sequence[str], target: Target) -> str | None:
+    """The path of the first that the environment's `lib` holds."""
+    folders = [f"{target.environment.prefix}/lib"] if target.environment else []
+    paths = (path for at in folders for name in names for path in target.fs.glob(at, posixpath.basename(name)))
+    return next(filter(target.fs.is_file, paths), None)
 
 
 def located(names: Sequence[str], process: Process, caller: Loaded | None) -> str | None:
@@ -55,4 +76,14 @@ def likeliest(names: Sequence[str], target: Target) -> str:
     ]
     here = [name for name in spellings if name in installed or target.packages.lost(name)]
     released = sorted(filter(releases_with_file, spellings), reverse=True)
-    return (here or released or spellings)[0]
+    any_generation = [] if installed else [_newest(plain(name)) for name in names if name != plain(name)]
+    return (here or list(filter(None, any_generation)) or released or spellings)[0]
+
+
+def _newest(name: str) -> str | None:
+    """What the newest release calls this library."""
+    product = product_of(name)
+    for release in reversed(releases(product.key)) if product and releases_with_file(name) else ():
+        if files := [file for file in release.files if stem(file) == stem(name)]:
+            return min(files, key=len)
+    return None

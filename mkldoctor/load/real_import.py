@@ -9,24 +9,34 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mkldoctor.actions.session_steps import Diagnostic
-from mkldoctor.atlas.products import product_of, stem
+from mkldoctor.atlas.products import is_math_library, product_of
 from mkldoctor.child import ChildResult, probe_source, run_child
 from mkldoctor.cleanup import temporary_file
 from mkldoctor.errors import InputError
 from mkldoctor.formats.credentials import last_lines
 from mkldoctor.formats.proc import parse_maps
+from mkldoctor.load.by_name.undecided import with_own_search
 from mkldoctor.load.facts import FailedImport
-from mkldoctor.load.library_names import any_of, by_find_library, plain
+from mkldoctor.load.library_names import any_of, by_find_library, in_environment, library_of, plain
 from mkldoctor.load.roots import Opening, Root
 from mkldoctor.target import Target
 
 _RTLD_NOW, _RTLD_GLOBAL = 0x2, 0x100
 _MODULE = re.compile(r"[^\W\d]\w*(\.\w+)*")
+_LACK_OF_A_HANDLE = (
+    *("UnboundLocalError", "NameError", "AttributeError", "TypeError"),  # it is used all the same
+    *("ImportError", "OSError", "RuntimeError", "AssertionError", "Exception", "SystemExit"),  # it is tested
+)
 
 
 class Refusal(NamedTuple):
     opening: Opening
     message: str | None  # the loader's; None where `find_library` found nothing
+    is_replaced: bool = False  # the same file went on to open another library
+
+    @property
+    def is_math(self) -> bool:
+        return is_math_library(plain(self.opening.path))
 
 
 class ImportResult(NamedTuple):
@@ -35,6 +45,7 @@ class ImportResult(NamedTuple):
     failure: FailedImport | None
     output: str
     raised_in: str | None  # the Python file
+    refused: list[str]  # the math libraries that it tried in vain
 
 
 def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> ImportResult:
@@ -51,13 +62,16 @@ def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> I
     maps, variables = next((event[1:] for event in reversed(events) if event[0] == "state"), ("", {}))
     changed = {name: value for name, value in variables.items() if target.variables.get(name) != value}
     failure = None if ["done"] in events else _failure(python, modules, events, result)
-    message, files = next((event[2:] for event in events if event[0] == "raised"), ("", []))
+    error, message, files = next((event[1:] for event in events if event[0] == "raised"), ("", "", []))
     opened, refusals = _openings(events)
-    openings = (*opened, *(_fatal(refusals, result.output, message, files) if failure else ()))
+    fatal = _fatal(refusals, result.output, error, message, files) if failure else []
+    # A search of the package's own can cure only what is not in the environment yet.
+    openings = (*opened, *(one if in_environment(one.names, target) else with_own_search(one, target) for one in fatal))
+    refused = list(dict.fromkeys(plain(refusal.opening.path) for refusal in refusals if refusal.is_math))
     raised_in = next((file for file in reversed(files) if file.endswith(".py")), None)
     root = Root("", openings[-1].path if openings else python, python, openings, named=True, variables=changed)
     mapped = [file.path for file in parse_maps(os.fsdecode(maps.encode("latin-1")))]
-    return ImportResult(root.importing(", ".join(modules)), mapped, failure, result.output, raised_in)
+    return ImportResult(root.importing(", ".join(modules)), mapped, failure, result.output, raised_in, refused)
 
 
 def _openings(events: list[list[Any]]) -> tuple[list[Opening], list[Refusal]]:
@@ -80,13 +94,17 @@ def _openings(events: list[list[Any]]) -> tuple[list[Opening], list[Refusal]]:
             if opening and kind == "opened":
                 openings[position] = opening._replace(proven=True)
                 if opening.opener:  # the search for this library has ended well
-                    refusals = [refusal for refusal in refusals if _library(refusal.opening) != _library(opening)]
+                    refusals = [refusal for refusal in refusals if library_of(refusal.opening) != library_of(opening)]
+                    refusals = [
+                        refusal._replace(is_replaced=True) if refusal.opening.opener == opening.opener else refusal
+                        for refusal in refusals
+                    ]
             elif opening:
                 refusals.append(Refusal(opening, details[0]))
     return list(filter(None, openings)), refusals
 
 
-def _fatal(refusals: list[Refusal], output: str, message: str, files: list[str]) -> list[Opening]:
+def _fatal(refusals: list[Refusal], output: str, error: str, message: str, files: list[str]) -> list[Opening]:
     """The opening that ended the import, under every name that was tried. One that Python got over is left out."""
 
     def is_blamed(refusal: Refusal) -> bool:
@@ -97,17 +115,27 @@ def _fatal(refusals: list[Refusal], output: str, message: str, files: list[str])
             return False
         is_named = re.search(rf"(?<![\w/]){re.escape(product.title)}(?![\w/])", message, re.I)
         has_raised = refusal.opening.opener in files[-1:]
-        is_spelled_out = re.search(rf"\b(lib)?{re.escape(_library(refusal.opening)[3:])}\b", message)
+        is_spelled_out = re.search(rf"\b(lib)?{re.escape(library_of(refusal.opening)[3:])}\b", message)
         return bool((is_named and has_raised) or (is_spelled_out and refusal.opening.opener in files))
 
     last = next((refusal.opening for refusal in reversed(refusals) if is_blamed(refusal)), None)
+    last = last or _swallowed(refusals, error, files)
     if not (last and last.opener):
         return [last] if last else []
-    return [any_of([refusal.opening for refusal in refusals if _library(refusal.opening) == _library(last)])]
+    return [any_of([refusal.opening for refusal in refusals if library_of(refusal.opening) == library_of(last)])]
 
 
-def _library(opening: Opening) -> str:
-    return stem(plain(opening.path))
+def _swallowed(refusals: list[Refusal], error: str, files: list[str]) -> Opening | None:
+    """A math library that a package went on without, only to fail as code does that lacks its handle."""
+    if error not in _LACK_OF_A_HANDLE or not files:
+        return None
+    folder = f"{os.path.dirname(files[-1])}/"
+    openings = (refusal.opening for refusal in reversed(refusals) if refusal.is_math and not refusal.is_replaced)
+    return next((one for one in openings if one.opener and _are_related(one.opener, folder)), None)
+
+
+def _are_related(file: str, folder: str) -> bool:
+    return file.startswith(folder) or folder.startswith(f"{os.path.dirname(file)}/")
 
 
 def _failure(python: str, modules: Sequence[str], events: list[list[Any]], result: ChildResult) -> FailedImport:

@@ -27,6 +27,7 @@ class Opening(NamedTuple):
     proven: bool = False  # it was seen to work for real
     opener: str | None = None  # the Python file that opens it by name
     names: tuple[str, ...] = ()  # all that it tries, if any will do; `path` is one of them
+    searches: bool = False  # its opener also looks through the environment, so the loader need not find it
 
 
 class Root(NamedTuple):

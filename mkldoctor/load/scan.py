@@ -43,6 +43,7 @@ class Scan:
         self.unknown = self._simulator.unknown
         self._simulator.note(*filter(None, (unreadable(target, path) for path in request.scanned)))
         self._files = [path for path in request.scanned if target.fs.exists(path) or target.fs.link_target(path)]
+        self._presumed: list[Root] = []
         runs = self._with_package_preloads(self._run_all())
         # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
         self._excused = (
@@ -53,7 +54,9 @@ class Scan:
         ]
 
     def again(self, target: Target) -> Scan:
-        return Scan(target, self._request, self._excused)
+        # Installing a requirement removes the reason to presume an open, but a fix has to make that open work.
+        request = self._request._replace(roots=[*self._request.roots, *self._presumed])
+        return Scan(target, request, self._excused)
 
     def facts(self) -> Iterator[Fact]:
         overlapping = list(overlaps(self.describer, self._files or self.loaded_paths))
@@ -117,10 +120,12 @@ class Scan:
 
     def _import_roots(self) -> Iterator[Root]:
         for top in self._request.imports:
-            from mkldoctor.load.by_name.roots import root_of_import
+            from mkldoctor.load.by_name.roots import follow_import
 
-            if root := root_of_import(top, self.target, self.planner, self._simulator):
-                yield root
+            if followed := follow_import(top, self.target, self.planner, self._simulator):
+                if followed.is_presumed:
+                    self._presumed.append(followed.root)
+                yield followed.root
 
     def _leftover(self, path: str, loaded: Set[Binary], uses_mkl: bool) -> Root | None:
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -59,7 +59,7 @@ class Simulator:
         for opening in root.openings:
             before = process.failures if opening.proven else []
             caller = ctypes_module(process) if opening.through_ctypes else None
-            name = self._choose(opening.names, process, caller) if opening.names else opening.path
+            name = self._choose(opening, process, caller) if opening.names else opening.path
             opened = process.dlopen(name, caller, is_global=opening.is_global, lazy=opening.lazy)
             if opening.proven:
                 disproved += [failure for failure in process.failures if failure not in before and not is_lazy(failure)]
@@ -76,10 +76,13 @@ class Simulator:
         self.note(*(gap._replace(subject=self._describer.tidy(gap.subject)) for gap in gaps))
         return Simulation(root, process, _causes(failures), disproved)
 
-    def _choose(self, names: Sequence[str], process: Process, caller: Loaded | None) -> str:
-        from mkldoctor.load.library_names import likeliest, located
+    def _choose(self, opening: Opening, process: Process, caller: Loaded | None) -> str:
+        from mkldoctor.load.library_names import in_environment, likeliest, located
 
-        return located(names, process, caller) or likeliest(names, self._target)
+        found = located(opening.names, process, caller)
+        if not found and opening.searches:
+            found = in_environment(opening.names, self._target)
+        return found or likeliest(opening.names, self._target)
 
     def _start(self, root: Root) -> Process:
         host = None if root.program else self._host(root.file)

@@ -16,7 +16,7 @@ def unexplained(fact: FailedImport) -> Finding:
     return rule.finding(
         fact,
         f"import {fact.module} {fact.outcome}",
-        evidence=[*fact.last_lines, "Every MKL, oneDNN, BLAS and OpenMP library that it opened resolves."],
+        evidence=[*fact.last_lines, "mkldoctor could not trace this to an MKL, oneDNN, BLAS or OpenMP library."],
         fixes=[
             fix("give it more time with --timeout, if it is merely slow") if fact.timed_out else None,
             fix("see where it stops", fact.command),

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 import mkldoctor
+from mkldoctor.atlas.releases import releases
 from tests.sandbox import text_of
 
 REQUIRED = {
@@ -38,8 +39,43 @@ REQUIRED = {
                 pass
         load()
         assert lib, "oneDNN is missing" """,
+    "used after a swallowed failure": """
+        NAMES = {"linux": "libdnnl.so.3", "win32": "dnnl.dll"}
+        def load():
+            try:
+                lib = ctypes.CDLL(NAMES[sys.platform])
+            except OSError:
+                pass
+            return lib
+        load()""",
+    "in an instance": """
+        class Engine:
+            def __init__(self, name="libdnnl.so.3"):
+                self.lib = ctypes.CDLL(name)
+        engine = Engine()""",
 }
 HARMLESS = {
+    "set before a swallowed failure": """
+        def load():
+            lib = None
+            try:
+                lib = ctypes.CDLL("libdnnl.so.3")
+            except OSError:
+                pass
+            return lib
+        load()""",
+    "in a method that is not called": """
+        class Engine:
+            def __init__(self):
+                self.lib = None
+            def load(self):
+                self.lib = ctypes.CDLL("libdnnl.so.3")
+        engine = Engine()""",
+    "in a table that changes": """
+        names = {"linux": "libdnnl.so.3"}
+        if os.cpu_count():
+            names["linux"] = "libm.so.6"
+        ctypes.CDLL(names[sys.platform])""",
     "guarded": 'try:\n    lib = ctypes.CDLL("libdnnl.so.3")\nexcept OSError:\n    lib = None',
     "suppressed": 'import contextlib\nwith contextlib.suppress(OSError):\n    ctypes.CDLL("libdnnl.so.3")',
     "deferred": 'def load():\n    return ctypes.CDLL("libdnnl.so.3")',
@@ -203,3 +239,73 @@ def test_a_layer_counts_once_a_variable_asks_for_it(sandbox):
 def test_source_that_cannot_be_followed_is_left_alone(sandbox, library, code):
     write_package(sandbox, f"{code}\n{HARMLESS['guarded']}")
     assert mkldoctor.check(python=sandbox.prefix).status == "healthy"
+
+
+SEARCHES = """
+    import glob
+    class Solver:
+        def __init__(self):
+            self.lib = None
+            if ctypes.util.find_library("mkl_rt") is None and ctypes.util.find_library("mkl_rt.1") is None:
+                for path in glob.glob(sys.prefix + "/lib/libmkl_rt*"):
+                    self.lib = ctypes.CDLL(path)
+                if self.lib is None:
+                    raise ImportError("mkl_rt not found")
+    solver = Solver()"""
+UNDECIDED = 'if os.cpu_count():\n    ctypes.CDLL("libdnnl.so.3")'
+
+
+@pytest.mark.parametrize("imports", [[], ["engine"]])
+def test_a_required_mkl_that_is_gone_is_installed_in_its_newest_release(sandbox, library, imports):
+    write_package(sandbox, SEARCHES)
+    sandbox.record("engine", "1.0", [], requires=["mkl!=2024.0"])
+    assert not really_imports(sandbox)
+    (finding,) = mkldoctor.check(python=sandbox.prefix, imports=imports).findings
+    assert (finding.rule, finding.severity) == ("library-not-found", "error")
+    (command,) = finding.fixes[0].commands
+    assert releases("mkl")[-1].pins["pypi"][1] in command
+
+
+@pytest.mark.parametrize("requires", [[], ['mkl; extra == "fast"'], ['mkl; sys_platform == "win32"'], ["tbb"]])
+def test_without_that_requirement_the_import_is_unknown(sandbox, library, requires):
+    write_package(sandbox, SEARCHES)
+    sandbox.record("engine", "1.0", [], requires=requires)
+    report = mkldoctor.check(python=sandbox.prefix)
+    (gap,) = report.unknown
+    assert (report.findings, gap.named) == ((), False)
+    assert "mkldoctor check --import engine" in gap.reason
+
+
+def test_a_package_that_finds_its_library_in_the_environment_is_left_in_peace(sandbox, library):
+    write_package(sandbox, SEARCHES.replace("mkl_rt", "dnnl"))
+    assert really_imports(sandbox)
+    report = mkldoctor.check(python=sandbox.prefix)
+    assert (report.findings, report.unknown) == ((), ())
+
+
+def test_an_open_that_is_not_reached_is_unknown_until_the_loader_finds_it(sandbox, library):
+    write_package(sandbox, UNDECIDED)
+    assert [gap["subject"] for gap in sandbox.report("check")["unknown"]] == ["import engine"]
+    sandbox.variables["LD_LIBRARY_PATH"] = str(library.parent)
+    assert sandbox.report("check")["unknown"] == []
+
+
+def test_the_fix_for_a_required_library_also_makes_the_loader_find_it(sandbox, library):
+    write_package(sandbox, UNDECIDED)
+    sandbox.record("engine", "1.0", [], requires=["onednn"])
+    sandbox.assert_cures(sandbox.finding("library-off-path", "check"), "python -c 'import engine'")
+
+
+def test_a_swallowed_failure_is_the_cause_when_its_handle_is_used(sandbox, library):
+    write_package(sandbox, HARMLESS["guarded"] + "\nlib.dnnl_sgemm")
+    sandbox.assert_cures(
+        sandbox.finding("library-off-path", "check", "--import", "engine"), "python -c 'import engine'"
+    )
+
+
+@pytest.mark.parametrize("code", [HARMLESS["guarded"] + "\nimport absent", HARMLESS["with a fallback"] + "\nabsent"])
+def test_a_swallowed_failure_is_only_a_lead_for_another_error(sandbox, library, code):
+    write_package(sandbox, code)
+    text = text_of(sandbox.finding("import-failed", "check", "--import", "engine"))
+    assert "in vain to open libdnnl.so.3" in text
+    assert "resolves" not in text

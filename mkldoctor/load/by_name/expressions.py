@@ -19,6 +19,7 @@ class Special(Enum):
     UNKNOWN = "could be anything"
     LIBRARY = "a library that was opened"
     NO_LIBRARY = "what `CDLL(None)` gives: the program itself, which has none of the wanted functions"
+    UNBOUND = "a local variable that has not been assigned"
     OPAQUE = "code that is not followed, and may open a library"
 
 
@@ -44,6 +45,18 @@ class Scope:
         if name in self.names:
             return self.names[name]
         return self.outer.lookup(name) if self.outer else External(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Class:
+    """One of the package's own that may open a library. Only its `__init__` is followed."""
+
+    init: ast.FunctionDef
+    scope: Scope
+
+
+class Table(tuple[tuple[Any, Any], ...]):
+    """The items of a dictionary whose keys are known."""
 
 
 class RaisedError(Exception):
@@ -92,7 +105,8 @@ def is_plain(value: Any) -> bool:
 class Expressions(ABC):
     """A value is a constant, a tuple for any sequence, or one of the classes above. None of the code is run."""
 
-    def __init__(self, variables: Mapping[str, str]) -> None:
+    def __init__(self, variables: Mapping[str, str], *, is_conda: bool) -> None:
+        self._is_conda = is_conda
         self.variables: dict[str, Any] = dict(variables)
 
     @abstractmethod
@@ -108,11 +122,14 @@ class Expressions(ABC):
             case ast.Constant(value=constant):
                 return constant
             case ast.Name(id=name):
-                return scope.lookup(name)
+                return _bound(scope.lookup(name))
             case ast.Attribute(value=holder, attr=name):
                 return _attribute(self.value(holder, scope), name)
             case ast.List(elts=items) | ast.Tuple(elts=items) if not any(isinstance(x, ast.Starred) for x in items):
                 return tuple(self.value(item, scope) for item in items)
+            case ast.Dict(keys=[_, *_] as keys) if all(isinstance(key, ast.Constant) for key in keys):
+                pairs = zip(filter(None, keys), node.values, strict=True)
+                return Table((self.value(key, scope), self.value(item, scope)) for key, item in pairs)
             case ast.Call():
                 return self._call(node, scope)
             case ast.BoolOp():
@@ -123,6 +140,8 @@ class Expressions(ABC):
 
     def _computed(self, node: ast.expr, scope: Scope) -> Any:
         match node:
+            case ast.Subscript(value=ast.Name(id=name), slice=key) if isinstance(table := scope.lookup(name), Table):
+                return dict(table).get(index, UNKNOWN) if is_plain(index := self.value(key, scope)) else UNKNOWN
             case ast.JoinedStr(values=parts):
                 return _pure(lambda *texts: "".join(map(str, texts)), *(self.value(part, scope) for part in parts))
             case ast.FormattedValue(value=inner, conversion=-1, format_spec=None):
@@ -153,6 +172,8 @@ class Expressions(ABC):
     def _operation(self, op: ast.AST, left: Any, right: Any) -> Any:
         if right == _ENVIRON and isinstance(left, str) and self.variables.get(left) is not UNKNOWN:
             right = (left,) if left in self.variables else ()
+        if right == External("sys.version") and "conda" in str(left).lower() and not self._is_conda:
+            right = ""  # the usual test for a Python of conda's
         if right is None and truth(left):  # a library is compared with None
             left = True
         if type(op) not in _OPERATORS or (isinstance(op, ast.Mod) and _FIELD_WIDTH.search(str(left))):
@@ -194,6 +215,12 @@ def forget(name: str, scope: Scope | None) -> None:
         scope.names[name] = UNKNOWN
 
 
+def _bound(value: Any) -> Any:
+    if value is Special.UNBOUND:
+        raise RaisedError
+    return value
+
+
 def _attribute(holder: Any, name: str) -> Any:
     if isinstance(holder, External):
         return external(f"{holder.name}.{name}")
@@ -203,7 +230,7 @@ def _attribute(holder: Any, name: str) -> Any:
         return getattr(holder, name)
     if holder is Special.NO_LIBRARY and not name.startswith("_"):
         raise RaisedError
-    return Special.OPAQUE if holder is Special.OPAQUE else UNKNOWN
+    return Special.OPAQUE if holder is Special.OPAQUE or isinstance(holder, Class) else UNKNOWN
 
 
 def external(name: str) -> Any:

@@ -15,18 +15,20 @@ from mkldoctor.load.by_name.attempts import Attempts
 from mkldoctor.load.by_name.candidates import OPENERS
 from mkldoctor.load.by_name.expressions import (
     UNKNOWN,
+    Class,
     Expressions,
     External,
     RaisedError,
     Scope,
     Special,
+    Table,
     UndecidedError,
     external,
     forget,
     is_plain,
     truth,
 )
-from mkldoctor.load.by_name.modules import Modules
+from mkldoctor.load.by_name.modules import Modules, ModuleSource
 
 MAX_STEPS = 20_000
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
@@ -47,8 +49,9 @@ class Jump:
 
 
 class ImportFollower(Expressions):
-    def __init__(self, modules: Modules, attempts: Attempts, variables: Mapping[str, str]) -> None:
-        super().__init__(variables)
+    def __init__(self, modules: Modules, attempts: Attempts, variables: Mapping[str, str], *, is_conda: bool) -> None:
+        super().__init__(variables, is_conda=is_conda)
+        self.entered: list[ModuleSource] = []
         self._modules = modules
         self._attempts = attempts
         self._imported: dict[str, Scope] = {}
@@ -62,6 +65,7 @@ class ImportFollower(Expressions):
         holder = self.module(parent) if parent else None
         if name not in self._imported and (source := self._modules.leading_to_an_open(name)):
             scope = self._imported[name] = Scope(source.file, {"__name__": name, "__package__": source.package})
+            self.entered.append(source)
             self._block(source.tree().body, scope)
             if isinstance(holder, Scope):
                 holder.names.setdefault(last, scope)
@@ -82,15 +86,21 @@ class ImportFollower(Expressions):
         if function == External("cffi.FFI"):
             return function
         if isinstance(function, Function) and self._may_open(function.node, function.scope):
-            keywords = {keyword.arg: self.value(keyword.value, scope) for keyword in node.keywords}
-            is_unpacked = None in keywords or any(isinstance(argument, ast.Starred) for argument in node.args)
-            if is_unpacked:
-                raise UndecidedError
-            return self._enter(function, arguments, keywords)
+            return self._enter(function, arguments, self._keywords(node, scope))
+        if isinstance(function, Class):
+            instance = Scope(function.scope.file)
+            self._enter(Function(function.init, function.scope), [instance, *arguments], self._keywords(node, scope))
+            return instance
         passed = [node.func, *node.keywords, *(argument for argument in node.args if isinstance(argument, ast.Name))]
         if function is Special.OPAQUE or any(self._may_open(part, scope) for part in passed):
             raise UndecidedError
         return UNKNOWN
+
+    def _keywords(self, node: ast.Call, scope: Scope) -> dict[str | None, Any]:
+        keywords = {keyword.arg: self.value(keyword.value, scope) for keyword in node.keywords}
+        if None in keywords or any(isinstance(argument, ast.Starred) for argument in node.args):
+            raise UndecidedError
+        return keywords
 
     def skip(self, node: ast.AST, scope: Scope) -> None:
         if self._may_open(node, scope) or any(isinstance(part, _JUMPS) for part in _own_nodes(node, loops=False)):
@@ -103,6 +113,8 @@ class ImportFollower(Expressions):
                     self._bind(part.asname or part.name, UNKNOWN, scope)
                 case ast.Attribute(value=ast.Name(id=name)) if isinstance(scope.lookup(name), tuple):
                     forget(name, scope)
+                case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()) if isinstance(scope.lookup(name), tuple):
+                    forget(name, scope)
                 case ast.Subscript(slice=ast.Constant(value=str(name)), ctx=ast.Store()):
                     self.variables[name] = UNKNOWN
 
@@ -114,7 +126,7 @@ class ImportFollower(Expressions):
             case ast.If(test=test) if (holds := truth(self.value(test, scope))) is not None:
                 return self._block(node.body if holds else node.orelse, scope)
             case ast.For(iter=source) if isinstance(items := self.value(source, scope), tuple):
-                return self._loop(node, items, scope)
+                return self._loop(node, tuple(dict(items)) if isinstance(items, Table) else items, scope)
             case ast.Try():
                 try:
                     return self._try(node, scope)
@@ -143,6 +155,8 @@ class ImportFollower(Expressions):
                 self._import(node, scope)
             case ast.FunctionDef(name=name, decorator_list=decorators) if all(map(_only_caches, decorators)):
                 scope.names[name] = Function(node, scope)
+            case ast.ClassDef(name=name) if (init := _plain_init(node)) and self._may_open(node, scope):
+                scope.names[name] = Class(init, scope)
             case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
                 scope.names[name] = Special.OPAQUE if self._may_open(node, scope) else UNKNOWN
             case ast.Global(names=names):
@@ -191,7 +205,8 @@ class ImportFollower(Expressions):
         signature = function.node.args
         positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
         defaults = [self.value(default, function.scope) for default in signature.defaults]
-        names = dict.fromkeys((part.arg for part in ast.walk(signature) if isinstance(part, ast.arg)), UNKNOWN)
+        names = dict.fromkeys(_assigned_locals(function.node), Special.UNBOUND)
+        names.update((part.arg, UNKNOWN) for part in ast.walk(signature) if isinstance(part, ast.arg))
         names.update(zip(reversed(positional), reversed(defaults), strict=False))
         names.update(zip(positional, arguments, strict=False), **keywords)
         jump = self._block(function.node.body, Scope(function.scope.file, names, function.scope))
@@ -246,7 +261,7 @@ class ImportFollower(Expressions):
                         if self._may_open(value.node, value.scope, seen):
                             return True
                     is_opener = isinstance(value, External) and value.name.rpartition(".")[2] in OPENERS
-                    if is_opener or value is Special.OPAQUE or isinstance(value, Scope):
+                    if is_opener or value is Special.OPAQUE or isinstance(value, Scope | Class):
                         return True
                 case ast.Import() | ast.ImportFrom():
                     names = (name for name in _modules_named(part, scope) if name not in self._imported)
@@ -262,6 +277,23 @@ def _own_nodes(node: ast.AST, *, loops: bool) -> Iterator[ast.AST]:
         for part in _own_nodes(child, loops=loops):
             if loops or not (isinstance(node, ast.For | ast.While) and isinstance(part, ast.Break | ast.Continue)):
                 yield part
+
+
+def _assigned_locals(function: ast.FunctionDef) -> set[str]:
+    parts = [part for statement in function.body for part in _own_nodes(statement, loops=True)]
+    targets = (target for part in parts if isinstance(part, ast.Assign) for target in part.targets)
+    declared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
+    return {target.id for target in targets if isinstance(target, ast.Name)} - declared
+
+
+def _plain_init(node: ast.ClassDef) -> ast.FunctionDef | None:
+    """Its `__init__`, if making an instance runs nothing else."""
+    methods = {part.name: part for part in node.body if isinstance(part, ast.FunctionDef)}
+    has_a_base = any(ast.unparse(base) != "object" for base in node.bases)
+    if has_a_base or node.keywords or node.decorator_list or "__new__" in methods:
+        return None
+    init = methods.get("__init__")
+    return init if init and not init.decorator_list else None
 
 
 def _only_caches(decorator: ast.expr) -> bool:
