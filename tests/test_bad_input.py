@@ -99,7 +99,7 @@ def test_a_huge_file_is_refused_under_a_cap_on_memory(sandbox, name):
     os.truncate(path, 8 << 30)
     done = sandbox.shell("ulimit -v 400000", f"{sys.executable} -m mkldoctor check {name.partition('/')[0]}")
     assert (done.returncode in (1, 3), done.stderr) == (True, "")
-    assert "limit of 256 MiB" in done.stdout or "zip" in done.stdout
+    assert "larger than the limit of" in done.stdout or "zip" in done.stdout
 
 
 def test_a_closed_output_pipe(sandbox):

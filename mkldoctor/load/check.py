@@ -35,10 +35,8 @@ def check_loading(
         return Collected([*scan.facts(), *machine_facts(scan.describer, components)], scan.unknown)
 
     def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
-        from mkldoctor.load.fix_agreement import keeping_one_package
         from mkldoctor.verify.model import try_in_model
 
-        findings = keeping_one_package(findings)
         try:
             return try_in_model(findings, target, lambda changed: diagnose(collect(scan.again(changed))), is_undone)
         except ElfError:  # a file with a damaged table takes part, so no trial can vouch for a fix

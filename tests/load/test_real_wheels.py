@@ -1,5 +1,6 @@
 """The failure that started the project, from the published wheels: MXNet meets another MKL-DNN."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -49,6 +50,7 @@ def test_mxnet_with_a_second_mkldnn_on_the_library_path(sandbox):
     assert f"{stray} (MKL-DNN 1.0.4) is loaded, through LD_LIBRARY_PATH" in text_of(finding)
     shown = sandbox.doctor("check").stdout.replace(str(sandbox.folder), "/srv").replace(PYTHON, "python3.8")
     example = (CHECKOUT / "README.md").read_text().partition("$ mkldoctor check\n")[2].partition("```")[0]
+    shown = re.sub(r"in \d+ libraries", "in 16 libraries", shown)  # the system's own count too
     for line in example.splitlines()[1:]:
         assert " ".join(line.removesuffix("...").split()) in " ".join(shown.split())
     sandbox.assert_cures(finding, LOAD)

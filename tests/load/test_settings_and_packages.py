@@ -119,7 +119,8 @@ def test_no_fix_restores_the_package_that_another_removes(sandbox):
     helper.unlink()
     error, warning = sandbox.problems("check")
     assert (error["rule"], warning["rule"]) == ("deleted-library", "package-overlap")
-    assert error["fixes"][0]["commands"] == warning["fixes"][0]["commands"]
+    remove, restore = error["fixes"][0]["commands"]
+    assert (remove.split()[-1], restore.split()[-1], warning["fixes"][0]["commands"]) == ("a-dnn", "b-dnn==1.0", [])
 
 
 def test_a_conda_program_that_depends_on_blas_is_checked(sandbox, mkl):

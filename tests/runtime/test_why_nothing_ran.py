@@ -140,7 +140,7 @@ def test_conda_chose_another_blas(sandbox):
         sandbox.write(f"env/conda-meta/{name}.json", json.dumps({"files": files, "channel": "conda-forge"}))
     finding = sandbox.finding("other-blas", "run", "--expect", "mkl", "./app")
     assert "OpenBLAS" in finding["summary"]
-    assert finding["fixes"][0]["commands"][0].endswith("-c conda-forge 'libblas=3.9.0=*mkl'")
+    assert "-c conda-forge 'libblas=3.9.0=*mkl' && " in finding["fixes"][0]["commands"][0]
     sandbox.finding("built-without", *EXPECT, "./app")
 
 
