@@ -14,5 +14,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
-def sandbox(tmp_path):
+def sandbox(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # or the Python API would take this checkout for the user's project
     return Sandbox(tmp_path)

@@ -89,6 +89,7 @@ class MissingLibrary(LoadFailure):
     searched: tuple[str, ...] = ()
     opened_by_mkl: bool = False
     opened_by_python: bool = False  # by name, through ctypes or cffi
+    link_name: str | None = None  # what `find_library` needs it to be called, outside the loader's cache
     elsewhere: tuple[Library, ...] = ()  # one for each folder that has them all, nearest first
     generations: tuple[Library, ...] = ()  # the same library under another soname
     foreign: tuple[tuple[str, Architecture, Route], ...] = ()  # on the path, but for another machine

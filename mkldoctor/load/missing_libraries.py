@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from mkldoctor.atlas import mkl
-from mkldoctor.atlas.products import is_math_library
+from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.atlas.releases import releases_with_file
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.discovery.facts import Library
 from mkldoctor.elf import ElfError
 from mkldoctor.load.facts import DamagedLibrary, MissingKernels, MissingLibrary
 from mkldoctor.load.failure_context import MAX_COPIES, FailureContext
+from mkldoctor.load.library_names import plain
 from mkldoctor.load.mkl_dlopen import NoKernel, library_stem
 from mkldoctor.loader import NotFound, Route, Step, Unloadable
 
@@ -42,6 +43,7 @@ def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrar
         searched=_own_folders(context, tried),
         opened_by_mkl=library_stem(failure.requester) == mkl.RT,
         opened_by_python=bool(context.opener),
+        link_name=_link_name(context, names[0]),
         elsewhere=tuple(complete[:MAX_COPIES]),
         generations=_generations(context, names[0], folders),
         foreign=foreign,
@@ -90,6 +92,13 @@ def missing_kernels(context: FailureContext, failure: NoKernel) -> MissingKernel
         complete=complete,
         sources=tuple(path for path in beside if mkl.is_kernel(path)),
     )
+
+
+def _link_name(context: FailureContext, name: str) -> str | None:
+    tried = (other for opening in context.first.run.root.openings if not opening.searches for other in opening.names)
+    spellings = [plain(other) for other in tried if stem(plain(other)) == stem(name)]
+    link = f"{stem(name)}.so"
+    return link if context.opener and link in spellings and name not in spellings else None
 
 
 def _same_release(library: Library, other: Library) -> bool:

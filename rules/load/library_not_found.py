@@ -9,6 +9,7 @@ MKLML (`libmklml_intel.so`) and MKL-DNN 0.x are in no package of their own: they
 tree.
 """
 
+from mkldoctor.actions.files import Command
 from mkldoctor.actions.packages import Install
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.glossary import describe_library
@@ -102,7 +103,9 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
     setup = fact.setup
     candidates = _matching_mkl_first(fact, installs.sufficient(product, fact.names, fact.symbols))
     fixes: list[Fix | None] = []
-    if product in ("mkl", "onednn") or (product == "intel-openmp" and not setup.conda):
+    if fact.link_name and setup.library_folder and not setup.conda:
+        fixes += _installed_and_linked(fact, candidates, setup.library_folder)
+    elif product in ("mkl", "onednn") or (product == "intel-openmp" and not setup.conda):
         inside = installs.install_and_reach(setup, candidates, fact.needed_by)
         beside = installs.install_beside(setup, candidates, fact.needed_by)
         if setup.activate_script and any(option and option.actions for option in inside):
@@ -128,6 +131,15 @@ def _with_a_way_to_it(fact: MissingLibrary, install: Install) -> list[Fix]:
     if install.installer.registry != "pypi" or not install.destination or folder in fact.searched:
         return [plain]
     return [plain.then(way) for way in search_path.reach(fact.setup, fact.needed_by, folder)] or [plain]
+
+
+def _installed_and_linked(fact: MissingLibrary, candidates: list[Release], folder: str) -> list[Fix | None]:
+    """MKL's wheels lack the name without a version."""
+    install = installs.pin(fact.setup, candidates)
+    if not (install and install.actions):
+        return [install]
+    link = fix(f"name it {fact.link_name} too", Command(("ln", "-s", fact.names[0], f"{folder}/{fact.link_name}")))
+    return [install.then(link, ", ").then(way) for way in search_path.reach(fact.setup, [], folder)]
 
 
 def _matching_mkl_first(fact: MissingLibrary, candidates: list[Release]) -> list[Release]:

@@ -309,3 +309,11 @@ def test_a_swallowed_failure_is_only_a_lead_for_another_error(sandbox, library, 
     text = text_of(sandbox.finding("import-failed", "check", "--import", "engine"))
     assert "in vain to open libdnnl.so.3" in text
     assert "resolves" not in text
+
+
+def test_find_library_alone_gets_the_newest_mkl_under_the_name_that_it_sees(sandbox, library):
+    write_package(sandbox, 'ctypes.CDLL(ctypes.util.find_library("mkl_rt")).pardiso')
+    install, link, export = sandbox.finding("library-not-found", "check")["fixes"][0]["commands"]
+    assert releases("mkl")[-1].pins["pypi"][1] in install
+    assert link.endswith(f" {library.parent}/libmkl_rt.so")
+    assert export == f"export LD_LIBRARY_PATH={library.parent}"
