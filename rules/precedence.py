@@ -4,6 +4,7 @@
 PRECEDENCE: dict[str, tuple[str, ...]] = {
     # Live facts
     "MissingLibrary": (
+        "stale-variable",
         "glibc-on-musl",
         "deleted-library",
         "wrong-architecture",

@@ -25,8 +25,10 @@ _NOT_OPENED = re.compile(r"(?<![\w/.-])(lib[\w.+-]+): cannot open shared object 
 def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree: bool = False) -> Report:
     imported = import_for_real(target, modules, seconds)
     report = check_loading(target, ScanRequest(roots=[imported.root]), also_mapped=imported.mapped, tree=tree)
-    if not (failure := imported.failure) or report.count("error"):
+    if not (failure := imported.failure):
         return report
+    if report.count("error"):
+        return _with_fixes_tried_in_source(report, target, failure.module, imported.root)
     for request in _other_explanations(target, failure.module, imported):
         if (scanned := check_loading(target, request, tree=tree)).count("error"):
             return scanned
@@ -36,6 +38,18 @@ def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree
     logged = findings_in(f"{imported.output}\n{failure.outcome}")
     causes = [cause.with_evidence(outcome, first=True) for cause in logged if cause.severity == "error"]
     return replace(report, findings=(*(causes or _unexplained(failure, imported.refused)), *report.findings))
+
+
+def _with_fixes_tried_in_source(report: Report, target: Target, module: str, root: Root) -> Report:
+    """A record replays the same opens after any fix. Following the source shows a fix that changes what is opened."""
+    if _verified(report) or not any(opening.opener for opening in root.openings):
+        return report
+    verified = _verified(check_loading(target, _whole_package(target, module, root)))
+    return replace(report, findings=tuple(verified.get(finding.key, finding) for finding in report.findings))
+
+
+def _verified(report: Report) -> dict[str, Finding]:
+    return {finding.key: finding for finding in report.findings if finding.fixes and finding.fixes[0].verified}
 
 
 def _unexplained(failure: FailedImport, refused: Sequence[str]) -> Sequence[Finding]:

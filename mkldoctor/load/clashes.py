@@ -24,7 +24,7 @@ _LP64_NAMES = ("libblas", "libcblas", "liblapack", "liblapacke")
 _LP64_PACKAGES = ("numpy", "scipy")
 _NUMPY_STARTS = ("__init__.py", "_distributor_init*.py")
 _OPENMP_CALL = re.compile(rb"__kmpc_|GOMP_|omp_")
-Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "fortran"]
+Kind = Literal["openmp", "idle openmp", "threading", "releases", "integers", "maybe integers", "ctypes", "fortran"]
 
 
 class Clash(NamedTuple):
@@ -67,6 +67,8 @@ def fact_of_clash(describer: Describer, clash: Clash) -> Fact:
             return facts.MixedMkl(*common, libraries, members)
         case "integers" | "maybe integers":
             return facts.InterfaceClash(*common, libraries, certain=clash.kind == "integers")
+        case "ctypes":
+            return facts.InterfaceClash(*common, libraries, certain=False, through_ctypes=True)
         case "fortran":
             return facts.FortranClash(*common, libraries[:1], libraries[1], clash.culprits[1].opened_at_run_time)
         case "threading":
@@ -129,6 +131,19 @@ def _lp64_callers(describer: Describer, run: Simulation, math: list[Loaded], *, 
     return [loaded for loaded in dispatchers if (by_convention or stem(loaded.name) in _LP64_NAMES) == certain]
 
 
+def _lp64_through_ctypes(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
+    """A package that opens MKL itself, and whose code never speaks of the wider interface."""
+    is_wide = any(mkl.is_ilp64(library_stem(loaded)) and loaded.opened_at_run_time for loaded in math)
+    openers = {opening.opener for opening in run.root.openings if opening.opener and mkl.RT in opening.path}
+    if not (is_wide and openers) or any(map(is_mkl_service, run.process.loaded.values())):
+        return []
+    fs = describer.target.fs
+    sources = {path for opener in openers for path in fs.glob(posixpath.dirname(opener), "*.py")}
+    if any(re.search(r"ILP64|interface_layer", fs.text(path), re.I) for path in sources):
+        return []
+    return [loaded for loaded in math if library_stem(loaded) == mkl.RT and loaded.opened_at_run_time]
+
+
 def _numpy_imports_mkl_service(target: Target) -> bool:
     """Anaconda's and Intel's builds of NumPy do, and conda-forge's and PyPI's do not."""
     sites = target.environment.site_folders if target.environment else ()
@@ -159,5 +174,6 @@ FINDERS: dict[Kind, Callable[[Describer, Simulation, list[Loaded]], list[Loaded]
     "releases": _mixed_layers,
     "integers": partial(_lp64_callers, certain=True),
     "maybe integers": partial(_lp64_callers, certain=False),
+    "ctypes": _lp64_through_ctypes,
     "fortran": _gfortran_on_intel_layer,
 }

@@ -89,6 +89,7 @@ class MissingLibrary(LoadFailure):
     searched: tuple[str, ...] = ()
     opened_by_mkl: bool = False
     opened_by_python: bool = False  # by name, through ctypes or cffi
+    given_by: tuple[str, str] | None = None  # the variable from which Python took its path, and that path
     link_name: str | None = None  # what `find_library` needs it to be called, outside the loader's cache
     elsewhere: tuple[Library, ...] = ()  # one for each folder that has them all, nearest first
     generations: tuple[Library, ...] = ()  # the same library under another soname
@@ -231,6 +232,7 @@ class InterfaceClash(LoadFailure):
     """libmkl_rt is told to take 64-bit integers by a process that passes 32-bit ones."""
 
     certain: bool  # a binary does not say which it passes, but some go by a convention
+    through_ctypes: bool = False
 
     @property
     def confidence(self) -> Confidence:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Sequence
 
@@ -46,7 +45,8 @@ def by_library(openings: Sequence[Opening]) -> list[list[Opening]]:
 def in_environment(names: Sequence[str], target: Target) -> str | None:
     """The path of the first that the environment's `lib` holds."""
     folders = [f"{target.environment.prefix}/lib"] if target.environment else []
-    paths = (path for at in folders for name in names for path in target.fs.glob(at, posixpath.basename(name)))
+    bare = [name for name in names if "/" not in name]  # a path is opened as it stands
+    paths = (path for at in folders for name in bare for path in target.fs.glob(at, name))
     return next(filter(target.fs.is_file, paths), None)
 
 

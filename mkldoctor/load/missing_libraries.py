@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ from mkldoctor.load.mkl_dlopen import NoKernel, library_stem
 from mkldoctor.loader import NotFound, Route, Step, Unloadable
 
 _MAX_SYMBOLS = 2000
+_NOT_SETTINGS = ("HOME", "PWD", "VIRTUAL_ENV", "CONDA_PREFIX")
 
 
 def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrary:
@@ -43,6 +45,7 @@ def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrar
         searched=_own_folders(context, tried),
         opened_by_mkl=library_stem(failure.requester) == mkl.RT,
         opened_by_python=bool(context.opener),
+        given_by=_given_by(context, failure.name),
         link_name=_link_name(context, names[0]),
         elsewhere=tuple(complete[:MAX_COPIES]),
         generations=_generations(context, names[0], folders),
@@ -92,6 +95,18 @@ def missing_kernels(context: FailureContext, failure: NoKernel) -> MissingKernel
         complete=complete,
         sources=tuple(path for path in beside if mkl.is_kernel(path)),
     )
+
+
+def _given_by(context: FailureContext, path: str) -> tuple[str, str] | None:
+    """A variable that holds the path or a folder of it, and that the code which opens it reads."""
+    if not (context.opener and path.startswith("/")):
+        return None
+    source = context.target.fs.text(context.opener)
+    for name, value in context.target.variables.items():
+        leads_there = len(value) > 1 and f"{path}/".startswith(f"{value.rstrip('/')}/")
+        if leads_there and name not in _NOT_SETTINGS and re.search(rf"""["']{re.escape(name)}["']""", source):
+            return name, path
+    return None
 
 
 def _link_name(context: FailureContext, name: str) -> str | None:

@@ -21,20 +21,27 @@ rule = Rule(__name__)
 @rule.on(InterfaceClash)
 def variable_against_caller(fact: InterfaceClash) -> Finding:
     value = fact.setup.variables.get("MKL_INTERFACE_LAYER", "ILP64")
+    narrow = ",".join(mkl.layer_words(value)).replace("ILP64", "LP64")
+    go_back = fix(
+        "go back to 32-bit integers", fact.setup.export("MKL_INTERFACE_LAYER", None if narrow == "LP64" else narrow)
+    )
+    if fact.through_ctypes:
+        return rule.finding(
+            fact,
+            f"{fact.who} may crash or miscompute: MKL_INTERFACE_LAYER={value} makes MKL take 64-bit integers",
+            evidence=[f"it opens {fact.needed_by[0]} itself, and its code makes no provision for them"],
+            fixes=[go_back],
+            severity="warning",
+            confidence="likely",
+        )
     if not fact.certain:
         summary = f"MKL_INTERFACE_LAYER={value} is right for {fact.who} only if it was built for 64-bit integers"
         return rule.finding(fact, summary, evidence=[f"it loads {fact.needed_by[0]}"], severity="info")
-    narrow = ",".join(mkl.layer_words(value)).replace("ILP64", "LP64")
     return rule.finding(
         fact,
         f"{fact.who} will crash or miscompute: MKL_INTERFACE_LAYER={value} makes MKL take 64-bit integers",
         evidence=[f"{fact.needed_by[0]} is called with 32-bit (LP64) integers"],
-        fixes=[
-            fix(
-                "go back to 32-bit integers",
-                fact.setup.export("MKL_INTERFACE_LAYER", None if narrow == "LP64" else narrow),
-            )
-        ],
+        fixes=[go_back],
     )
 
 

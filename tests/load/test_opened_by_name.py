@@ -317,3 +317,21 @@ def test_find_library_alone_gets_the_newest_mkl_under_the_name_that_it_sees(sand
     assert releases("mkl")[-1].pins["pypi"][1] in install
     assert link.endswith(f" {library.parent}/libmkl_rt.so")
     assert export == f"export LD_LIBRARY_PATH={library.parent}"
+
+
+@pytest.mark.parametrize("imports", [(), ("--import", "engine")])
+def test_a_variable_that_leads_to_no_file(sandbox, library, imports):
+    write_package(sandbox, 'lib = ctypes.CDLL(os.environ.get("ENGINE_LIBRARY", "libdnnl.so.3"))')
+    sandbox.variables |= {"LD_LIBRARY_PATH": str(library.parent), "ENGINE_LIBRARY": "/removed/lib/libdnnl.so.2"}
+    finding = sandbox.finding("stale-variable", "check", *imports)
+    assert (finding["fixes"][0]["commands"], finding["fixes"][0]["verified"]) == (["unset ENGINE_LIBRARY"], True)
+    sandbox.assert_cures(finding, "python -c 'import engine'")
+
+
+@pytest.mark.parametrize(("code", "rules"), [("", ["integer-width"]), ("WIDE = 'ILP64' in str(os.environ)", [])])
+def test_wide_integers_under_a_package_that_opens_mkl_itself(sandbox, mkl, code, rules):
+    write_package(sandbox, f'lib = ctypes.CDLL("libmkl_rt.so.2")\n{code}')
+    sandbox.variables["LD_LIBRARY_PATH"] = str(mkl.folder)
+    assert sandbox.problems("check") == []
+    sandbox.variables["MKL_INTERFACE_LAYER"] = "ILP64"
+    assert [finding["rule"] for finding in sandbox.problems("check")] == rules

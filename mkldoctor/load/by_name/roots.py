@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from mkldoctor.atlas.products import is_math_library
@@ -12,7 +11,7 @@ from mkldoctor.load.by_name.attempts import Attempts
 from mkldoctor.load.by_name.expressions import RaisedError, UndecidedError
 from mkldoctor.load.by_name.modules import Modules
 from mkldoctor.load.by_name.statements import ImportFollower
-from mkldoctor.load.by_name.undecided import lacks_requirement, spelled_out, with_own_search
+from mkldoctor.load.by_name.undecided import lacks_requirement, required_for, spelled_out, with_own_search
 from mkldoctor.load.library_names import any_of, by_library, in_environment, located
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulator, ctypes_module
@@ -44,10 +43,14 @@ def follow_import(top: str, target: Target, planner: Planner, simulator: Simulat
     except (UndecidedError, RecursionError):
         has_one = any(is_math_library(opening.path) for opening in attempts.opened)
         wanted = attempts.refused or ([] if has_one else list(spelled_out(follower.entered)))
-        if unresolved := _unresolved(wanted, python):
-            presumed = [opening for opening in unresolved if lacks_requirement(modules.name, opening.path, target)][:1]
+        choices = [with_own_search(any_of(spellings), target) for spellings in by_library(wanted)]
+        # One that is found is enough, since the others may be alternatives.
+        if found := [opening for opening in choices if _is_found(opening, python)]:
+            presumed = [opening for opening in found if required_for(modules.name, opening.path, target)][:1]
+        elif choices:
+            presumed = [opening for opening in choices if lacks_requirement(modules.name, opening.path, target)][:1]
             if not presumed:
-                simulator.note(_cannot_tell(modules.name, unresolved[0]))
+                simulator.note(_cannot_tell(modules.name, choices[0]))
     except RaisedError:
         # Earlier attempts at another library may have been optional.
         failing = [any_of(refused) for refused in by_library(attempts.refused)[-1:]]
@@ -57,15 +60,9 @@ def follow_import(top: str, target: Target, planner: Planner, simulator: Simulat
     return FollowedImport(root._replace(openings=(*root.openings, *openings)), bool(presumed))
 
 
-def _unresolved(wanted: Sequence[Opening], python: Process) -> list[Opening]:
-    """One opening for each library. None at all if one of them is found, since the others may be alternatives."""
-    openings = [with_own_search(any_of(spellings), python.target) for spellings in by_library(wanted)]
-    is_found = any(
-        located(opening.names, python, ctypes_module(python))
-        or (opening.searches and in_environment(opening.names, python.target))
-        for opening in openings
-    )
-    return [] if is_found else openings
+def _is_found(opening: Opening, python: Process) -> bool:
+    by_the_loader = located(opening.names, python, ctypes_module(python))
+    return bool(by_the_loader or (opening.searches and in_environment(opening.names, python.target)))
 
 
 def _cannot_tell(module: str, opening: Opening) -> Unknown:

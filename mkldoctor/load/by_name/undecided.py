@@ -34,9 +34,13 @@ def with_own_search(opening: Opening, target: Target) -> Opening:
 
 
 def lacks_requirement(module: str, library: str, target: Target) -> bool:
-    """Whether the module's metadata requires the distribution of this library, and that is not installed."""
+    return not all(map(target.packages.named, required_for(module, library, target)))
+
+
+def required_for(module: str, library: str, target: Target) -> list[str]:
+    """The distributions of this library that the module's metadata requires."""
     if not (target.environment and (product := product_of(library))):
-        return False
+        return []
     record = re.compile(rf"^{re.escape(module)}(/|\.py,)", re.M)
     owners = (
         wheel for wheel in target.packages.wheels if wheel.name == canonical(module) or record.search(wheel.listing)
@@ -44,7 +48,4 @@ def lacks_requirement(module: str, library: str, target: Target) -> bool:
     bounds = filter(None, (Bound.parse(line, owner.name) for owner in owners for line in owner.requirements))
     version = target.environment.version
     required = (canonical(bound.name) for bound in bounds if bound.applies(version) and not bound.is_for_an_extra)
-    return any(
-        MATH_PACKAGE.fullmatch(name) and name.startswith(product.key) and not target.packages.named(name)
-        for name in required
-    )
+    return [name for name in required if MATH_PACKAGE.fullmatch(name) and name.startswith(product.key)]
