@@ -14,7 +14,7 @@ from tests.sandbox import PYTHON
 # What differs between machines and between runs.
 VARYING = {
     r"\d+ (extension modules|libraries)": r"N \1",  # Python's and the system's count too
-    r'("what": "(?:extension modules|libraries)",\s+"count": )\d+': r"\1N",
+    r'("what": "(?:extension modules|libraries)",\s+"count": )\d+': r"\g<1>0",
     re.escape(PYTHON): "python3.X",
     rf"(?<=Python ){sys.version_info[0]}\.{sys.version_info[1]}\b": "3.X",
     rf'(?<="version": "){sys.version_info[0]}\.{sys.version_info[1]}(?=")': "3.X",
