@@ -30,8 +30,15 @@ def _expectations(context: click.Context, option: click.Parameter, values: tuple
     callback=_expectations,
     help="Fail unless this ran: onednn or mkl, or a kernel such as onednn:convolution or mkl:sgemm. Repeatable.",
 )
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="End the command and its descendants after this long, and fail.",
+)
+@click.option("--no-kernels", is_flag=True, help="Watch without counting kernels. No verbose variable is set.")
 @reporting
-def command(argv: tuple[str, ...], expect: list[Expectation]) -> Report:
+def command(argv: tuple[str, ...], expect: list[Expectation], timeout: float | None, no_kernels: bool) -> Report:
     """Was oneDNN or MKL really used, and how well?
 
     Runs CMD with verbose mode on, passes its input, output and signals through, and sums up the calls that it and its
@@ -41,7 +48,10 @@ def command(argv: tuple[str, ...], expect: list[Expectation]) -> Report:
     from mkldoctor.runtime.supervisor import STDERR, STDOUT
 
     context = click.get_current_context()
-    report, stopped_by = run(argv, expect, STDOUT if context.params["format_"] == "text" else STDERR)
+    if expect and no_kernels:
+        raise click.UsageError("--expect needs the kernels that --no-kernels leaves uncounted")
+    output = STDOUT if context.params["format_"] == "text" else STDERR
+    report, stopped_by = run(argv, expect, output, timeout=timeout, count_kernels=not no_kernels)
     if stopped_by:  # the table is still worth printing, but a script must learn that it was stopped
         context.call_on_close(partial(sys.exit, KILLED_BY + stopped_by))
     return report

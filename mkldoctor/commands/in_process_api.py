@@ -17,8 +17,9 @@ from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
 from mkldoctor.runtime.kernel_stats import KernelStats
 from mkldoctor.runtime.stdout_capture import StdoutCapture
-from mkldoctor.runtime.verbose_filter import VerboseFilter, is_verbose, made_verbose
+from mkldoctor.runtime.verbose_filter import VerboseFilter
 from mkldoctor.runtime.verbose_setters import setters
+from mkldoctor.runtime.verbose_variables import asked_for, verbose_switches
 from mkldoctor.sections import Component, Kernel
 
 # Files that started up during a trace and were heard. One that has no setter stays verbose for good.
@@ -53,10 +54,10 @@ class Trace:
         before, mapped = dict(os.environ), mapped_here()
         self._early = set(mapped) - _started_verbose
         with ExitStack() as undo:
-            self._capture = StdoutCapture(VerboseFilter(self._stats, keep_records=is_verbose(before)))
+            self._capture = StdoutCapture(VerboseFilter(self._stats, kept=asked_for(before)))
             undo.callback(self._capture.close)
             undo.callback(_restore_verbosity, before)
-            os.environ.update({name: made_verbose(before)[name] for name in VERBOSE_VARIABLES})
+            os.environ.update(verbose_switches(before))
             for library in LIBRARIES:
                 for setter in setters(mapped, library).values():
                     setter(1)

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
+from mkldoctor.cleanup import KILLED_BY
 from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, Unknown, merged
 from mkldoctor.runtime.check_failure import judge_failure
 from mkldoctor.runtime.check_usage import how_well, judge_usage
 from mkldoctor.runtime.expectation import Expectation
+from mkldoctor.runtime.kernel_listener import listening
 from mkldoctor.runtime.observer import RunObserver
-from mkldoctor.runtime.supervisor import supervise
+from mkldoctor.runtime.process_tree import variables_at_start
+from mkldoctor.runtime.script_settings import scripts_of
+from mkldoctor.runtime.supervisor import Job, supervise
 from mkldoctor.target import Target
 from mkldoctor.text import command_line
 
@@ -22,20 +27,44 @@ class RunResult(NamedTuple):
     stopped_by: int | None  # the signal with which the user ended it
 
 
-def run(command: Sequence[str], expected: Sequence[Expectation], output: int) -> RunResult:
+def run(
+    command: Sequence[str],
+    expected: Sequence[Expectation],
+    output: int,
+    *,
+    timeout: float | None = None,
+    count_kernels: bool = True,
+) -> RunResult:
     """`output` is the descriptor that gets the command's standard output."""
     require_linux()
     target = Target.open()
-    supervised = supervise(command, target.variables, output)
-    observer = RunObserver(target, supervised.snapshots, command)
-    reports = [Report(details={"usage": supervised.usage})]
+    variables = _users_variables(target)
+    scripts = scripts_of(target.fs, command, target.cwd)
+    with listening(variables, scripts) if count_kernels else nullcontext() as listener:
+        supervised = supervise(Job(command, variables, output, timeout, listener))
+    if supervised.stopped_by and supervised.is_output_stalled:
+        raise SystemExit(KILLED_BY + supervised.stopped_by)
+    mkl_log = listener.mkl_log.path if listener and listener.mkl_log else None
+    observer = RunObserver(target, supervised.snapshots, command, mkl_log)
+    reports = [Report(details={"usage": supervised.usage})] if listener else []
     if supervised.stopped_by:
         reason = f"stopped by {signal.Signals(supervised.stopped_by).name}, so this is only what ran until then"
         reports += [how_well(observer, supervised.usage), Report(unknown=(Unknown(command[0], reason, named=True),))]
-    elif supervised.result.status:
+    elif supervised.result.status != 0:
         reports += [judge_failure(command_line(command), supervised.result), how_well(observer, supervised.usage)]
-    else:
+    elif listener:
         reports.append(judge_usage(observer, supervised.usage, expected))
     if supervised.left_running:
         reports.append(Report(unknown=(Unknown(command[0], "it left a process running, which was not waited for"),)))
     return RunResult(merged(reports), supervised.stopped_by)
+
+
+def _users_variables(target: Target) -> dict[str, str]:
+    """In the C locale, Python sets LC_CTYPE for itself as it starts."""
+    variables = dict(target.variables)
+    with suppress(OSError):
+        if (locale := variables_at_start().get("LC_CTYPE")) is None:
+            variables.pop("LC_CTYPE", None)
+        else:
+            variables["LC_CTYPE"] = locale
+    return variables

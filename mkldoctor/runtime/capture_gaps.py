@@ -10,6 +10,7 @@ from mkldoctor.elf.embedded_versions import constants_hold
 from mkldoctor.formats.verbose import VARIABLES_OF, LibraryKey
 from mkldoctor.runtime.process_tree import ProcessSnapshot
 from mkldoctor.runtime.script_settings import Script
+from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE, logs_calls
 from mkldoctor.sections import Component
 
 
@@ -19,18 +20,20 @@ def capture_gap(
     copies: Sequence[Component],
     snapshots: Sequence[ProcessSnapshot],
     scripts: Sequence[Script],
+    mkl_log: str | None,
 ) -> str | None:
+    """`mkl_log` is the file in which MKL's lines were read."""
     paths = {describer.real(copy.path) for copy in copies}
     hosts = [snapshot for snapshot in snapshots if paths.intersection(snapshot.mapped)]
     for host in hosts:
         name = posixpath.basename(host.program)
-        if host.diverted_to:
-            return _diverted(name, host.diverted_to)
-        if lost := [switch for switch in VARIABLES_OF[library] if host.variables.get(switch) not in ("1", "2")]:
+        file = host.variables.get(MKL_OUTPUT_FILE) if library == "mkl" else None
+        if (output := file or host.diverted_to) and output != mkl_log:
+            return _diverted(name, output)
+        if lost := [switch for switch in VARIABLES_OF[library] if not logs_calls(host.variables.get(switch))]:
             return f"the command removes or overrides {lost[0]} before it starts {name}"
-        if library == "mkl" and (file := host.variables.get("MKL_VERBOSE_OUTPUT_FILE")):
-            return _diverted(name, file)
-    if paths and not hosts and any(script.may_redirect for script in scripts):
+    uses_output = library == "onednn" or not mkl_log
+    if paths and not hosts and uses_output and any(script.may_redirect for script in scripts):
         return "the command redirects output, and verbose lines go to standard output"
     if library == "onednn" and (mute := next((path for path in paths if _is_mute(describer, path)), None)):
         return f"{mute} was built without verbose mode"

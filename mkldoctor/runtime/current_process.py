@@ -10,11 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from mkldoctor.atlas.framework_switches import SWITCHES, TORCH_FLAG, means_off
-from mkldoctor.formats.proc import parse_environ
 from mkldoctor.formats.verbose import VARIABLES_OF
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.observer import RunObserver
-from mkldoctor.runtime.process_tree import ProcessSnapshot, mapped_paths
+from mkldoctor.runtime.process_tree import ProcessSnapshot, mapped_paths, variables_at_start
 from mkldoctor.runtime.run_context import RunContext, RunSetting
 from mkldoctor.runtime.verbose_setters import setters
 from mkldoctor.sections import Component, Usage
@@ -23,10 +22,6 @@ from mkldoctor.target import Target
 
 def mapped_here() -> tuple[str, ...]:
     return mapped_paths(Path("/proc/self/maps").read_bytes())
-
-
-def variables_at_start() -> dict[str, str]:
-    return parse_environ(Path("/proc/self/environ").read_bytes())
 
 
 class CurrentProcess(RunObserver):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -20,15 +21,17 @@ class KernelStats:
         self._milliseconds: defaultdict[tuple[LibraryKey, str, str], float] = defaultdict(float)
         self._untimed: Counter[LibraryKey] = Counter()
         self._threads: Counter[LibraryKey] = Counter()
+        self._lock = threading.Lock()  # each stream of a job is read by a thread of its own
 
     def feed(self, line: str) -> None:
         for record in self._parser.parse(line):
-            if record.threads and record.threads > self._threads[record.library]:
-                self._threads[record.library] = record.threads
-            if isinstance(record, Call):
-                self._count(record)
-            else:
-                self._note(record)
+            with self._lock:
+                if record.threads and record.threads > self._threads[record.library]:
+                    self._threads[record.library] = record.threads
+                if isinstance(record, Call):
+                    self._count(record)
+                else:
+                    self._note(record)
 
     def usage(self) -> list[Usage]:
         """One entry for each library that said anything."""

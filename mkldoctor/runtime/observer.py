@@ -37,7 +37,14 @@ _MAX_PROGRAMS = 30
 
 
 class RunObserver:
-    def __init__(self, target: Target, snapshots: Sequence[ProcessSnapshot], command: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        target: Target,
+        snapshots: Sequence[ProcessSnapshot],
+        command: Sequence[str] = (),
+        mkl_log: str | None = None,
+    ) -> None:
+        self._mkl_log = mkl_log
         self._snapshots = snapshots
         self._command = command
         self._mapped = list(dict.fromkeys(path for snapshot in snapshots for path in snapshot.mapped))
@@ -75,7 +82,7 @@ class RunObserver:
         return fact
 
     def capture_gap(self, wanted: Expectation, copies: Sequence[Component], usage: Usage | None) -> str | None:
-        return capture_gap(self.describer, wanted.library, copies, self._snapshots, self._scripts)
+        return capture_gap(self.describer, wanted.library, copies, self._snapshots, self._scripts, self._mkl_log)
 
     @cached_property
     def programs(self) -> list[str]:

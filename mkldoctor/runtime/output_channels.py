@@ -2,68 +2,99 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import select
-import termios
-import tty
-from contextlib import suppress
+import threading
+import time
 
+from mkldoctor.runtime.terminal import PseudoTerminal
 from mkldoctor.runtime.verbose_filter import VerboseFilter
 
 KEPT_OUTPUT = 1 << 16  # the end of it, where the error is
+_CHUNK = 1 << 16
+_PROMPT_SECONDS = 0.05
+_MAX_BUFFERED = 1 << 20  # in a pipe of the largest size
 
 
 class OutputChannel:
-    """A terminal stays a terminal for the child, so that it keeps its colours, prompts and line buffering."""
+    """It has a thread of its own, so that a reader that stalls holds up the child's writes and nothing else."""
 
-    def __init__(self, destination: int, verbose_filter: VerboseFilter) -> None:
+    def __init__(self, destination: int, verbose_filter: VerboseFilter | None) -> None:
         self._destination = destination
         self._filter = verbose_filter
-        self._is_terminal = os.isatty(destination)
-        self._outlet, self.inlet = os.openpty() if self._is_terminal else os.pipe()
-        if self._is_terminal:
-            tty.setraw(self.inlet)  # the real terminal adds the carriage returns
-            self.follow_size()
-        self.name = os.ttyname(self.inlet) if self._is_terminal else f"pipe:[{os.fstat(self.inlet).st_ino}]"
+        self.terminal = PseudoTerminal(destination) if os.isatty(destination) else None
+        self._outlet, self.inlet = (self.terminal.master, self.terminal.slave) if self.terminal else os.pipe()
+        self.name = self.terminal.name if self.terminal else f"pipe:[{os.fstat(self.inlet).st_ino}]"
         self.tail = b""
-        self.is_open = True
+        self.has_writers = True
+        self._writing_since: float | None = None
+        self._told_to_finish, self._tell_to_finish = os.pipe()
+        self._thread = threading.Thread(target=self._carry, daemon=True)
 
-    def fileno(self) -> int:
-        return self._outlet
+    def start(self) -> None:
+        """Call it once the child has the inlet."""
+        os.close(self.inlet)
+        self._thread.start()
 
-    def follow_size(self) -> None:
-        with suppress(OSError):
-            size = fcntl.ioctl(self._destination, termios.TIOCGWINSZ, bytes(8))
-            fcntl.ioctl(self._outlet, termios.TIOCSWINSZ, size)
+    def finish(self) -> None:
+        """Pass on what has been written so far, and close."""
+        os.write(self._tell_to_finish, b"\0")
 
-    def carry(self) -> None:
-        """Call it when there is something to read."""
+    def wait(self, seconds: float) -> bool:
+        """True once it has closed."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    @property
+    def seconds_stalled(self) -> float:
+        since = self._writing_since
+        return time.monotonic() - since if since else 0.0
+
+    def _carry(self) -> None:
+        poller = select.poll()
+        poller.register(self._outlet, select.POLLIN)
+        poller.register(self._told_to_finish, select.POLLIN)
+        left = _MAX_BUFFERED  # once told to finish; a process that is left running may never stop writing
+        while left > 0:
+            is_in_doubt = self._filter and self._filter.is_in_doubt
+            ready = dict(poller.poll(_PROMPT_SECONDS * 1000 if is_in_doubt else None))
+            if not ready:  # what looked like the start of a record was a prompt
+                self._release()
+                continue
+            if self._outlet not in ready:
+                break
+            chunk = self._read()
+            if not (chunk and self._write(self._filter.filter(chunk) if self._filter else chunk)):
+                self.has_writers = False
+                break
+            if self._told_to_finish in ready:
+                left -= len(chunk)
+        self._release()
+        if not self.terminal:
+            os.close(self._outlet)  # if the reader has gone, the child learns of it in the usual way
+
+    def _read(self) -> bytes:
         try:
-            chunk = os.read(self._outlet, 1 << 16)
+            return os.read(self._outlet, _CHUNK)
         except OSError:  # how a terminal says that the last writer has gone
-            chunk = b""
-        if not (chunk and self._write(self._filter.filter(chunk))):
-            self.close()
+            return b""
 
-    def rest(self) -> None:
-        """Nothing has come for a while, so what looked like the start of a record was a prompt."""
-        if self._filter.is_in_doubt:
+    def _release(self) -> None:
+        if self._filter:
             self._write(self._filter.release())
-
-    def close(self) -> None:
-        if self.is_open:
-            self.is_open = False
-            self._write(self._filter.release())
-            os.close(self._outlet)
 
     def _write(self, data: bytes) -> bool:
-        """False if the reader has gone. The channel then closes, so that the child learns of it in the usual way."""
+        """False if the reader has gone."""
         self.tail = (self.tail + data)[-KEPT_OUTPUT:]
+        if self.terminal:
+            self.terminal.follow_modes()
         try:
             while data:
-                select.select([], [self._destination], [])
+                self._writing_since = time.monotonic()
+                select.select([], [self._destination], [])  # it may be non-blocking
                 data = data[os.write(self._destination, data) :]
         except OSError:
             return False
+        finally:
+            self._writing_since = None
         return True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import signal
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +43,7 @@ class ProcessTree:
         self._outputs = outputs
         self._known = _all_processes()
         self._members: dict[int, object] = {}  # each with its state when it was last looked at
+        self._started = self._next_look = time.monotonic()
         self._snapshots: dict[tuple[str, tuple[str, ...], bool], ProcessSnapshot] = {}
 
     def adopt(self, pid: int) -> None:
@@ -51,26 +53,30 @@ class ProcessTree:
     def snapshots(self) -> list[ProcessSnapshot]:
         return list(self._snapshots.values())
 
-    def look(self) -> bool:
-        """True if a process has joined."""
+    @property
+    def pids(self) -> list[int]:
+        return list(self._members)
+
+    def look_if_due(self) -> float:
+        """Gives the seconds until the next look: few while the job is young and may be gone soon."""
+        if time.monotonic() >= self._next_look:
+            self.look()
+            now = time.monotonic()
+            self._next_look = now + min(0.002 + (now - self._started) / 10, 0.1)
+        return self._next_look - time.monotonic()
+
+    def look(self) -> None:
         present = _all_processes()
-        before = len(self._members)
         for pid in sorted(present - self._known - self._members.keys()):
             if (status := _status(pid)) and (status.parent in self._members or self._writes_to_us(pid)):
                 self.adopt(pid)
         self._known = present
-        has_grown = len(self._members) > before
         for pid in list(self._members):
             if (status := _status(pid)) and status.is_alive:
                 with suppress(OSError):  # it has just ended, or belongs to another user now
                     self._look_at(pid, status)
             else:
                 del self._members[pid]
-        return has_grown
-
-    @property
-    def is_alive(self) -> bool:
-        return bool(self._members)
 
     def kill(self) -> None:
         self.look()
@@ -109,6 +115,10 @@ class ProcessTree:
 
 def mapped_paths(maps: bytes) -> tuple[str, ...]:
     return tuple(file.path for file in parse_maps(os.fsdecode(maps)))
+
+
+def variables_at_start() -> dict[str, str]:
+    return parse_environ(Path("/proc/self/environ").read_bytes())
 
 
 def _all_processes() -> set[int]:

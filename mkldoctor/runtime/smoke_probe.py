@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from mkldoctor.child import ChildResult, probe_source, run_child
 from mkldoctor.cleanup import temporary_file
+from mkldoctor.formats.verbose import VERBOSE_VARIABLES
 from mkldoctor.runtime import smoke_reference
 from mkldoctor.runtime.kernel_stats import KernelStats
 from mkldoctor.runtime.process_tree import ProcessSnapshot, mapped_paths
-from mkldoctor.runtime.verbose_filter import VerboseFilter, made_verbose
+from mkldoctor.runtime.verbose_filter import VerboseFilter
+from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE, verbose_switches
 from mkldoctor.sections import Usage
 
 MODULES = ("mxnet", "paddle", "torch", "tensorflow", "numpy")
@@ -37,14 +39,15 @@ class SmokeResult(NamedTuple):
 
 def smoke(python: str, module: str, variables: Mapping[str, str], seconds: float) -> SmokeResult:
     rounds = [smoke_reference.inputs(seed) for seed in range(ROUNDS)]
-    variables = made_verbose(variables) | {"CUDA_VISIBLE_DEVICES": ""}
+    quiet = {name: value for name, value in variables.items() if name not in (*VERBOSE_VARIABLES, MKL_OUTPUT_FILE)}
+    variables = quiet | verbose_switches(quiet) | {"CUDA_VISIBLE_DEVICES": ""}
     with temporary_file() as log:
         command = [python, "-B", "-c", probe_source("smoke"), str(log.fileno()), module, json.dumps(rounds)]
         result = run_child(command, variables, seconds, keep=[log.fileno()])
         log.seek(0)
         events = list(_events(log.read()))
     stats = KernelStats()
-    verbose_filter = VerboseFilter(stats, keep_records=False)
+    verbose_filter = VerboseFilter(stats)
     own_output = (verbose_filter.filter(result.output.encode()) + verbose_filter.release()).decode(errors="replace")
     computed = [event[1] for event in events if event[0] == "computed"]
     answer = smoke_reference.matrix_products if module == "numpy" else smoke_reference.network

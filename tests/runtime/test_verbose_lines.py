@@ -174,7 +174,7 @@ def test_any_mangled_log_gives_a_sound_report(text):
 def test_the_sieve_gives_back_exactly_the_programs_own_bytes(parts, chunk):
     stream = b"".join(part if isinstance(part, bytes) else f"{part}\n".encode() for part in parts)
     stats = KernelStats()
-    verbose_filter = VerboseFilter(stats, keep_records=False)
+    verbose_filter = VerboseFilter(stats)
     passed = (
         b"".join(verbose_filter.filter(stream[at : at + chunk]) for at in range(0, len(stream), chunk))
         + verbose_filter.release()
