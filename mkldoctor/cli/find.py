@@ -11,6 +11,7 @@ from mkldoctor.cli.streams import print_report
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Report, unanswered
 from mkldoctor.report import Style, render
+from mkldoctor.report.redaction import without_secrets
 from mkldoctor.text import printable
 
 
@@ -34,11 +35,12 @@ def command(name: str, format_: str, under: tuple[str, ...], having: str | None)
         report = Report(details={"path": find(name, under, having)})
     except InputError as error:
         report = unanswered(error)
+    report = without_secrets(report)
     path = report.details.get("path")
     if format_ == "json":
         print_report(render(report, "json", Style()))
-    elif path:
+    elif path:  # bare, since standard output goes into a shell's variable
         print_report(printable(path))
-    else:  # standard output goes into a shell's variable, where nobody would see it
+    else:  # where nobody would see this
         click.echo(render(report, "text", Style()), err=True)
     sys.exit(HEALTHY if path else UNKNOWN)

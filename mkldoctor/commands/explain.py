@@ -7,10 +7,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, islice
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.finding import Report, Unknown
+
+if TYPE_CHECKING:
+    from mkldoctor.runtime.kernel_stats import KernelStats
 
 _LONGEST_NAME = 2000
 _LIBRARY = re.compile(r".*\.(so(\.\d+)*|a)")
@@ -80,13 +83,26 @@ def _explain_name(name: str) -> Report | None:
     return explain_name(name)
 
 
+class _VerboseLines:
+    """Loads the parser of verbose lines only once a log has one."""
+
+    stats: KernelStats | None = None
+
+    def feed(self, line: str) -> None:
+        if not self.stats and ("_verbose," in line or "MKL_VERBOSE " in line):
+            from mkldoctor.runtime.kernel_stats import KernelStats
+
+            self.stats = KernelStats()
+        if self.stats:
+            self.stats.feed(line)
+
+
 def _explain_text(blocks: Iterable[str]) -> Report:
     from mkldoctor.explanations.log import explain_log
-    from mkldoctor.runtime.kernel_stats import KernelStats
 
-    stats = KernelStats()
-    report = explain_log(blocks, stats.feed)
-    if not (usage := stats.usage()):
+    verbose_lines = _VerboseLines()
+    report = explain_log(blocks, verbose_lines.feed)
+    if not (usage := verbose_lines.stats and verbose_lines.stats.usage()):
         return report
     from mkldoctor.runtime.check_log import judge_verbose_log
 

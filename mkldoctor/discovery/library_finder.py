@@ -57,14 +57,8 @@ class LibraryFinder:
             *self._wheel_folders(),
             *self._tree("/usr/local"),
         ]
-        stems = {
-            key for folder in folders for key, names in self._listing(folder).items() if fnmatch.filter(names, pattern)
-        }
-        return [
-            path
-            for path in self._find(stems.__contains__, folders)
-            if fnmatch.fnmatch(posixpath.basename(path), pattern)
-        ]
+        every = self._find(lambda library_stem: True, folders)
+        return [path for path in every if fnmatch.fnmatch(posixpath.basename(path), pattern)]
 
     def installed(self, library_stem: str, first: Iterable[str] = ()) -> list[str]:
         """Only in the folders `first`, and where installers put libraries. This is quick."""

@@ -22,7 +22,7 @@ _LINES_AT_A_GLANCE = 8
 def explain_log(blocks: Iterable[str], on_line: Callable[[str], None] = lambda line: None) -> Report:
     """`on_line` gets every line that is read, which includes all of oneDNN's and MKL's verbose lines."""
     reader, commands, count = LogReader(), build_log.BuildLog(), 0
-    for line in lines_of(blocks, LogSkimmer(reader.cues, every=["_verbose", *build_log.CUES])):
+    for line in lines_of(blocks, LogSkimmer(reader.index, every=["_verbose", *build_log.CUES])):
         count += 1
         reader.feed(line)
         commands.feed(line)

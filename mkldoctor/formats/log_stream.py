@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -27,12 +28,18 @@ def decoded(stream: IO[bytes], name: str, on_cut: Callable[[str], None]) -> Iter
     head = stream.read(BLOCK)
     blocks: Iterator[bytes] = chain([head], iter(partial(stream.read, BLOCK), b""))
     if module := next((module for module, magic in _COMPRESSIONS.items() if re.match(magic, head)), None):
+        _refuse_a_bomb(module, head, name)
         unpacked = _unpacked(module, blocks, name, on_cut)
         head = next(unpacked, b"")
         blocks = chain([head], unpacked)
     if reason := why_not_text(head):
         raise InputError(name, reason)
     yield from map(decoder_for(head).decode, blocks)
+
+
+def _refuse_a_bomb(module: str, head: bytes, name: str) -> None:
+    """Unpacking is far quicker than reading, so the first block is unpacked once just for its size."""
+    deque(_unpacked(module, iter([head]), name, lambda reason: None), maxlen=0)
 
 
 class _Blocks(io.RawIOBase):

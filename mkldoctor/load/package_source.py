@@ -8,10 +8,18 @@ import re
 import warnings
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from mkldoctor.fs import FileSystem
 
 MAX_FILES, MAX_PARSED = 3000, 10
+
+
+class ImportStatement(NamedTuple):
+    modules: list[str]
+    members: list[str]  # what `from` takes out of its module
+    is_deferred: bool  # inside a function
+    is_guarded: bool  # inside a `try` that swallows the failure
 
 
 class PackageSource:
@@ -28,7 +36,7 @@ class PackageSource:
         return any(word in text for text in self._texts)
 
     def imports(self, package: str) -> bool:
-        return bool(self._importers(package))
+        return any(self._importers(package))
 
     def requires(self, extension: str) -> bool | None:
         """Whether some import of this module is sure to run and to raise. None if nothing imports it."""
@@ -41,12 +49,11 @@ class PackageSource:
 
     def imports_at_once(self, package: str) -> bool:
         """Whether it has such an import outside any function, which may never be called."""
-        importers = self._importers(package)
-        return any(_imports_outside_functions(text, package) for text in importers[:MAX_PARSED])
+        return any(_imports_outside_functions(text, package) for text in islice(self._importers(package), MAX_PARSED))
 
-    def _importers(self, package: str) -> list[str]:
+    def _importers(self, package: str) -> Iterator[str]:
         statement = re.compile(rf"^\s*(import|from) {re.escape(package)}\b", re.M)
-        return [text for text in self._texts if package in text and statement.search(text)]
+        return (text for text in self._texts if package in text and statement.search(text))
 
 
 def _parsed(text: str) -> ast.Module | None:
@@ -59,32 +66,31 @@ def _parsed(text: str) -> ast.Module | None:
 
 
 def _surely_imports(text: str, module: str) -> bool:
-    tree = _parsed(text)
-    return bool(tree and any(_imports_of(module, tree, sure=True)))
+    if not (tree := _parsed(text)):
+        return False
+    sure = (statement for statement in _statements(tree) if not (statement.is_deferred or statement.is_guarded))
+    return any(
+        name.rpartition(".")[2] == module for statement in sure for name in statement.modules + statement.members
+    )
 
 
 def _imports_outside_functions(text: str, package: str) -> bool:
     if not (tree := _parsed(text)):
         return True
-    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
-    deferred = {inner for function in functions for inner in ast.walk(function)}
-    for node in (node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)):
-        names = [node.module or ""] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
-        if node not in deferred and any(name.partition(".")[0] == package for name in names):
-            return True
-    return False
+    at_once = (statement for statement in _statements(tree) if not statement.is_deferred)
+    return any(name.partition(".")[0] == package for statement in at_once for name in statement.modules)
 
 
-def _imports_of(module: str, node: ast.AST, sure: bool) -> Iterator[bool]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
-        if any(name.rpartition(".")[2] == module for name in names):
-            yield sure
+def _statements(node: ast.AST, is_deferred: bool = False, is_guarded: bool = False) -> Iterator[ImportStatement]:
+    if isinstance(node, ast.Import):
+        yield ImportStatement([alias.name for alias in node.names], [], is_deferred, is_guarded)
+    elif isinstance(node, ast.ImportFrom):
+        yield ImportStatement([node.module or ""], [alias.name for alias in node.names], is_deferred, is_guarded)
     guarded = node.body if isinstance(node, ast.Try) and any(map(_swallows, node.handlers)) else []
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.expr):
-            deferred = isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef)
-            yield from _imports_of(module, child, sure and not deferred and child not in guarded)
+            is_function = isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef)
+            yield from _statements(child, is_deferred or is_function, is_guarded or child in guarded)
 
 
 def _swallows(handler: ast.ExceptHandler) -> bool:

@@ -28,7 +28,7 @@ class JudgedMessage(NamedTuple):
 
 def findings_in(text: str) -> list[Finding]:
     reader = LogReader()
-    for line in lines_of([text], LogSkimmer(reader.cues)):
+    for line in lines_of([text], LogSkimmer(reader.index)):
         reader.feed(line)
     errors = judge_messages(reader.messages())[:MAX_ERRORS]
     return distinct(finding for error in errors for finding in error.quoting_it())

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from itertools import islice
+from itertools import islice, starmap
 
 from mkldoctor.formats.credentials import redacted_part
 from mkldoctor.formats.cues import CueIndex
@@ -48,8 +48,7 @@ class LogReader:
         self._patterns = known_patterns()
         self._catalogue = catalogue() if with_catalogue else Catalogue([])
         self._cues_in_code = dict.fromkeys(cue for pattern in self._patterns for cue in pattern.cues)
-        self.cues = list(dict.fromkeys((*self._cues_in_code, *self._catalogue.cues, *_ALARMS)))
-        self._index = CueIndex(self.cues)
+        self.index = CueIndex(dict.fromkeys((*self._cues_in_code, *self._catalogue.cues, *_ALARMS)))
         self._lines_with: Counter[str] = Counter()
         self._state = ReaderState()
         self._found: dict[Message, Sighting] = {}
@@ -67,13 +66,7 @@ class LogReader:
         """One for each error, with its consequences folded in, and the clues nearest to it."""
         everywhere = [*self._surroundings.lines_with_clues, *(message.line for message in self._found)]
         by_line = {message.line: sighting for message, sighting in reversed(self._found.items())}
-        seen = (
-            replace(message, line_numbers=frozenset(sighting.line_numbers), is_outlived=sighting.is_outlived).seen_in(
-                self._surroundings.text_around(sighting)
-            )
-            for message, sighting in self._found.items()
-        )
-        merged = merged_by_cause(list(filter(None, seen)))
+        merged = merged_by_cause(list(filter(None, starmap(self._in_its_surroundings, self._found.items()))))
 
         @cache
         def clues_of(line: str, platform: Platform) -> clues.Clues:
@@ -84,6 +77,10 @@ class LogReader:
 
         return [replace(message, clues=clues_of(message.line, message.platforms[0])) for message in merged]
 
+    def _in_its_surroundings(self, message: Message, sighting: Sighting) -> Message | None:
+        placed = replace(message, line_numbers=frozenset(sighting.line_numbers), is_outlived=sighting.is_outlived)
+        return placed.seen_in(self._surroundings.text_around(sighting))
+
     def _read_line(self, line: str) -> None:
         if line.startswith(_TRACE) and not _TRACE_WORTH_READING.search(line):  # they come by the million
             return
@@ -92,7 +89,7 @@ class LogReader:
         lowered = line.lower()
         if not line.startswith(">>>"):
             self._state.symbol = None
-        cues = self._index.found_in(lowered)
+        cues = self.index.found_in(lowered)
         is_explained = False
         for pattern in self._cued_by(cues):
             if not (is_explained and pattern.is_vague):  # those are the slowest to compile, and would not be heard
@@ -112,7 +109,7 @@ class LogReader:
     def _matches_in(self, line: str) -> Matches:
         return {
             (pattern.regex, match.start()): match
-            for pattern in self._cued_by(self._index.found_in(line.lower()))
+            for pattern in self._cued_by(self.index.found_in(line.lower()))
             if not pattern.is_vague
             for match in pattern.matches(line)
         }

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import mkldoctor
 from mkldoctor.commands.explain import explain_stream
 from mkldoctor.errors import InputError
+from mkldoctor.formats.cues import CueIndex
 from mkldoctor.formats.escapes import unescaped
 from mkldoctor.formats.log_skimmer import LogSkimmer
 from mkldoctor.formats.log_text import BLOCK, LONGEST_LINE, lines_of
@@ -127,7 +128,7 @@ def test_a_translated_message(encoding):
 
 def test_what_only_looks_escaped_stays():
     lines = ['cc -DNAME=\\"x\\" a.c', "https://example.org/?a&copy=1", "std::pair<a, b> <p>", '{"log": "a\\nb"}']
-    assert list(lines_of(["\n\n".join(lines)], LogSkimmer([])))[:3] == lines[:3]
+    assert list(lines_of(["\n\n".join(lines)], LogSkimmer(CueIndex([]))))[:3] == lines[:3]
 
 
 def test_text_a_file_and_standard_input_agree(sandbox):
@@ -194,11 +195,11 @@ def test_a_long_log_takes_no_more_memory_than_a_few_blocks(tmp_path):
 
 def test_every_wording_passes_the_sieve_that_long_logs_go_through():
     for text, _, _ in CASES:
-        assert findings_in(LogSkimmer(LogReader().cues).kept(text))[0].summary == findings_in(text)[0].summary, text
+        assert findings_in(LogSkimmer(LogReader().index).kept(text))[0].summary == findings_in(text)[0].summary, text
 
 
 def test_the_sieve_keeps_a_traceback_that_began_in_the_block_before():
-    skimmer = LogSkimmer(LogReader().cues)
+    skimmer = LogSkimmer(LogReader().index)
     traceback, _, error = ERROR.partition("ImportError")
     assert skimmer.kept("nothing to see\n" * 2000 + traceback) == ""
     assert traceback in skimmer.kept(error)
@@ -220,7 +221,9 @@ def test_an_error_is_found_anywhere_in_one_huge_line(at):
 def test_lines_made_to_be_slow_are_read():
     generator = random.Random(1)
     fillers = ["a", "/", " ", "'", "(", "/a", ": ", "1% ", "mkl_", "lib.so"]
-    lines = [f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in LogReader().cues]
+    lines = [
+        f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in LogReader().index.cues
+    ]
     assert findings_in("\n".join([*lines, "OMP: Error #15"]))[0].severity == "error"
 
 
@@ -251,3 +254,10 @@ def test_a_log_that_is_cut_short_says_so(compress):
 def test_a_windows_path_holds_no_escapes(path):
     assert unescaped(f"cannot load {path}") == f"cannot load {path}"
     assert unescaped(json.dumps(f"first\ncannot load {path}")) == f'"first\ncannot load {path}"'
+
+
+@given(st.lists(st.text("abc :1", min_size=1, max_size=7), max_size=20), st.text("abc :1\u00e9", max_size=60))
+def test_the_index_finds_the_cues_that_a_search_finds(cues, line):
+    index = CueIndex(cues)
+    for text in (line, line + " " * 30_000, line):  # it files the cues once it has searched enough
+        assert index.found_in(text) == {cue for cue in cues if cue in text}

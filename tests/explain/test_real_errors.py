@@ -27,7 +27,7 @@ def output(sandbox, command):
 
 def messages(text):
     reader = LogReader(with_catalogue=False)
-    for line in lines_of([text], LogSkimmer(LogReader().cues)):
+    for line in lines_of([text], LogSkimmer(LogReader().index)):
         reader.feed(line)
     return reader.messages()
 

@@ -96,6 +96,10 @@ def bench_with_a_variable(sandbox):
     return ["bench", *SMALL, "--compare", f"API_KEY={SECRET}", blas(sandbox, "libopenblas.so.0", after="c[0] += 1")]
 
 
+def find_an_address(sandbox):
+    return ["find", ADDRESS]
+
+
 def misuse_an_option(sandbox):
     return ["check", "--env", ADDRESS]
 
@@ -110,6 +114,7 @@ def misuse_an_option(sandbox):
         link_a_line,
         preinstall_an_address,
         bench_with_a_variable,
+        find_an_address,
         misuse_an_option,
     ],
 )
@@ -118,7 +123,7 @@ def test_no_command_prints_one(sandbox, case):
     command, *arguments = case(sandbox)
     for format_ in FORMATS if case is run_a_command else ["json"]:
         done = sandbox.doctor(command, "--format", format_, *arguments)
-        assert done.returncode in (0, 1, 2)
+        assert done.returncode in (0, 1, 2, 3)
         assert len(done.stdout + done.stderr) > 60
         assert SECRET[-6:] not in done.stdout + done.stderr
 
