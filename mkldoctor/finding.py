@@ -122,6 +122,8 @@ def fix(summary: str, *actions: Action, last_resort: bool = False) -> Fix:
 
 @dataclass(frozen=True)
 class Finding:
+    """One cause, with its proof and its fixes."""
+
     rule: str
     severity: Severity
     summary: str
@@ -164,6 +166,8 @@ class Unknown(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
+    """What a command found, what it could not see, and its other sections."""
+
     findings: tuple[Finding, ...] = ()
     unknown: tuple[Unknown, ...] = ()
     details: Details = field(default_factory=Details)

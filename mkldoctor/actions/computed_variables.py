@@ -13,6 +13,8 @@ from mkldoctor.text import quote
 
 @dataclass(frozen=True)
 class ComputeVariable(Action):
+    """Set a variable to a value that the user's shell works out."""
+
     name: str
     parts: tuple[Part, ...]
     mode: Literal["replace", "prepend path", "append flags"] = "replace"
@@ -38,6 +40,8 @@ class ComputeVariable(Action):
 
 @dataclass(frozen=True)
 class RemoveFromPath(Action):
+    """Take entries out of a list of folders in a variable."""
+
     name: str
     entry: str
 

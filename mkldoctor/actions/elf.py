@@ -12,6 +12,8 @@ from mkldoctor.text import command_line, quote
 
 @dataclass(frozen=True)
 class EditElf(FileChange):
+    """Change a library's dynamic section or headers with patchelf."""
+
     path: str
     search_path: str | None = None
     as_rpath: bool = False  # RPATH comes before LD_LIBRARY_PATH and is inherited; RUNPATH is neither

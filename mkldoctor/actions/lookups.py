@@ -51,6 +51,8 @@ class Lookup(ABC):
 
 @dataclass(frozen=True)
 class FindFile(Lookup):
+    """A library, by a shell pattern. `mkldoctor find` searches for it, and plain `find` where that is not installed."""
+
     pattern: str
     places: tuple[str | Variable, ...] = ("/",)  # nearest first
     having: str | None = None  # a symbol or version that the file must have
@@ -96,6 +98,8 @@ class CompilerFile(Lookup):
 
 @dataclass(frozen=True)
 class PythonPrefix(Lookup):
+    """The environment of the `python3` on PATH."""
+
     @property
     def title(self) -> str:
         return "python-prefix"
@@ -107,6 +111,8 @@ class PythonPrefix(Lookup):
 
 @dataclass(frozen=True)
 class FolderOf:
+    """The folder of what a lookup finds."""
+
     file: Lookup
 
 

@@ -22,6 +22,8 @@ class Diagnostic(ShellStep):
 
 @dataclass(frozen=True)
 class SourceScript(ShellStep):
+    """Run a script in the user's own shell."""
+
     path: str
 
     def commands(self) -> list[str]:
@@ -30,5 +32,7 @@ class SourceScript(ShellStep):
 
 @dataclass(frozen=True)
 class ReenterFolder(ShellStep):
+    """Change into the working folder again, after it was replaced."""
+
     def commands(self) -> list[str]:
         return ['cd "$PWD" || cd']

@@ -19,6 +19,8 @@ _KEEPING_IN_A_PROJECT = {
 
 @dataclass(frozen=True)
 class SetVariable(Action):
+    """Export a variable, or unset it."""
+
     name: str
     value: str | None  # None unsets it
     activate_script: str | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 MASK = "****"
 _CONTEXT = 2_000  # characters around a cut, because half an address is not recognised
@@ -14,23 +14,28 @@ _SECRET_NAME = re.compile(
     r"|[_-](?:key|pass|pwd|pat|auth))(?:[_-](?:key|id|value|\d{1,3}))?$"
 )
 _VALUE = r"""(?:"(?P<double>[^"\n]{1,500})"|'(?P<single>[^'\n]{1,500})'|\\?["']?(?P<bare>[^\s"'\\]{1,2000}))"""
+# Before each pattern stand its cues, in lower case. It is compiled only once a text has one.
 # NAME=VALUE, "name": "value", password: VALUE and --name VALUE. These count only if the name says so.
 _NAMED = (
-    re.compile(rf"""(?<![\w-])(?P<name>[\w-]{{1,80}})(?::[A-Z]{{4,8}})?=(?={_VALUE})"""),
-    re.compile(rf"""(?P<name>(?<=["'])[\w-]{{1,80}})["']: ?(?=["'])(?={_VALUE})"""),
-    re.compile(rf"""(?i)\b(?P<name>passw(?:or)?d|passphrase|secret|api[_-]?key): +(?={_VALUE})"""),
-    re.compile(rf"""(?<![\w-])(?P<name>--[\w-]{{1,80}}) (?!-)(?={_VALUE})"""),
+    ("=", rf"""(?<![\w-])(?P<name>[\w-]{{1,80}})(?::[A-Z]{{4,8}})?=(?={_VALUE})"""),
+    ("':|\":", rf"""(?P<name>(?<=["'])[\w-]{{1,80}})["']: ?(?=["'])(?={_VALUE})"""),
+    ("pass|secret|key", rf"""(?i)\b(?P<name>passw(?:or)?d|passphrase|secret|api[_-]?key): +(?={_VALUE})"""),
+    ("--", rf"""(?<![\w-])(?P<name>--[\w-]{{1,80}}) (?!-)(?={_VALUE})"""),
 )
 _BY_SHAPE = (
     # The second form is a password with a slash in it, which users do leave unescaped.
-    re.compile(r"://([^\s/]{1,2000}|[^\s/:]{0,200}:(?!\d{1,5}/)\S{1,2000})@"),
-    re.compile(r"""://[^\s?]{0,2000}\?([^\s'")]{1,4000})"""),
-    re.compile(r"://[^\s/]{1,300}/t/([\w-]{8,200})(?=/)"),  # conda's channels
-    re.compile(r"(?i)(?:authorization|x-api-key|private-token): ?(?:bearer |basic |token )?([\w.~+/=*-]{1,4000})"),
-    re.compile(r"""(?<!\S)(?:-u|--user)[ =]['"]?[\w.@-]{1,100}:(?!\d{1,10}\b)([^\s'"]{1,200})"""),
-    re.compile(
+    ("://", r"://([^\s/]{1,2000}|[^\s/:]{0,200}:(?!\d{1,5}/)\S{1,2000})@"),
+    ("://", r"""://[^\s?]{0,2000}\?([^\s'")]{1,4000})"""),
+    ("://", r"://[^\s/]{1,300}/t/([\w-]{8,200})(?=/)"),  # conda's channels
+    (
+        "authorization:|key:|token:",
+        r"(?i)(?:authorization|x-api-key|private-token): ?(?:bearer |basic |token )?([\w.~+/=*-]{1,4000})",
+    ),
+    ("-u", r"""(?<!\S)(?:-u|--user)[ =]['"]?[\w.@-]{1,100}:(?!\d{1,10}\b)([^\s'"]{1,200})"""),
+    (
+        "",
         r"(?<![\w-])((?:gh[pousr]_|github_pat_|glpat-|hf_(?=[A-Za-z]{30})|sk-|xox[abprs]-|pypi-Ag)[\w-]{20,300}"
-        r"|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})"
+        r"|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,2000})",
     ),
 )
 # A path says where a secret is kept, a `$` names its variable, and the rest are the values of a switch.
@@ -50,9 +55,9 @@ def known_secrets(variables: Mapping[str, str]) -> dict[str, str]:
 
 def secret_spans(text: str, known: Iterable[str] = ()) -> list[tuple[int, int]]:
     """Where the secrets are, in order and without overlaps."""
-    spans = [found.span(1) for pattern in _BY_SHAPE for found in pattern.finditer(text)]
+    spans = [found.span(1) for found in _matches(_BY_SHAPE, text)]
     spans += [found.span() for value in known for found in re.finditer(re.escape(value), text)]
-    for found in (found for pattern in _NAMED for found in pattern.finditer(text)):
+    for found in _matches(_NAMED, text):
         group = next(group for group in ("double", "single", "bare") if found[group])
         if is_secret(found["name"], found[group]):
             spans.append(found.span(group))
@@ -63,6 +68,13 @@ def secret_spans(text: str, known: Iterable[str] = ()) -> list[tuple[int, int]]:
         elif not _HIDDEN_ALREADY.fullmatch(text, start, end):
             joined.append((start, end))
     return joined
+
+
+def _matches(patterns: Iterable[tuple[str, str]], text: str) -> Iterator[re.Match[str]]:
+    lowered = text.lower()
+    for cues, pattern in patterns:
+        if any(cue in lowered for cue in cues.split("|")):
+            yield from re.finditer(pattern, text)
 
 
 def redacted(text: str, known: Iterable[str] = ()) -> str:

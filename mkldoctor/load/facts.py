@@ -32,6 +32,8 @@ class AffectedProcesses(NamedTuple):
 
 @dataclass(frozen=True)
 class LoadFailure(Fact):
+    """Something that stops a program or a module from loading."""
+
     affected: AffectedProcesses
     setup: Setup
     needed_by: tuple[Library, ...]
@@ -94,6 +96,8 @@ class StrayDispatcher(NamedTuple):
 
 @dataclass(frozen=True)
 class MissingLibrary(LoadFailure):
+    """The loader finds no file for a name that is needed."""
+
     names: tuple[str, ...]
     symbols: tuple[str, ...] = ()  # what the requesters want from them, as far as the atlas knows
     searched: tuple[str, ...] = ()
@@ -173,11 +177,15 @@ class WrongCopy(LoadFailure):
 
 @dataclass(frozen=True)
 class MissingSymbolVersions(WrongCopy):
+    """A library lacks symbol versions that another needs."""
+
     libc: str = ""
 
 
 @dataclass(frozen=True)
 class MissingSymbols(WrongCopy):
+    """Nothing that is loaded defines these symbols."""
+
     family: str | None = None  # mkl, onednn, blas or openmp
     lazy: bool = False
     linked: tuple[Library, ...] = ()  # the math libraries in the process
@@ -198,6 +206,8 @@ class MissingSymbols(WrongCopy):
 
 @dataclass(frozen=True)
 class DamagedLibrary(LoadFailure):
+    """The loader stops at a file that is cut short, or is no library."""
+
     library: Library
     reason: str
     route: Route
@@ -214,6 +224,8 @@ class DamagedLibrary(LoadFailure):
 
 @dataclass(frozen=True)
 class ExecutableStackRefused(LoadFailure):
+    """A library asks for an executable stack, which this loader does not grant."""
+
     libc: str
 
     @property
@@ -223,6 +235,8 @@ class ExecutableStackRefused(LoadFailure):
 
 @dataclass(frozen=True)
 class SeveralOpenMp(LoadFailure):
+    """More than one OpenMP runtime is in one process."""
+
     runtimes: tuple[LoadedLibrary, ...]  # Intel's or LLVM's, in load order
     several_start: bool  # otherwise one of them answers every call
 
@@ -266,11 +280,15 @@ class FortranClash(LoadFailure):
 
 @dataclass(frozen=True)
 class MixedMkl(LoadFailure):
+    """MKL's libraries in one process come from different releases."""
+
     layers: tuple[LoadedLibrary, ...]
 
 
 @dataclass(frozen=True)
 class MissingKernels(LoadFailure):
+    """MKL cannot find the kernels that it opens for this CPU."""
+
     missing: tuple[str, ...]
     lost_by: Owner | None
     complete: tuple[Library, ...]  # the same release elsewhere, with its kernels
@@ -283,6 +301,8 @@ class MissingKernels(LoadFailure):
 
 @dataclass(frozen=True)
 class IgnoredPreloads(LoadFailure):
+    """The loader skips some entries of a preload list."""
+
     entries: tuple[tuple[Route, str], ...]  # with the reason for each
     versioned: tuple[str, ...]  # files that differ from an entry only by a version suffix
 
@@ -328,6 +348,8 @@ class MathVariables(Fact):
 
 @dataclass(frozen=True)
 class StaleMapping(Fact):
+    """A running process maps a file that has been replaced or removed."""
+
     pid: int
     deleted: tuple[str, ...]
     replaced: tuple[str, ...]
@@ -339,6 +361,8 @@ class StaleMapping(Fact):
 
 @dataclass(frozen=True)
 class FailedImport(Fact):
+    """A real import failed."""
+
     module: str
     outcome: str  # completes "import x ..."
     last_lines: tuple[str, ...]

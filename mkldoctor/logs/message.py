@@ -28,6 +28,8 @@ class Standing(IntEnum):
 
 @dataclass(frozen=True)
 class Message(Fact):
+    """What one error says, with the line that it was read from."""
+
     max_causes = MAX_CAUSES
     has_one_cause: ClassVar[bool] = False  # all messages of the class in a log, whatever their fields
 

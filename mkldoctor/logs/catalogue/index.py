@@ -20,6 +20,7 @@ from mkldoctor.logs.patterns import MessagePattern, ReaderState
 _PACKAGE = "mkldoctor.rules.catalogue"
 _HEADING = "\n[[message]]\n"
 _CUES = re.compile(r'\ncues = \["(.*)"\]\n')
+_LITERAL_PATTERN = re.compile(r"\npattern = '([^'\n]*)'\n")
 _KEY = re.compile(r"\n(?:\w+ = |\[\[)")
 _REACH = 1000  # characters on each side of a cue, so that a careless pattern stays quick
 
@@ -34,18 +35,20 @@ class UnparsedEntry:
 
     @cached_property
     def patterns(self) -> list[MessagePattern]:
-        start = self.text.index("\npattern = ")
-        following = _KEY.search(self.text, start + 1)
-        regexes = parse_toml(self.text[start : following.start() if following else None])["pattern"]
         is_vague = '\nrank = "fallback"\n' in self.text
-        return [
-            MessagePattern(self.cues, regex, "", self._read, _REACH, is_vague)
-            for regex in ([regexes] if isinstance(regexes, str) else regexes)
-        ]
+        return [MessagePattern(self.cues, regex, "", self._read, _REACH, is_vague) for regex in self._regexes()]
 
     @cached_property
     def entry(self) -> MessageEntry:
         return message_entry(parse_toml(_HEADING + self.text)["message"][0])
+
+    def _regexes(self) -> list[str]:
+        if literal := _LITERAL_PATTERN.search(self.text):  # a line that matches nothing then needs no TOML parser
+            return [literal[1]]
+        start = self.text.index("\npattern = ")
+        following = _KEY.search(self.text, start + 1)
+        regexes = parse_toml(self.text[start : following.start() if following else None])["pattern"]
+        return [regexes] if isinstance(regexes, str) else regexes
 
     def _read(self, match: re.Match[str], state: ReaderState) -> Message:
         return KnownMessage(self.entry.id, tuple(named_groups(match).items()), self.entry)

@@ -13,6 +13,8 @@ from mkldoctor.logs.platforms import TITLES, possible_platforms
 
 @dataclass(frozen=True)
 class KnownMessage(Message):
+    """A match of one catalogue entry, with the values of its named groups."""
+
     id: str
     values: tuple[tuple[str, str], ...]  # the pattern's named groups
     entry: MessageEntry = field(compare=False)

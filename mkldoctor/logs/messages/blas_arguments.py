@@ -28,6 +28,8 @@ class Argument(NamedTuple):
 
 @dataclass(frozen=True)
 class ArgumentsRefused(Message):
+    """A BLAS or LAPACK routine rejected its arguments."""
+
     arguments: tuple[Argument, ...]
 
 

@@ -13,6 +13,8 @@ patterns = PatternTable()
 
 @dataclass(frozen=True)
 class IllegalInstruction(Message):
+    """Code used an instruction that the CPU lacks, or refused to start for want of it."""
+
     has_one_cause = True
 
     needs: str | None = None  # `AVX2`, `x86-64-v2`

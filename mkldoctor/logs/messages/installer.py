@@ -17,6 +17,8 @@ _REQUIREMENT = (
 
 @dataclass(frozen=True)
 class PackagesUnavailable(Message):
+    """An installer found no release that meets a requirement."""
+
     has_one_cause = True
 
     requirements: tuple[str, ...]

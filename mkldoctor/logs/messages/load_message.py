@@ -15,6 +15,8 @@ BY_MKL = re.compile(r"(?i)MKL ERROR")
 
 @dataclass(frozen=True)
 class LoadMessage(Message):
+    """An error of a loader, about a file."""
+
     has_one_cause = True
 
     file: str | None  # the program or library that the message is about, if it says

@@ -23,6 +23,8 @@ _AT_START = re.compile(r"error while loading shared libraries")
 
 @dataclass(frozen=True)
 class LibraryNotOpened(LoadMessage):
+    """The loader found no file for a name."""
+
     names: tuple[str, ...]  # all of one product
     linker: str | None = None  # ld's `needed by ..., not found`
     by_musl: bool = False

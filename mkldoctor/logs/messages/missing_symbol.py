@@ -23,6 +23,8 @@ _RUNTIME_OF_VERSION = {"GLIBCXX": "libstdc++.so.6", "CXXABI": "libstdc++.so.6", 
 
 @dataclass(frozen=True)
 class SymbolNotFound(LoadMessage):
+    """The loader found no definition of a symbol."""
+
     symbols: tuple[str, ...]
     family: str | None  # mkl, onednn, blas or openmp
     program: str | None = None  # `PROGRAM: symbol lookup error`
@@ -75,6 +77,8 @@ def _undefined(match: Match[str], state: ReaderState) -> Message | None:
 
 @dataclass(frozen=True)
 class VersionNotFound(LoadMessage):
+    """A library lacks a symbol version that another needs."""
+
     versions: tuple[str, ...]
     library: str  # the copy that lacks them
 

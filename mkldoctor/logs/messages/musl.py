@@ -21,6 +21,8 @@ _GLIBC_ONLY = re.compile(r"ld-linux.*|ld64\.so.*|lib(resolv|nsl|mvec|anl|crypt)\
 
 @dataclass(frozen=True)
 class NeedsGlibc(LoadMessage):
+    """musl was given a file that was built for glibc."""
+
     lacking: tuple[str, ...]
 
 

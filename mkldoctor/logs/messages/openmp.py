@@ -15,6 +15,8 @@ patterns = PatternTable()
 
 @dataclass(frozen=True)
 class SecondOpenMp(Message):
+    """An OpenMP runtime found another in the process."""
+
     has_one_cause = True
 
     runtimes: tuple[str, ...]
@@ -46,6 +48,8 @@ patterns.means(
 
 @dataclass(frozen=True)
 class ThreadingLayerRefused(Message):
+    """MKL's threading layer does not suit the OpenMP runtime that is loaded."""
+
     runtime: str
 
 

@@ -16,6 +16,8 @@ patterns = PatternTable()
 
 @dataclass(frozen=True)
 class NotALibrary(LoadMessage):
+    """The loader found a file that is damaged, or is no ELF file."""
+
     reason: str  # `file too short`, `invalid ELF header`
 
 
@@ -31,6 +33,8 @@ def _not_a_library(match: Match[str], state: ReaderState) -> Message | None:
 
 @dataclass(frozen=True)
 class WrongMachine(LoadMessage):
+    """The loader found a library for another architecture."""
+
     bits: int | None = None  # the file's, if only its class is wrong
     was_skipped: bool = False  # by the linker, which may go on to find another copy
 
@@ -78,6 +82,8 @@ def _wrong_format(match: Match[str], state: ReaderState) -> Message | None:
 
 @dataclass(frozen=True)
 class PreloadRefused(LoadMessage):
+    """The loader could not preload a library, and went on."""
+
     source: str  # LD_PRELOAD or /etc/ld.so.preload
     reason: str
 
@@ -94,6 +100,8 @@ def _preload_refused(match: Match[str], state: ReaderState) -> Message:
 
 @dataclass(frozen=True)
 class StackRefused(LoadMessage):
+    """The loader refused a library an executable stack."""
+
     by_policy: bool
 
 

@@ -18,6 +18,8 @@ _PROJECTS = {"PyTorch": r"ATen|[Tt]orch", "PaddlePaddle": "Paddle", "MXNet": "(?
 
 @dataclass(frozen=True)
 class BackendMissing(Message):
+    """A framework says that it has no oneDNN or MKL."""
+
     live_topic = "runtime"
     has_one_cause = True
 
