@@ -61,6 +61,10 @@ REQUIREMENTS_TEXT = Limit(16 * MIB, "bytes", "for requirements files, with their
 REQUIREMENTS_LINES = Limit(20_000, "requirements and options", "in requirements files")
 REQUIREMENT_LENGTH = Limit(8192, "characters", "for a requirement or an option, without its hashes")
 
+PROJECT_FILE = Limit(32 * MIB, "bytes", "for a manifest or lock file")
+YAML_DEPTH = Limit(100, "levels", "of nesting in YAML")
+YAML_VALUES = Limit(2_000_000, "values", "in YAML, with its aliases filled in")
+
 WHEEL_SIZE = Limit(32 * GIB, "bytes", "for an unpacked wheel")  # the largest CUDA wheels unpack to about 5 GiB
 WHEEL_MEMBERS = Limit(200_000, "files", "in a wheel")
 WHEEL_MEMBER_NAME = Limit(1024, "characters", "for a name in a wheel")

@@ -26,8 +26,22 @@ class ReplaceLine(FileChange):
     text: str | None  # None turns the line into a comment. Either way, the other lines keep their numbers
 
     def commands(self) -> list[str]:
-        script = "s/^/# /" if self.text is None else "s/.*/" + re.sub(r"[/&\\]", r"\\\g<0>", self.text) + "/"
+        script = "s/^/# /" if self.text is None else f"s/.*/{_as_replacement(self.text)}/"
         return [command_line(["sed", "-i", f"{self.place.line}{script}", self.place.path])]
+
+
+@dataclass(frozen=True)
+class ReplaceText(FileChange):
+    """Change the first `old` in a line, and leave the rest of it to other edits."""
+
+    place: Location
+    old: str
+    new: str
+
+    def commands(self) -> list[str]:
+        pattern = re.sub(r"[][/.*^$\\]", r"\\\g<0>", self.old)
+        script = f"{self.place.line}s/{pattern}/{_as_replacement(self.new)}/"
+        return [command_line(["sed", "-i", script, self.place.path])]
 
 
 @dataclass(frozen=True)
@@ -42,3 +56,7 @@ class ReplaceValue(FileChange):
     def commands(self) -> list[str]:
         script = rf"{self.place.line}s/({self.name}\W+){self.old}/\1{self.new}/"
         return [command_line(["sed", "-i", "-E", script, self.place.path])]
+
+
+def _as_replacement(text: str) -> str:
+    return re.sub(r"[/&\\]", r"\\\g<0>", text)

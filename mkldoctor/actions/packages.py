@@ -98,6 +98,11 @@ class Install(PackageAction):
             return False
         return bool(listed and not listed.last_line and any(map(listed.entry, self._names)))
 
+    @property
+    def requirements(self) -> dict[str, str]:
+        """What it asks the installer for, by the package's name."""
+        return dict(zip(self._names, self._requirements, strict=True))
+
     def notes(self) -> list[str]:
         notes, installer = super().notes(), self.installer
         if installer.package_list and self.is_undone_by_source:
@@ -111,7 +116,7 @@ class Install(PackageAction):
             return [*self._installing(), *self._recording()]
         if self.again:
             return [project_tools.reinstall(tool, self._names)]
-        return project_tools.add(tool, self.installer.registry, dict(zip(self._names, self._requirements, strict=True)))
+        return project_tools.add(tool, self.installer.registry, self.requirements)
 
     def _installing(self) -> list[str]:
         installer = self.installer
@@ -134,9 +139,7 @@ class Install(PackageAction):
             # The first newline is for a file whose last line has none.
             steps.append(f"printf '\\n%s\\n' {command_line(self._held)} >> {quote(pin_file)}")
         if listed and listed.last_line:
-            steps += [
-                package_lists.ask_for(listed, *pair) for pair in zip(self._names, self._requirements, strict=True)
-            ]
+            steps += [package_lists.ask_for(listed, *pair) for pair in self.requirements.items()]
         return steps
 
     @property

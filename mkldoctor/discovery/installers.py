@@ -47,7 +47,7 @@ def conda_installer(target: Target, channel: str = "") -> Installer | None:
         return None
     if not channel and (sample := target.packages.named("python") or next(iter(target.packages.conda), None)):
         channel = sample.source
-    program = _conda_program(target, environment.prefix)
+    program = conda_program(target, environment.prefix)
     installer = Installer(
         "conda",
         (program or "conda",),
@@ -106,7 +106,8 @@ def _has_recent_pip(target: Target) -> bool:
 
 def _into_environment(target: Target, environment: Environment, installer: Installer) -> Installer:
     installer = installer._replace(prefix=environment.prefix)
-    if target.is_image or os.access(environment.prefix, os.W_OK):
+    is_yet_to_be_made = not os.path.exists(environment.prefix)
+    if target.is_image or is_yet_to_be_made or os.access(environment.prefix, os.W_OK):
         return installer
     reason = f"you cannot write to {environment.prefix}, so ask its owner or make an environment of your own"
     return installer._replace(obstacle=Obstacle("refuses", reason))
@@ -148,7 +149,7 @@ def _standard_library(target: Target, environment: Environment) -> str:
     return next((folder for folder in folders if target.fs.is_file(f"{folder}/os.py")), folders[0])
 
 
-def _conda_program(target: Target, prefix: str) -> str | None:
+def conda_program(target: Target, prefix: str) -> str | None:
     """The one that last changed the environment, or else any."""
     history = target.fs.text(f"{prefix}/conda-meta/history")
     used = re.findall(r"^# cmd: (\S*?(micromamba|mamba|conda))(?:/__main__.py)? ", history, re.M)[::-1]

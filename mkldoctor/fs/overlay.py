@@ -7,26 +7,31 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from mkldoctor.fs.filesystem import Entry, FileSystem
 
 _FOLDER = os.stat_result((stat.S_IFDIR | 0o755, 0, 0, 1, 0, 0, 0, 0, 0, 0))
 
 
-class Overlay(FileSystem):
-    """`files` maps a path to the host file that stands there, to its bytes, or to None where it is removed."""
+class Symlink(NamedTuple):
+    target: str
 
-    def __init__(self, base: FileSystem, files: Mapping[str, str | bytes | None]) -> None:
+
+class Overlay(FileSystem):
+    """`files` maps a path to the host file that stands there, to its bytes, to a link, or to None for no file."""
+
+    def __init__(self, base: FileSystem, files: Mapping[str, str | bytes | Symlink | None]) -> None:
         super().__init__(base.root)
         self._base = base
-        self._files: dict[str, str | bytes | None] = {}
+        self._files: dict[str, str | bytes | Symlink | None] = {}
         self._added: dict[str, dict[str, Entry]] = {}
         for path, content in files.items():
             folder, _, name = path.rpartition("/")
             real = f"{base.realpath(folder).rstrip('/')}/{name}"
             self._files[real] = content
             if content is not None:
-                self._add_entry(real)
+                self._add_entry(real, is_link=isinstance(content, Symlink))
 
     def stat(self, path: str) -> os.stat_result:
         real = self.realpath(path)
@@ -58,16 +63,47 @@ class Overlay(FileSystem):
         kept = {entry.name: entry for entry in below if prefix + entry.name not in self._files}
         return [entry for entry in (added | kept).values() if entry.is_dir or containing in entry.name]
 
-    def _add_entry(self, path: str) -> None:
+    def _add_entry(self, path: str, *, is_link: bool) -> None:
         is_dir = False
         while path:
             path, _, name = path.rpartition("/")
-            self._added.setdefault(path or "/", {})[name] = Entry(name, is_dir, is_link=False)
-            is_dir = True
+            self._added.setdefault(path or "/", {})[name] = Entry(name, is_dir, is_link)
+            is_dir, is_link = True, False
 
     def _on_host(self, real: str) -> str:
         content = self._files.get(real)
         return content if isinstance(content, str) else self._base._on_host(real)
 
     def _readlink(self, path: str) -> str | None:
-        return None if path in self._files else self._base._readlink(path)
+        if path not in self._files:
+            return self._base._readlink(path)
+        content = self._files[path]
+        return content.target if isinstance(content, Symlink) else None
+
+
+class WithoutFolder(Overlay):
+    """A view in which a folder is gone, with all that it holds."""
+
+    def __init__(self, base: FileSystem, folder: str) -> None:
+        self._inside = base.realpath(folder) + "/"
+        super().__init__(base, {self._inside[:-1]: None})
+
+    def stat(self, path: str) -> os.stat_result:
+        return super().stat(self._outside(path))
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        return super().read(self._outside(path), offset, size)
+
+    def reader(self, path: str) -> Callable[[int, int], bytes]:
+        return super().reader(self._outside(path))
+
+    def entries(self, folder: str, containing: str = "") -> list[Entry]:
+        return super().entries(self._outside(folder), containing)
+
+    def _readlink(self, path: str) -> str | None:
+        return None if path.startswith(self._inside) else super()._readlink(path)
+
+    def _outside(self, path: str) -> str:
+        if f"{self.realpath(path)}/".startswith(self._inside):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return path

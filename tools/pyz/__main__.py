@@ -34,13 +34,17 @@ def build(output: Path) -> None:
 
 
 def _add_dependencies(tree: Path, wheels: Path) -> None:
-    """Pure wheels only, since compiled code cannot be imported from a zip file. Their licences come along."""
-    pure = ["--only-binary=:all:", "--platform=any", "--python-version=3.10", "--no-deps"]
-    pip = [sys.executable, "-m", "pip", "download", "--quiet", *pure]
+    """With their licences, and without compiled code, which cannot be imported from a zip file.
+
+    PyYAML has no pure wheel, but works without its extension module.
+    """
+    wheel_tags = ["--only-binary=:all:", "--platform=manylinux2014_x86_64", "--python-version=3.10", "--no-deps"]
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", *wheel_tags]
     subprocess.run([*pip, "--dest", wheels, "-r", HERE / "requirements.txt"], check=True)
     for path in wheels.iterdir():
         with ZipFile(path) as wheel:
-            wheel.extractall(tree, [name for name in wheel.namelist() if ".data/" not in name])
+            names = [name for name in wheel.namelist() if ".data/" not in name and not name.endswith(".so")]
+            wheel.extractall(tree, names)
 
 
 def _compile(tree: Path) -> None:
