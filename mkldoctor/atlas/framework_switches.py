@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from mkldoctor.atlas.thread_pools import SIZING_VARIABLES
+
 if TYPE_CHECKING:
     from mkldoctor.atlas.packages import Pin
 
@@ -81,7 +83,7 @@ STEERING = (
     *(name for switch in SWITCHES.values() for name in switch.names),
     *TENSORFLOW_MKL_SWITCH.names,
     *(name for names in ISA_CAPS.values() for name in names),
-    *THREAD_COUNTS,
+    *dict.fromkeys((*THREAD_COUNTS, *SIZING_VARIABLES)),
 )
 
 

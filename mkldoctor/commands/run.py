@@ -11,13 +11,14 @@ from mkldoctor.cleanup import KILLED_BY
 from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, Unknown, merged
 from mkldoctor.runtime.check_failure import judge_failure
-from mkldoctor.runtime.check_usage import how_well, judge_usage
+from mkldoctor.runtime.check_usage import how_well, judge_usage, without_false_blame
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.kernel_listener import listening
 from mkldoctor.runtime.observer import RunObserver
 from mkldoctor.runtime.process_tree import variables_at_start
 from mkldoctor.runtime.script_settings import scripts_of
 from mkldoctor.runtime.supervisor import Job, supervise
+from mkldoctor.runtime.thread_budget.check import judge_crowding
 from mkldoctor.target import Target
 from mkldoctor.text import command_line
 
@@ -40,7 +41,8 @@ def run(
     target = Target.open()
     variables = _users_variables(target)
     scripts = scripts_of(target.fs, command, target.cwd)
-    with listening(variables, scripts) if count_kernels else nullcontext() as listener:
+    needs_onednn = any(wanted.library == "onednn" for wanted in expected)
+    with listening(variables, scripts, needs_onednn) if count_kernels else nullcontext() as listener:
         supervised = supervise(Job(command, variables, output, timeout, listener))
     if supervised.stopped_by and supervised.is_output_stalled:
         raise SystemExit(KILLED_BY + supervised.stopped_by)
@@ -56,7 +58,12 @@ def run(
         reports.append(judge_usage(observer, supervised.usage, expected))
     if supervised.left_running:
         reports.append(Report(unknown=(Unknown(command[0], "it left a process running, which was not waited for"),)))
-    return RunResult(merged(reports), supervised.stopped_by)
+    report = merged(reports)
+    if listener and listener.adds_onednn_lines and not listener.mutes_onednn:
+        report = without_false_blame(report, observer, supervised.result)
+    if supervised.crowding:  # the whole job's budget replaces what each library says of its own threads
+        report = merged([report.without(["too-many-threads"]), judge_crowding(target, supervised.crowding, command)])
+    return RunResult(report, supervised.stopped_by)
 
 
 def _users_variables(target: Target) -> dict[str, str]:

@@ -28,8 +28,10 @@ def capture_gap(
     for host in hosts:
         name = posixpath.basename(host.program)
         file = host.variables.get(MKL_OUTPUT_FILE) if library == "mkl" else None
-        if (output := file or host.diverted_to) and output != mkl_log:
-            return _diverted(name, output)
+        if file and file != mkl_log:
+            return f"{name} writes its verbose lines to {file}; give that to `mkldoctor explain`"
+        if host.diverted_to and not file:
+            return output_is_diverted(host)
         if lost := [switch for switch in VARIABLES_OF[library] if not logs_calls(host.variables.get(switch))]:
             return f"the command removes or overrides {lost[0]} before it starts {name}"
     uses_output = library == "onednn" or not mkl_log
@@ -40,9 +42,12 @@ def capture_gap(
     return None
 
 
-def _diverted(program: str, output: str) -> str:
-    advice = "stop capturing it (pytest: -s), or save it for `mkldoctor explain`"
-    return f"{program} writes its verbose lines to {'a pipe' if output.startswith('pipe:') else output}; {advice}"
+def output_is_diverted(host: ProcessSnapshot) -> str:
+    place = "a pipe" if (host.diverted_to or "").startswith(("pipe:", "socket:")) else host.diverted_to
+    name = posixpath.basename(host.program)
+    return (
+        f"the verbose lines go to standard output, and that of {name} goes to {place}; stop capturing it (pytest: -s)"
+    )
 
 
 def _is_mute(describer: Describer, path: str) -> bool:

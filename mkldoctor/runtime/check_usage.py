@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from mkldoctor.child import ChildResult
 from mkldoctor.finding import Report, Unknown, merged
 from mkldoctor.pipeline import judge_facts
+from mkldoctor.runtime.capture_gaps import output_is_diverted
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
 from mkldoctor.runtime.facts import LibraryActivity
 from mkldoctor.runtime.observer import RunObserver
@@ -22,6 +24,8 @@ def judge_usage(observer: RunObserver, usage: Sequence[Usage], expected: Sequenc
     reports = [why_not(wanted, observer, usage, demanded=True) for wanted in reversed(causes.values())]
     if not expected:
         reports += _unasked(observer, usage)
+    if (host := observer.diverted_onednn) and not any(report.unknown for report in reports) and observer.has("onednn"):
+        reports.append(Report(unknown=(Unknown("oneDNN's calls may be missing", output_is_diverted(host)),)))
     return merged([*reports, how_well(observer, usage)])
 
 
@@ -49,6 +53,18 @@ def why_not(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage], 
     return Report(unknown=(Unknown(f"could not see whether {wanted.title} ran", fact.capture_gap or "", demanded),))
 
 
+def without_false_blame(report: Report, observer: RunObserver, result: ChildResult) -> Report:
+    """A job that reads its own output may have failed over the lines that oneDNN was made to print there."""
+    has_failed = result.status is not None and result.status > 0
+    if not (has_failed and observer.may_have_diverted_onednn):
+        return report
+    reason = (
+        f"it {result.outcome}, perhaps because oneDNN's verbose lines were in output that it captures or redirects; "
+        "try it with --no-kernels"
+    )
+    return merged([report.without(["command-failed"]), Report(unknown=(Unknown("the command", reason, named=True),))])
+
+
 def _did_work(wanted: Expectation, observer: RunObserver, usage: Sequence[Usage]) -> bool:
     return is_met(Expectation(wanted.library), observer, usage)
 
@@ -58,4 +74,5 @@ def _unasked(observer: RunObserver, usage: Sequence[Usage]) -> list[Report]:
     idle = [wanted for wanted in map(Expectation, LIBRARIES) if not is_met(wanted, observer, usage)]
     if len(idle) < len(LIBRARIES):
         idle = [wanted for wanted in idle if wanted.library == "onednn" and observer.context.switched_off]
-    return [why_not(wanted, observer, usage, demanded=False) for wanted in idle]
+    worth_a_word = [wanted for wanted in idle if wanted.library == "mkl" or observer.has("onednn")]
+    return [why_not(wanted, observer, usage, demanded=False) for wanted in worth_a_word]

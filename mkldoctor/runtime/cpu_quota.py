@@ -3,23 +3,40 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from mkldoctor.atlas.thread_pools import thread_count
 from mkldoctor.fs import FileSystem
 from mkldoctor.runtime.run_context import CpuLimit
 
 _TOP = "/sys/fs/cgroup"
+# Each with the variable that marks a job of its, and the one that holds the job's CPUs: on this node, or else in all.
+_SCHEDULERS = (
+    ("Slurm", "SLURM_JOB_ID", "SLURM_CPUS_ON_NODE"),
+    ("Torque", "PBS_JOBID", "PBS_NUM_PPN"),
+    ("Grid Engine", "JOB_ID", "NSLOTS"),
+    ("LSF", "LSB_JOBID", "LSB_DJOB_NUMPROC"),
+)
 
 
-def cpu_limit(fs: FileSystem, usable_cpus: int) -> CpuLimit:
-    """The tightest of the CPUs it may run on and the quotas of its control groups."""
-    return min(
-        [CpuLimit(usable_cpus, "the CPUs that the process may run on"), *_quotas(fs)], key=lambda limit: limit.cpus
-    )
+def cpu_limit(usable_cpus: int, allowed: Iterable[CpuLimit]) -> CpuLimit:
+    """The tightest of the CPUs that it may run on and its `allowances`."""
+    return min([CpuLimit(usable_cpus, "the CPUs that the process may run on"), *allowed], key=lambda limit: limit.cpus)
 
 
-def _quotas(fs: FileSystem) -> Iterator[CpuLimit]:
-    for line in fs.text("/proc/self/cgroup").splitlines():
+def allowances(fs: FileSystem, variables: Mapping[str, str], pid: int | None = None) -> tuple[CpuLimit, ...]:
+    """The quotas of a process's control groups, and what a batch scheduler gave its job."""
+    return (*_quotas(fs, pid), *_allocations(variables))
+
+
+def _allocations(variables: Mapping[str, str]) -> Iterator[CpuLimit]:
+    for scheduler, job, name in _SCHEDULERS:
+        if job in variables and (cpus := thread_count(variables.get(name, ""))):
+            yield CpuLimit(cpus, f"{scheduler}'s allocation, {name}={cpus}")
+
+
+def _quotas(fs: FileSystem, pid: int | None) -> Iterator[CpuLimit]:
+    for line in fs.text(f"/proc/{pid or 'self'}/cgroup").splitlines():
         controllers, _, group = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
             continue

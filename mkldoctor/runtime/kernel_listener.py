@@ -20,6 +20,7 @@ class KernelListener(NamedTuple):
     switches: Mapping[str, str]  # the variables that the job gets on top of the user's
     mkl_log: MklLog | None
     adds_onednn_lines: bool  # to standard output, for which it has no other channel
+    mutes_onednn: bool  # in processes whose output the job captures or redirects
 
     def new_filter(self) -> VerboseFilter:
         """For one stream. What MKL prints there, the job has asked for."""
@@ -28,7 +29,7 @@ class KernelListener(NamedTuple):
 
 
 @contextmanager
-def listening(variables: Mapping[str, str], scripts: Iterable[Script]) -> Iterator[KernelListener]:
+def listening(variables: Mapping[str, str], scripts: Iterable[Script], needs_onednn: bool) -> Iterator[KernelListener]:
     """Lines that the user or the job's own scripts ask for go where they would without us."""
     stats = KernelStats()
     left_to_the_job = asked_for_by(scripts)
@@ -41,4 +42,5 @@ def listening(variables: Mapping[str, str], scripts: Iterable[Script]) -> Iterat
             switches[MKL_OUTPUT_FILE] = mkl_log.path
         elif users_file := variables.get(MKL_OUTPUT_FILE):
             mkl_log = MklLog(users_file, stats)
-        yield KernelListener(stats, switches, mkl_log, adds_onednn_lines="onednn" not in wanted)
+        adds_lines = "onednn" not in wanted
+        yield KernelListener(stats, switches, mkl_log, adds_lines, mutes_onednn=adds_lines and not needs_onednn)

@@ -20,9 +20,10 @@ from mkldoctor.formats.verbose import LibraryKey
 from mkldoctor.load.roots import Planner
 from mkldoctor.loader.process import Loader
 from mkldoctor.runtime.capture_gaps import capture_gap
-from mkldoctor.runtime.cpu_quota import cpu_limit
+from mkldoctor.runtime.cpu_quota import allowances, cpu_limit
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.facts import UnmetExpectation
+from mkldoctor.runtime.onednn_muting import may_have_onednn
 from mkldoctor.runtime.other_blas import other_blas, spare_mkl
 from mkldoctor.runtime.process_tree import ProcessSnapshot
 from mkldoctor.runtime.run_context import RunContext, RunSetting
@@ -61,7 +62,7 @@ class RunObserver:
             frameworks={_ENGINES[stem(at)]: self._owner(at) for at in self._mapped if stem(at) in _ENGINES},
             is_eager=stays_eager(self._scripts),
             cpu=self.target.cpu,
-            limit=cpu_limit(self.target.fs, cpus),
+            limit=cpu_limit(cpus, allowances(self.target.fs, self.target.variables)),
             command=tuple(self._command),
         )
 
@@ -83,6 +84,20 @@ class RunObserver:
 
     def capture_gap(self, wanted: Expectation, copies: Sequence[Component], usage: Usage | None) -> str | None:
         return capture_gap(self.describer, wanted.library, copies, self._snapshots, self._scripts, self._mkl_log)
+
+    @property
+    def diverted_onednn(self) -> ProcessSnapshot | None:
+        """A process whose oneDNN, if it spoke, did not speak to us."""
+        return next((one for one in self._snapshots if one.diverted_to and may_have_onednn(one)), None)
+
+    @property
+    def may_have_diverted_onednn(self) -> bool:
+        """Also in a process that was too quick to be seen."""
+        is_suspected = self.diverted_onednn or any(script.may_redirect for script in self._scripts)
+        return bool(is_suspected) and self.has("onednn")
+
+    def has(self, library: LibraryKey) -> bool:
+        return bool(_copies(library, self.components))
 
     @cached_property
     def programs(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Watch a command and its descendants through /proc. Nothing is put into them, so they run as they would alone."""
+"""Watch a command and its descendants through /proc, on a small allowance of CPU time."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import os
 import re
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from mkldoctor.formats.proc import parse_environ, parse_maps
+from mkldoctor.runtime.proc_files import ProcessStat, all_processes, open_file, proc_file, process_stat
 
 MAX_SNAPSHOTS = 2000
-_FORKED_WITHOUT_EXEC = 0x40
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.2
+# Looking may take this many CPU seconds, and this share of the job's time on top.
+_FREE_SECONDS, _SHARE = 0.15, 0.005
+_CODE_MAPPING = re.compile(rb"\n\S+ ..x.*")
 
 
 class ProcessSnapshot(NamedTuple):
@@ -29,22 +32,30 @@ class ProcessSnapshot(NamedTuple):
     cpus: int | None = None
 
 
-class _Status(NamedTuple):
-    parent: int
-    is_alive: bool
-    is_fork: bool  # a copy of its parent, which may be about to become another program
-    code_size: list[bytes]  # changes when it starts a program or maps a library
+class LiveProcess(NamedTuple):
+    pid: int
+    threads: int
+    snapshot: ProcessSnapshot  # its latest
+
+
+Watcher = Callable[[list[LiveProcess]], bool | None]  # True asks for the next look whatever it costs
 
 
 class ProcessTree:
-    """Make it before the command starts, so that it knows which processes are older."""
+    """Make it before the command starts, so that it knows which processes are older.
 
-    def __init__(self, outputs: set[str]) -> None:
+    `outputs` are the names of our ends of the job's output. `watchers` get the job's processes after every look.
+    """
+
+    def __init__(self, outputs: set[str], *watchers: Watcher) -> None:
         self._outputs = outputs
-        self._known = _all_processes()
-        self._members: dict[int, object] = {}  # each with its state when it was last looked at
-        self._started = self._next_look = time.monotonic()
+        self._watchers = watchers
+        self._known = all_processes()
+        self._members: dict[int, object] = {}  # each with its state when its snapshot was taken
+        self._live: dict[int, LiveProcess] = {}
         self._snapshots: dict[tuple[str, tuple[str, ...], bool], ProcessSnapshot] = {}
+        self._started = self._next_look = time.monotonic()
+        self._seconds_spent = 0.0
 
     def adopt(self, pid: int) -> None:
         self._members[pid] = None
@@ -60,78 +71,80 @@ class ProcessTree:
     def look_if_due(self) -> float:
         """Gives the seconds until the next look: few while the job is young and may be gone soon."""
         if time.monotonic() >= self._next_look:
+            before = time.thread_time()
             self.look()
+            wishes = [watcher(list(self._live.values())) for watcher in self._watchers]
+            self._seconds_spent += time.thread_time() - before
             now = time.monotonic()
-            self._next_look = now + min(0.002 + (now - self._started) / 10, 0.1)
+            pause = min(_SHORTEST_PAUSE + (now - self._started) / 10, _LONGEST_PAUSE)
+            affordable = self._started + (self._seconds_spent - _FREE_SECONDS) / _SHARE
+            self._next_look = now + pause if any(wishes) else max(now + pause, affordable)
         return self._next_look - time.monotonic()
 
     def look(self) -> None:
-        present = _all_processes()
-        for pid in sorted(present - self._known - self._members.keys()):
-            if (status := _status(pid)) and (status.parent in self._members or self._writes_to_us(pid)):
-                self.adopt(pid)
-        self._known = present
-        for pid in list(self._members):
-            if (status := _status(pid)) and status.is_alive:
+        self._find_newcomers()
+        for pid in self.pids:
+            if (stat := process_stat(pid)) and stat.is_alive:
                 with suppress(OSError):  # it has just ended, or belongs to another user now
-                    self._look_at(pid, status)
+                    self._look_at(pid, stat)
             else:
                 del self._members[pid]
+                self._live.pop(pid, None)
 
     def kill(self) -> None:
+        """Again and again, since a process may start another until it is hit."""
+        killed: set[int] = set()
         self.look()
-        for pid in self._members:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+        while living := self._members.keys() - killed:
+            for pid in living:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            killed |= living
+            self._find_newcomers()
+
+    def _find_newcomers(self) -> None:
+        present = all_processes()
+        for pid in sorted(present - self._known - self._members.keys()):
+            if (stat := process_stat(pid)) and (stat.parent in self._members or self._writes_to_us(pid)):
+                self.adopt(pid)
+        self._known = present
 
     def _writes_to_us(self, pid: int) -> bool:
         """This tells a descendant whose parent ended before it was seen."""
-        try:
-            return os.readlink(f"/proc/{pid}/fd/1") in self._outputs
-        except OSError:
-            return False
+        return any(open_file(pid, descriptor) in self._outputs for descriptor in (1, 2))
 
-    def _look_at(self, pid: int, status: _Status) -> None:
-        folder = Path(f"/proc/{pid}")
-        output = os.readlink(folder / "fd/1")
-        if self._members[pid] == (state := (status.code_size, output)):
-            return
-        self._members[pid] = state
-        program = os.readlink(folder / "exe")
-        arguments = tuple(os.fsdecode((folder / "cmdline").read_bytes()).split("\0")[:-1])
-        snapshot = ProcessSnapshot(
-            program=program,
-            mapped=mapped_paths((folder / "maps").read_bytes()),
-            variables=parse_environ((folder / "environ").read_bytes()),
-            arguments=arguments,
-            cwd=os.readlink(folder / "cwd"),
-            diverted_to=None if output in self._outputs or status.is_fork else output,
-            cpus=len(os.sched_getaffinity(pid)),
-        )
-        is_whole = arguments and program == os.readlink(folder / "exe")  # it was not caught in the middle of an exec
-        if is_whole and len(self._snapshots) < MAX_SNAPSHOTS:
-            self._snapshots[program, snapshot.mapped, bool(snapshot.diverted_to)] = snapshot
+    def _look_at(self, pid: int, stat: ProcessStat) -> None:
+        output = open_file(pid, 1) or os.devnull
+        code_size = re.findall(rb"Vm(?:Exe|Lib):.*", proc_file(pid, "status"))  # changes with an exec or a dlopen
+        if self._members[pid] != (code_size, output):
+            snapshot = snapshot_of(pid)._replace(
+                diverted_to=None if output in self._outputs or stat.is_fork else output
+            )
+            if not (snapshot.arguments and snapshot.program == os.readlink(f"/proc/{pid}/exe")):
+                return  # it was caught in the middle of an exec
+            self._members[pid] = (code_size, output)
+            if len(self._snapshots) < MAX_SNAPSHOTS:
+                self._snapshots[snapshot.program, snapshot.mapped, bool(snapshot.diverted_to)] = snapshot
+        else:
+            snapshot = self._live[pid].snapshot
+        self._live[pid] = LiveProcess(pid, stat.threads, snapshot)
+
+
+def snapshot_of(pid: int) -> ProcessSnapshot:
+    return ProcessSnapshot(
+        program=os.readlink(f"/proc/{pid}/exe"),
+        arguments=tuple(os.fsdecode(proc_file(pid, "cmdline")).split("\0")[:-1]),
+        mapped=mapped_paths(proc_file(pid, "maps")),
+        variables=parse_environ(proc_file(pid, "environ")),
+        cwd=os.readlink(f"/proc/{pid}/cwd"),
+        cpus=len(os.sched_getaffinity(pid)),
+    )
 
 
 def mapped_paths(maps: bytes) -> tuple[str, ...]:
-    return tuple(file.path for file in parse_maps(os.fsdecode(maps)))
+    code = b"".join(_CODE_MAPPING.findall(b"\n" + maps))  # a fifth of the lines, and quicker found than parsed
+    return tuple(file.path for file in parse_maps(os.fsdecode(code)))
 
 
 def variables_at_start() -> dict[str, str]:
-    return parse_environ(Path("/proc/self/environ").read_bytes())
-
-
-def _all_processes() -> set[int]:
-    try:
-        return {int(name) for name in os.listdir("/proc") if name.isdigit()}
-    except OSError:
-        return set()
-
-
-def _status(pid: int) -> _Status | None:
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        code = re.findall(rb"Vm(?:Exe|Lib):.*", Path(f"/proc/{pid}/status").read_bytes())
-        return _Status(int(fields[1]), fields[0] != b"Z", bool(int(fields[6]) & _FORKED_WITHOUT_EXEC), code)
-    except (OSError, IndexError):
-        return None
+    return parse_environ(proc_file(os.getpid(), "environ"))

@@ -14,9 +14,11 @@ from typing import NamedTuple
 from mkldoctor.child import ChildResult
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.runtime.kernel_listener import KernelListener
+from mkldoctor.runtime.onednn_muting import mute_diverted
 from mkldoctor.runtime.output_channels import OutputChannel
 from mkldoctor.runtime.process_tree import ProcessSnapshot, ProcessTree
 from mkldoctor.runtime.signal_relay import STOPPING, SignalRelay, relaying_signals
+from mkldoctor.runtime.thread_budget.sampler import CrowdedMoment, ThreadSampler
 from mkldoctor.sections import Usage
 
 STDOUT, STDERR = 1, 2
@@ -38,6 +40,7 @@ class SupervisedRun(NamedTuple):
     result: ChildResult  # its status is None if the time ran out
     usage: list[Usage]
     snapshots: list[ProcessSnapshot]
+    crowding: CrowdedMoment | None
     stopped_by: int | None  # the user's signal, if that ended it
     left_running: bool
     is_output_stalled: bool  # nobody reads it, so a report would never get out
@@ -60,7 +63,9 @@ class Supervisor:
         ]
         self._terminals = [channel.terminal for channel in self._channels if channel.terminal]
         self._mkl_log = job.listener.mkl_log if job.listener else None
-        self._tree = ProcessTree({channel.name for channel in self._channels})
+        self._threads = ThreadSampler()
+        muting = [mute_diverted] if job.listener and job.listener.mutes_onednn else []
+        self._tree = ProcessTree({channel.name for channel in self._channels}, self._threads.sample, *muting)
         self._stopped_by: int | None = None
         self._suspend_at = math.inf
         self._child = self._start()
@@ -84,6 +89,7 @@ class Supervisor:
             result=ChildResult(self._child.returncode if has_ended else None, output),
             usage=self._job.listener.stats.usage() if self._job.listener else [],
             snapshots=self._tree.snapshots,
+            crowding=self._threads.crowding,
             stopped_by=self._stopped_by if has_ended or not is_flushed else None,
             left_running=has_ended and not was_stopped and any(channel.has_writers for channel in self._channels),
             is_output_stalled=not is_flushed,

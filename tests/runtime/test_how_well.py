@@ -7,7 +7,7 @@ from mkldoctor.atlas.packages import Pin
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.engine import diagnose
 from mkldoctor.fs import FileSystem
-from mkldoctor.runtime.cpu_quota import cpu_limit
+from mkldoctor.runtime.cpu_quota import allowances, cpu_limit
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.facts import LibraryActivity, UnmetExpectation
 from mkldoctor.runtime.run_context import CpuLimit, RunContext, RunSetting
@@ -93,7 +93,20 @@ def test_quotas(sandbox, groups, files, cpus):
     sandbox.write("proc/self/cgroup", groups)
     for path, text in files.items():
         sandbox.write(f"sys/fs/cgroup/{path}", text)
-    assert cpu_limit(FileSystem(str(sandbox.folder)), 16).cpus == cpus
+    assert cpu_limit(16, allowances(FileSystem(str(sandbox.folder)), {})).cpus == cpus
+
+
+@pytest.mark.parametrize(
+    ("variables", "cpus"),
+    [
+        ({"SLURM_JOB_ID": "7", "SLURM_CPUS_ON_NODE": "4"}, 4),
+        ({"JOB_ID": "7", "NSLOTS": "64"}, 16),
+        ({"NSLOTS": "4"}, 16),
+        ({"LSB_JOBID": "7", "LSB_DJOB_NUMPROC": "many"}, 16),
+    ],
+)
+def test_a_schedulers_allocation(sandbox, variables, cpus):
+    assert cpu_limit(16, allowances(FileSystem(str(sandbox.folder)), variables)).cpus == cpus
 
 
 @pytest.mark.parametrize(

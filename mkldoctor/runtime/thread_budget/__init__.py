@@ -1,0 +1,1 @@
+"""The threads that a job keeps busy at one time, against the CPUs that it has."""
