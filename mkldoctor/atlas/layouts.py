@@ -19,11 +19,22 @@ INCLUDE_FOLDERS = ("include", "include/mkl", "include/openblas", "include/x86_64
 
 SPACK_PREFIXES = ("opt/spack/*/*/intel-*/*/latest", "opt/spack/*/intel-*/*/latest", "opt/spack/*/*/onednn-*")
 
+X86_64_TRIPLET = "x86_64-linux-gnu"
+# Debian's names for the folders of other architectures, by the ELF machine.
+TRIPLETS = {
+    "aarch64": "aarch64-linux-gnu",
+    "ppc64": "powerpc64le-linux-gnu",
+    "s390": "s390x-linux-gnu",
+    "riscv": "riscv64-linux-gnu",
+    "loongarch": "loongarch64-linux-gnu",
+    "i386": "i386-linux-gnu",
+    "arm": "arm-linux-gnueabihf",
+}
 # In the order in which GCC and ld search them.
 SYSTEM_INCLUDES = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
 SYSTEM_LIBRARIES = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib", "/usr/local/lib64")
 
-_SYSTEM_FOLDER = re.compile(r"(/usr)?/lib(64)?(/[\w-]+-linux-gnu)?")
+_SYSTEM_FOLDER = re.compile(r"(/usr)?/lib(64)?(/[\w-]+-linux-gnu\w*)?")
 _BELOW_A_PREFIX = re.compile(r"/(lib(64)?|include)(/[^/]+)?/?$")
 
 

@@ -25,6 +25,9 @@ INTEL_THREAD = "libmkl_intel_thread"
 GNU_THREAD = "libmkl_gnu_thread"
 TBB_THREAD = "libmkl_tbb_thread"
 PLAIN_LAYERS = (INTEL_LP64, SEQUENTIAL, CORE)  # the set that needs nothing else
+SCALAPACK = "libmkl_scalapack_lp64"
+FORTRAN_95 = ("libmkl_blas95_lp64", "libmkl_lapack95_lp64")  # archives, compiled by Intel Fortran
+KMP_STEMS = ("libiomp5", "libomp")  # Intel's and LLVM's OpenMP, which are one runtime
 
 COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}  # which compilers return in different ways
 Mpi = Literal["openmpi", "intelmpi"]  # as in the names of the BLACS libraries
@@ -94,7 +97,7 @@ class Runtime(NamedTuple):
 
 
 INTEL_OPENMP = Runtime("libiomp5.so", ("libomp",))
-GNU_OPENMP = Runtime("libgomp.so.1", ("libiomp5", "libomp"))
+GNU_OPENMP = Runtime("libgomp.so.1", KMP_STEMS)
 
 
 def runtime_of(layer: str) -> Runtime | None:
@@ -129,6 +132,19 @@ def is_linked_beside_rt(file: str) -> bool:
 def is_blacs(file: str) -> bool:
     """The part that calls MPI. There is one for each MPI, and any of them links."""
     return stem(file).startswith("libmkl_blacs")
+
+
+def blacs(mpi: Mpi, ilp64: bool) -> str:
+    return of_width(f"libmkl_blacs_{mpi}_lp64", ilp64)
+
+
+def mpi_of_blacs(file: str) -> Mpi | None:
+    return next((mpi for mpi in MPI_TITLES if stem(file).startswith(f"libmkl_blacs_{mpi}_")), None)
+
+
+def of_width(file: str, ilp64: bool) -> str:
+    """The stem of the same part for 64-bit or 32-bit integers. A part that serves both keeps its own."""
+    return re.sub(r"_i?lp64$", "_ilp64" if ilp64 else "_lp64", stem(file))
 
 
 def is_ilp64(file: str) -> bool:

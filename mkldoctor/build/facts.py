@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk
+from mkldoctor.build.model import IntegerWidth as IntegerWidth
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
 from mkldoctor.location import Location
@@ -90,14 +91,6 @@ class UndefinedSymbols(BuildFact):
         return (*self.symbols, stem(self.referrer))
 
 
-class IntegerWidth(NamedTuple):
-    """The size of the integers that code passes to MKL."""
-
-    bits: int
-    flag: str | None  # what makes them 64 bits wide
-    source: str = ""
-
-
 @dataclass(frozen=True)
 class MathLink(BuildFact):
     """A link line with a math library on it. Some mistakes link cleanly."""
@@ -107,7 +100,6 @@ class MathLink(BuildFact):
     link: Link
     linked: Sdk | None = None
     headers: Sdk | None = None
-    width: IntegerWidth | None = None
     runtime: str | None = None  # a copy of the one that the link lacks
     dropped: tuple[LinkInput, ...] = ()  # what the linker left out of its output
     unreachable: tuple[str, ...] = ()  # libraries that the linker found and the loader will not
@@ -116,6 +108,18 @@ class MathLink(BuildFact):
     @property
     def subject(self) -> str:
         return "link line"
+
+    @property
+    def width(self) -> IntegerWidth | None:
+        return self.link.callers.width
+
+    @property
+    def interface_layer(self) -> str | None:
+        """The stem of the one in force: on the line, or chosen by libmkl_rt under this shell's variables."""
+        library = self.link.interface
+        if library and library.stem == mkl.RT:
+            return mkl.interface_asked_for(self.build.setup.variables)
+        return library.stem if library else None
 
     @property
     def may_lack_symbols(self) -> bool:

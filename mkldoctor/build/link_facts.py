@@ -11,6 +11,8 @@ from typing import NamedTuple
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.build import settings
+from mkldoctor.build.callers import Compilation as Compilation
+from mkldoctor.build.callers import reader_for
 from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFolderHint, UndefinedSymbols
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_header
@@ -21,11 +23,6 @@ from mkldoctor.errors import InputError
 from mkldoctor.formats.flags import CommandLine
 
 MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
-
-
-class Compilation(NamedTuple):
-    line: CommandLine
-    sources: list[str]
 
 
 class SymbolNeed(NamedTuple):
@@ -81,6 +78,11 @@ class LinkFacts:
         return next((self.sdks.of_library(library.path) for library in libraries if library.path), None)
 
     @cached_property
+    def link_with_callers(self) -> Link:
+        reader = reader_for(self.toolchain)
+        return self.link._replace(callers=reader.callers(self.link, self.compilations))
+
+    @cached_property
     def _linked_families(self) -> set[str | None]:
         return set(filter(self.linked, {library.family for library in self.link.inputs}))
 
@@ -92,7 +94,7 @@ class LinkFacts:
         sdks = self._sdks(MAIN_LIBRARIES.get(need.family or "", ()), [headers.include or ""] if headers else [])
         return UndefinedSymbols(
             self.build,
-            self.link,
+            self.link_with_callers if need.family in ("mkl", "blas") else self.link,
             need.symbols,
             need.family,
             need.referrer,
@@ -118,18 +120,15 @@ class LinkFacts:
 
     def _linking(self, outcome: LinkResult) -> MathLink:
         family = "mkl" if self.link.of_family("mkl") else "onednn"
-        sources = self.scanner or SourceScanner(self.toolchain)
-        widths = (sources.width(*compilation) for compilation in self.compilations if family == "mkl")
         headers = (self._headers(family, compilation.line) for compilation in self.compilations if compilation.sources)
         linked = self.linked(family)
         runtime = self.link.lacking_runtime
         runtimes = self._sdks([runtime]) if runtime else []
         return MathLink(
             self.build,
-            self.link,
+            self.link_with_callers if family == "mkl" else self.link,
             linked,
             next(filter(None, headers), None),
-            next(filter(None, widths), None),
             next(filter(None, (sdk.file(sdk.main) for sdk in runtimes)), None),
             outcome.dropped,
             outcome.unreachable,

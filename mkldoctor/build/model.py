@@ -12,6 +12,7 @@ from mkldoctor.discovery.facts import Setup
 from mkldoctor.formats.flags import CommandLine
 from mkldoctor.location import Location
 
+Vendor = Literal["gnu", "llvm", "intel"]  # of a compiler
 # What compilers link by themselves, or take from their own folders.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|util|pthread|stdc\+\+(fs)?|c\+\+|gcc(_s|_eh)?|atomic|gfortran|quadmath)")
 
@@ -85,12 +86,42 @@ class LinkInput(NamedTuple):
         return self.word if self.word.startswith("-l") else posixpath.basename(self.word)
 
 
+class IntegerWidth(NamedTuple):
+    """The size of the integers that code passes to MKL."""
+
+    bits: int
+    flag: str | None  # what makes them 64 bits wide
+    source: str = ""
+    routine: str = ""  # a call that shows it; none where the code uses MKL_INT
+    condition: str | None = None  # on which a mismatch does harm, where the files cannot prove that
+
+
+class ComplexCall(NamedTuple):
+    """A call of a BLAS function that returns a complex number."""
+
+    symbol: str
+    source: str
+    in_registers: bool  # as gfortran takes it; otherwise through a hidden argument
+    condition: str | None = None  # on which that is so, where the files cannot prove it
+
+
+class Callers(NamedTuple):
+    """What a link's own code shows of how it calls MKL."""
+
+    width: IntegerWidth | None = None
+    complex_call: ComplexCall | None = None
+    uses_openmp: bool = False
+
+
 class Link(NamedTuple):
     line: CommandLine
     inputs: tuple[LinkInput, ...] = ()
     implied: frozenset[str] = frozenset()  # the stems that flags such as -fopenmp, or the inputs, bring along
     mpi: mkl.Mpi | None = None
-    by_gfortran: bool = False  # also behind one of MPI's wrappers
+    compiler: Vendor | None = None  # also behind one of MPI's wrappers
+    flag_runtime: str | None = None  # the stem of the OpenMP runtime that a flag such as -fopenmp links
+    gomp_is_llvm: bool = False  # as in conda, where libgomp.so.1 may be a link to LLVM's runtime
+    callers: Callers = Callers()
 
     @property
     def name(self) -> str:
@@ -119,8 +150,21 @@ class Link(NamedTuple):
 
     @property
     def wants_gfortran_layer(self) -> bool:
-        """With -ff2c, gfortran takes a complex result as Intel Fortran does."""
-        return self.by_gfortran and not self.line.has("-ff2c")
+        """By how its code takes a complex result, or else by its compiler. -ff2c makes gfortran do as Intel's does."""
+        if call := self.callers.complex_call:
+            return call.in_registers
+        return self.compiler == "gnu" and self.line.is_fortran_driver and not self.line.has("-ff2c")
+
+    @property
+    def interface(self) -> LinkInput | None:
+        """The library that answers calls of BLAS, if that is MKL's: an interface layer or libmkl_rt."""
+        libraries = [library for library in self.of_family("mkl", "blas") if not mkl.is_linked_beside_rt(library.stem)]
+        for library in libraries:
+            if library.stem == mkl.RT or mkl.layer_kind(library.stem) == "interface":
+                return library
+            if library.family == "blas":
+                break
+        return None
 
     def of_family(self, *families: str) -> list[LinkInput]:
         return [library for library in self.inputs if library.family in families]

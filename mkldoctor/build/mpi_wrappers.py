@@ -1,4 +1,4 @@
-"""Which MPI and which Fortran compiler are behind a compiler line, read from files and with nothing run."""
+"""Which MPI and whose compiler are behind a compiler line, read from files and with nothing run."""
 
 from __future__ import annotations
 
@@ -7,21 +7,31 @@ import re
 from collections.abc import Sequence
 
 from mkldoctor.atlas.mkl import Mpi
-from mkldoctor.build.model import LinkInput
+from mkldoctor.build.model import LinkInput, Vendor
 from mkldoctor.formats.flags import CommandLine
 from mkldoctor.target import Target
 
 _OPEN_MPI_WRAPPER = "opal_wrapper"  # one program, to which mpicc and the others are links
-_FORTRAN_WRAPPER = re.compile(r"mpif(ort|77|90|c)\b")
+_VENDORS: dict[Vendor, re.Pattern[str]] = {
+    "intel": re.compile(r"(mpi)?(ic[cx]|icp[cx]|ifort|ifx)|dpcpp"),
+    "llvm": re.compile(r"([\w.]+-)*(clang(\+\+)?|flang(-new)?)(-[\d.]+)?"),
+    "gnu": re.compile(r"([\w.]+-)*(gcc|g\+\+|gfortran|gnu-c(c|\+\+))(-[\d.]+)?"),
+}
+# For each language: the variables that override a wrapper's compiler, and Open MPI's name for the wrapper.
+_FORTRAN = (("OMPI_FC", "MPICH_FC", "I_MPI_F90"), "mpifort")
+_CXX = (("OMPI_CXX", "MPICH_CXX", "I_MPI_CXX"), "mpic++")
+_C = (("OMPI_CC", "MPICH_CC", "I_MPI_CC"), "mpicc")
 # How Open MPI's wrapper data and the scripts of MPICH and Intel MPI name the compiler.
-_WRAPS_GFORTRAN = re.compile(r"^\s*(compiler|FC|F77|default_compiler_name)=\S*gfortran", re.M)
+_WRAPPED = re.compile(r"""^\s*(?:compiler|CC|CXX|FC|F77|default_compiler_name)=["']?([\w./+-]+)""", re.M)
 
 
 def mpi_of(target: Target, line: CommandLine, inputs: Sequence[LinkInput]) -> Mpi | None:
     """By the libmpi on the line, or else by the wrapper. Intel MPI has MPICH's interface, and so counts with it."""
     for library in inputs:
         if library.stem in ("libmpi", "libmpich") and library.path and (binary := target.binaries.get(library.path)):
-            return "openmpi" if binary.symbols.defines("ompi_mpi_comm_world") else "intelmpi"
+            if binary.symbols.defines("ompi_mpi_comm_world"):
+                return "openmpi"
+            return "intelmpi" if binary.symbols.defines("MPIR_Dup_fn") else None
     if not (wrapper := _wrapper(target, line)):
         return None
     if posixpath.basename(wrapper) == _OPEN_MPI_WRAPPER:
@@ -29,25 +39,37 @@ def mpi_of(target: Target, line: CommandLine, inputs: Sequence[LinkInput]) -> Mp
     return "intelmpi" if re.search("MPICH|I_MPI", target.fs.text(wrapper)) else None
 
 
-def runs_gfortran(target: Target, line: CommandLine) -> bool:
-    if "gfortran" in line.driver:
-        return True
-    if not (_FORTRAN_WRAPPER.match(line.driver) and (wrapper := _wrapper(target, line))):
-        return False
-    if chosen := next(filter(None, map(target.variables.get, ("OMPI_FC", "MPICH_FC", "I_MPI_F90"))), None):
-        return "gfortran" in chosen
+def compiler_of(target: Target, line: CommandLine) -> Vendor | None:
+    """By the driver's name, the file that a name such as `cc` leads to, or what an MPI wrapper is set to run."""
+    if vendor := _vendor_named(line.driver):
+        return vendor
+    if not (wrapper := _wrapper(target, line)):
+        return _vendor_named(_real_file(target, line) or "")
+    if line.is_fortran_driver:
+        variables, name = _FORTRAN
+    else:
+        variables, name = _CXX if line.is_cxx_driver else _C
+    if chosen := next(filter(None, map(target.variables.get, variables)), None):
+        return _vendor_named(chosen)
     if posixpath.basename(wrapper) == _OPEN_MPI_WRAPPER:
         prefix = posixpath.dirname(posixpath.dirname(wrapper))
-        files = target.fs.glob(prefix, "share/openmpi/mpifort*-wrapper-data.txt")
+        files = target.fs.glob(prefix, f"share/openmpi/{name}*-wrapper-data.txt")
     else:
         files = [wrapper]
-    return any(_WRAPS_GFORTRAN.search(target.fs.text(file)) for file in files)
+    return next((_vendor_named(found[1]) for file in files if (found := _WRAPPED.search(target.fs.text(file)))), None)
+
+
+def _vendor_named(program: str) -> Vendor | None:
+    name = posixpath.basename(program)
+    return next((vendor for vendor, pattern in _VENDORS.items() if pattern.fullmatch(name)), None)
 
 
 def _wrapper(target: Target, line: CommandLine) -> str | None:
     """The real file of the driver, if that is one of MPI's."""
-    if not line.driver.startswith("mpi"):
-        return None
-    word = next(word for word in line.argv if posixpath.basename(word) == line.driver)
+    return _real_file(target, line) if line.driver.startswith("mpi") else None
+
+
+def _real_file(target: Target, line: CommandLine) -> str | None:
+    word = next((word for word in line.argv if posixpath.basename(word) == line.driver), "")
     path = target.absolute(word) if "/" in word else target.which(word)
     return target.fs.realpath(path) if path and target.fs.is_file(path) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -12,8 +12,8 @@ from mkldoctor import limits
 from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
-from mkldoctor.build.model import Link, LinkInput
-from mkldoctor.build.mpi_wrappers import mpi_of, runs_gfortran
+from mkldoctor.build.model import Link, LinkInput, Vendor
+from mkldoctor.build.mpi_wrappers import compiler_of, mpi_of
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.archives import Archive
 from mkldoctor.elf.object_files import ObjectFile, read_object
@@ -24,8 +24,7 @@ from mkldoctor.target import Target
 
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _SMALL_OBJECT = 1 << 15
-_KMP_COMPILER = re.compile(r"clang|flang|ic[cx]|icp[cx]|ifort|ifx|dpcpp|hipcc")
-_OPENMP_FLAG = re.compile(r"-([fq]i?openmp|openmp|mp)(=(\w+))?")
+_KMP_COMPILER = re.compile(r"clang|flang|hipcc")
 
 
 class Toolchain:
@@ -33,7 +32,7 @@ class Toolchain:
 
     def __init__(self, target: Target, includes: Sequence[str] = (), libraries: Sequence[str] = ()) -> None:
         self.target, self._fs = target, target.fs
-        self._includes = [*self.listed_in(*_INCLUDE_VARIABLES), *includes, *layouts.SYSTEM_INCLUDES]
+        self._includes = [*self.listed_in(*_INCLUDE_VARIABLES), *includes, *self._system(layouts.SYSTEM_INCLUDES)]
         self._libraries = [*self.listed_in("LIBRARY_PATH"), *libraries]
         self._archives: dict[str, Archive | None] = {}
         self._existing: dict[tuple[str, ...], list[str]] = {}
@@ -71,14 +70,18 @@ class Toolchain:
             if library.path and library.stem and not library.is_archive
         )
         needed = {stem(name) for binary in shared if binary for name in binary.needed}
-        by_flags = [self._input(Operand("", f"-l{name[3:]}"), folders) for name in _brought_by_flags(line)]
+        compiler = compiler_of(self.target, line)
+        runtime = _openmp_runtime(line, compiler)
+        brought = filter(None, (runtime, *((mkl.RT, "libiomp5") if line.mkl_option else ())))
+        by_flags = [self._input(Operand("", f"-l{name[3:]}"), folders) for name in brought]
         # conda's libblas.so may be a link to MKL, and its libgomp.so one to LLVM's runtime.
         behind_links = {
             stem(self._fs.realpath(library.path)) for library in (*inputs, *by_flags) if library.path and library.family
         }
         behind_links -= {library.stem for library in inputs}
         implied = frozenset({*needed, *behind_links, *(library.stem for library in by_flags)})
-        return Link(line, inputs, implied, mpi_of(self.target, line, inputs), runs_gfortran(self.target, line))
+        gomp_is_llvm = "libgomp" in (runtime, *(item.stem for item in inputs)) and self._gomp_is_llvm(line, inputs)
+        return Link(line, inputs, implied, mpi_of(self.target, line, inputs), compiler, runtime, gomp_is_llvm)
 
     def library_folders(self, line: CommandLine) -> list[str]:
         return [*line.library_folders, *self._libraries, *self._own_folders(line, "lib"), *self._system_libraries]
@@ -117,6 +120,13 @@ class Toolchain:
         except (ElfError, OSError):
             return None
 
+    def _gomp_is_llvm(self, line: CommandLine, inputs: Sequence[LinkInput]) -> bool:
+        """By the file that the result will load, which need not be the one that it is linked to."""
+        linked = [posixpath.dirname(library.path) for library in inputs if library.path and library.stem == "libgomp"]
+        folders = [*self.listed_in("LD_LIBRARY_PATH"), *line.run_folders, *self._own_folders(line, "lib"), *linked]
+        path = next(filter(self._fs.is_file, (f"{folder}/{mkl.GNU_OPENMP.soname}" for folder in folders)), None)
+        return bool(path and stem(self._fs.realpath(path)) in mkl.KMP_STEMS)
+
     def _response_file(self, path: str) -> str | None:
         text = None if self._fs.is_dir(path) else self._fs.text_if_any(path, limits.RESPONSE_TEXT)
         self._response_text.spend(len(text or ""), path)
@@ -150,7 +160,17 @@ class Toolchain:
 
     @cached_property
     def _system_libraries(self) -> list[str]:
-        return [*self._fs.glob("/usr/lib/gcc", "*/*"), *layouts.SYSTEM_LIBRARIES]
+        return [*self._fs.glob("/usr/lib/gcc", "*/*"), *self._system(layouts.SYSTEM_LIBRARIES)]
+
+    def _system(self, folders: Sequence[str]) -> list[str]:
+        """Those folders of x86-64, as they are named on this machine."""
+        return [folder.replace(layouts.X86_64_TRIPLET, self._triplet) for folder in folders]
+
+    @cached_property
+    def _triplet(self) -> str:
+        """Debian's name for the architecture of the machine's own programs, such as `aarch64-linux-gnu`."""
+        shell = self.target.binaries.get("/bin/sh")
+        return layouts.TRIPLETS.get(shell.architecture.machine if shell else "", layouts.X86_64_TRIPLET)
 
     def listed_in(self, *names: str) -> list[str]:
         entries = (entry for name in names for entry in self.target.variables.get(name, "").split(":"))
@@ -161,10 +181,10 @@ def absolute(cwd: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(cwd, path))
 
 
-def _brought_by_flags(line: CommandLine) -> Iterator[str]:
-    for word in (word for word in line.argv if word.startswith("-")):
-        if openmp := _OPENMP_FLAG.fullmatch(word):
-            is_kmp = _KMP_COMPILER.search(line.driver) or not word.startswith("-fopenmp")
-            yield openmp[3] or ("libiomp5" if is_kmp else "libgomp")
-        elif re.match(r"-q?mkl(=|-ilp64|$)", word):
-            yield from (mkl.RT, "libiomp5")
+def _openmp_runtime(line: CommandLine, compiler: Vendor | None) -> str | None:
+    """The stem of the one that the line's OpenMP flag links."""
+    if not (flag := line.openmp_flag):
+        return None
+    is_kmp = compiler in ("llvm", "intel") or _KMP_COMPILER.search(line.driver) or not flag.startswith("-fopenmp")
+    named = flag.partition("=")[2]
+    return named if named.startswith("lib") else "libiomp5" if is_kmp else "libgomp"

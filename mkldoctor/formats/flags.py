@@ -15,12 +15,19 @@ _DRIVER = re.compile(
     r"([\w.]+-)*(g?cc|[cg]\+\+|clang(\+\+)?|g?fortran|flang(-new)?|f77|f95|ic[cx]|icp[cx]|ifort|ifx|dpcpp|nvcc|nvc(\+\+)?"
     r"|nvfortran|hipcc|CC|ftn|(mpi|h5p?)i?(cc|CC|cxx|c\+\+|cpc|cp?x|fort|f77|f90|f[cx])|ld(\.\w+)?|mold)(-[\d.]+)?"
 )
+_FORTRAN_DRIVER = re.compile(r"fort|flang|ftn|(\b|mpi|h5p?)i?f(77|9[05]|[cx])\b")
+_CXX_DRIVER = re.compile(r"\+\+|cxx|CC|cp[cx]|dpcpp")
+_OPENMP_FLAG = re.compile(r"-([fq]i?openmp|openmp|mp)(=\w+)?")
+_MKL_OPTION = re.compile(r"-q?mkl(-ilp64)?(=\w+)?")
 _LAUNCHERS = ("ccache", "sccache", "distcc")
 _WORD = re.compile(r"""(?:[^\s'"\\]+|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|(\S)""", re.S)
 _QUOTED = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)\"""", re.S)
 _JOINED = ("-D", "-U", "-I", "-L", "-l", "-isystem", "-iquote", "-idirafter")
 _TAKES_A_WORD = {"-o", "-x", "-MF", "-MT", "-MQ", "-include", "-imacros", "-isysroot", "-u", "-z", "-T", "-J", "-B"}
 _TAKES_A_WORD |= {"-soname", "-h", "-rpath", "--rpath", "-R", "-rpath-link", "-plugin", "-dynamic-linker", "-m"}
+_TAKES_A_WORD |= {"--exclude-libs", "-exclude-libs", "--soname", "--rpath-link", "-Map", "--wrap", "-y", "--defsym"}
+# Each of ld's spellings of a folder or a library, and the short one.
+_SHORT_OPTIONS = {"-L": "-L", "--library-path": "-L", "-l": "-l", "--library": "-l"}
 _STATES = {
     "as-needed": ("as_needed", True),
     "no-as-needed": ("as_needed", False),
@@ -30,7 +37,11 @@ _STATES = {
     ")": ("grouped", False),
     "Bstatic": ("static", True),
     "static": ("static", True),
+    "dn": ("static", True),
+    "non_shared": ("static", True),
     "Bdynamic": ("static", False),
+    "dy": ("static", False),
+    "call_shared": ("static", False),
     "whole-archive": ("whole", True),
     "no-whole-archive": ("whole", False),
 }
@@ -64,6 +75,23 @@ class CommandLine(NamedTuple):
     @property
     def sources(self) -> list[str]:
         return [operand.name for operand in self.operands if SOURCE.search(operand.name)]
+
+    @property
+    def is_fortran_driver(self) -> bool:
+        return bool(_FORTRAN_DRIVER.search(self.driver))
+
+    @property
+    def is_cxx_driver(self) -> bool:
+        return bool(_CXX_DRIVER.search(self.driver))
+
+    @property
+    def openmp_flag(self) -> str | None:
+        return next(filter(_OPENMP_FLAG.fullmatch, reversed(self.argv)), None)
+
+    @property
+    def mkl_option(self) -> str | None:
+        """`-qmkl` or one of its forms, with which Intel's compilers link MKL."""
+        return next(filter(_MKL_OPTION.fullmatch, reversed(self.argv)), None)
 
     def has(self, *flags: str) -> bool:
         return any(flag in self.argv for flag in flags)
@@ -101,12 +129,12 @@ def is_bare_linker(driver: str) -> bool:
 
 def parse_line(command: Sequence[str], read: Callable[[str], str | None] = lambda path: None) -> CommandLine:
     """`command` starts with the program. `read` gives a response file's text. Raises InputError past a limit."""
-    words = (*command[:1], *_one_word_a_flag(_spelled_out(command[1:], read)))
+    words = (*command[:1], *_joined(_one_word_a_flag(_spelled_out(command[1:], read))))
     macros: dict[str, str] = {}
     folders: dict[str, list[str]] = {"I": [], "i": [], "L": [], "R": []}
     operands: list[Operand] = []
     saved: list[Operand] = []
-    state, output = Operand("", "", static="-static" in words), None
+    state, output = Operand("", "", static="-static" in words or "-static-pie" in words), None
     for word, flag, value in _flags(words[1:]):
         if flag.startswith("-D"):
             name, has_value, definition = flag[2:].partition("=")
@@ -163,13 +191,24 @@ def _one_word_a_flag(words: Iterator[str]) -> Iterator[str]:
     for word in words:
         if word in _JOINED:
             yield word + next(words, "")
-        elif word == "-Xlinker":
-            passed = next(words, "")
-            yield from (word, passed) if "," in passed else (f"-Wl,{passed}",)
+        elif word == "-Xlinker" or word.startswith("-Xlinker="):
+            passed = word.partition("=")[2] or next(words, "")
+            yield from ("-Xlinker", passed) if "," in passed else (f"-Wl,{passed}",)
         elif word.startswith(("-Wp,-D", "-Wp,-U")):
             yield from word.split(",")[1:]
-        elif word.startswith("-Wl,") and re.search(r",-l|\.a(,|$)", word):
+        elif word.startswith("-Wl,") and re.search(r",-[lL]|,--library|\.a(,|$)", word):
             yield from (f"-Wl,{part}" for part in word.split(",")[1:])
+        else:
+            yield word
+
+
+def _joined(words: Iterator[str]) -> Iterator[str]:
+    """With ld's long and split spellings, such as `-Wl,-l -Wl,x` and `--library=x`, as the one word `-lx`."""
+    for word in words:
+        passing = "-Wl," if word.startswith("-Wl,") else ""
+        option, _, value = word.removeprefix(passing).partition("=")
+        if option in _SHORT_OPTIONS:
+            yield passing + _SHORT_OPTIONS[option] + (value or next(words, "").removeprefix(passing))
         else:
             yield word
 
@@ -180,7 +219,7 @@ def _flags(words: Sequence[str]) -> Iterator[tuple[str, str, str]]:
     for word, flag in parts:
         if flag in _TAKES_A_WORD:
             yield word, flag, next(parts, ("", ""))[1]
-        elif joined := re.match(r"(--?rpath)=(.*)|(-o)(?!penmp)(.+)", flag):
-            yield word, joined[1] or joined[3], joined[2] or joined[4] or ""
+        elif joined := re.match(r"(--?rpath=|-R(?=[/$.])|-o(?!penmp|$))(.*)", flag):
+            yield word, joined[1].removesuffix("="), joined[2]
         else:
             yield word, flag, ""

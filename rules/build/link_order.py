@@ -61,11 +61,9 @@ def too_early(fact: UndefinedSymbols) -> Finding | None:
 @rule.on(MathLink)
 def layers_dropped(fact: MathLink) -> Finding | None:
     layers = fact.link.layers
-    dropped = [
-        library
-        for library in fact.dropped
-        if library in layers or (library.family == "openmp" and _is_threaded(layers))
-    ]
+    runtimes = fact.link.of_family("openmp")
+    lost_runtime = _is_threaded(layers) and all(runtime in fact.dropped for runtime in runtimes)
+    dropped = [library for library in fact.dropped if library in layers or (lost_runtime and library in runtimes)]
     if not dropped or not layers or layers[0] in dropped or mkl.RT in fact.link.stems:
         return None
     return rule.finding(

@@ -9,6 +9,7 @@ Add the missing layer, or link `-lmkl_rt` alone, which loads all three itself.
 
 from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MathLink
+from mkldoctor.build.mkl_line import SYSTEM_LIBRARIES, MklChoice
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
@@ -28,7 +29,7 @@ def incomplete(fact: MathLink) -> Finding | None:
         return None
     present = {kind: library for kind in mkl.LAYER_KINDS if (library := link.layer(kind))}
     model = next(iter(present.values()))
-    stems = {kind: _choice(fact, kind) for kind in link.lacking_layers}
+    stems = {kind: MklChoice.suiting(link).layers[kind] for kind in link.lacking_layers}
     layers = [
         present[kind].word if kind in present else sdks.sibling(model, stems[kind])
         for kind in mkl.LAYER_KINDS
@@ -45,7 +46,7 @@ def incomplete(fact: MathLink) -> Finding | None:
         evidence=[build_evidence.math_libraries(link), "MKL needs an interface layer, a threading layer and mkl_core."],
         fixes=[
             change(fact.build, f"add {names}", in_place)
-            or change(fact.build, f"add {names}", adding(*layers, *sdks.STATIC_EXTRAS))
+            or change(fact.build, f"add {names}", adding(*layers, *SYSTEM_LIBRARIES))
         ],
         cautions=[cautions.NO_UNDEFINED],
         subject="layers",
@@ -70,16 +71,3 @@ def pasted(fact: UndefinedReferences) -> Finding | None:
         ],
         cautions=[cautions.NO_UNDEFINED],
     )
-
-
-def _choice(fact: MathLink, kind: mkl.LayerKind) -> str:
-    """The layer that suits the rest of the line."""
-    stems = fact.link.stems
-    if kind == "interface":
-        is_wide = bool(fact.width and fact.width.bits == 64)
-        return mkl.interface_layer(gfortran=fact.link.wants_gfortran_layer, ilp64=is_wide)
-    if kind == "core":
-        return mkl.CORE
-    if stems & {"libiomp5", "libomp"}:
-        return mkl.INTEL_THREAD
-    return mkl.GNU_THREAD if "libgomp" in stems else mkl.SEQUENTIAL

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.build.model import BuildSetting, Link, Sdk
+from mkldoctor.finding import Evidence, Finding
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.text import listed
@@ -18,6 +20,15 @@ def places(settings: Sequence[BuildSetting]) -> str:
 def math_libraries(link: Link) -> str:
     names = list(dict.fromkeys(str(library) for library in link.inputs if library.family))
     return f"the link line of {link.name} has {listed(names, limit=6) if names else 'no math library'}"
+
+
+def on_condition(finding: Finding, condition: str | None, *, fixes_are_safe: bool = False) -> Finding:
+    """What the files make likely and cannot prove is a warning, with no steps that could break a correct program."""
+    if not condition:
+        return finding
+    fixes = finding.fixes if fixes_are_safe else tuple(fix.in_words(", if so") for fix in finding.fixes)
+    warning = replace(finding, severity="warning", confidence="likely", fixes=fixes)
+    return warning.with_evidence(Evidence(f"This holds if {condition}."))
 
 
 def failure(fact: MissingBuildFiles) -> str:

@@ -11,20 +11,18 @@ from mkldoctor.actions.packages import Install
 from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.packages import MKL_DEVELOPMENT, Pin
 from mkldoctor.atlas.products import stem
-from mkldoctor.build.facts import MklFolderHint, UndefinedSymbols
+from mkldoctor.build import mkl_line
+from mkldoctor.build.facts import MathLink, MklFolderHint, UndefinedSymbols
+from mkldoctor.build.mkl_line import MklChoice
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.rules.fixes import installs
 from mkldoctor.rules.fixes.build_edits import BuildEdit, adding
 from mkldoctor.text import version_key
 
-STATIC_EXTRAS = ("-lpthread", "-lm", "-ldl")
-
 
 def run_path(link: Link, folder: str) -> tuple[str, ...]:
-    """So that the result also loads, with no LD_LIBRARY_PATH."""
-    is_known = folder.startswith(("/usr/lib", "/lib")) or folder in link.line.run_folders
-    return () if is_known else (f"-Wl,-rpath,{folder}",)
+    return mkl_line.run_path(folder, link.line.run_folders)
 
 
 def linking(link: Link, path: str) -> BuildEdit:
@@ -33,29 +31,41 @@ def linking(link: Link, path: str) -> BuildEdit:
 
 
 def linking_sdk(build: Build, link: Link, sdk: Sdk, symbols: Iterable[str] = ()) -> BuildEdit | None:
-    """`symbols` are those that the link wants of it."""
+    """`symbols` are those that the link wants of it. For MKL, libmkl_rt where its defaults suit the line."""
+    main = sdk.file(sdk.main)
+    if sdk.main != mkl.RT:
+        return linking(link, main) if main else None
+    choice = MklChoice.suiting(link)
     takes_a_complex_result = any(symbol.encode() in mkl.COMPLEX_RESULTS for symbol in symbols)
-    if sdk.main == mkl.RT and link.wants_gfortran_layer and takes_a_complex_result:
-        return _linking_for_gfortran(link, sdk)
-    if main := sdk.file(sdk.main):
-        return linking(link, main) + (threading_for(build, link) if sdk.main == mkl.RT else BuildEdit())
-    return _linking_layers(link, sdk, mkl.PLAIN_LAYERS, static=True)
+    if not main or choice.ilp64 or choice.static or (choice.gfortran and takes_a_complex_result):
+        return linking_layers(link, sdk, choice)
+    # Layers fail in a library that is opened privately, as Python opens its modules.
+    prefers_layers = not link.is_shared and (choice.gfortran or link.uses_gnu_openmp)
+    layers = linking_layers(link, sdk, choice) if prefers_layers else None
+    return layers or linking(link, main) + threading_for(build, link)
 
 
-def _linking_for_gfortran(link: Link, sdk: Sdk) -> BuildEdit | None:
-    """libmkl_rt would link, and then return the result as Intel Fortran takes it."""
-    interface = mkl.interface_layer(gfortran=True, ilp64=link.line.has("-fdefault-integer-8"))
-    threading = mkl.GNU_THREAD if link.uses_gnu_openmp else mkl.SEQUENTIAL
-    return _linking_layers(link, sdk, (interface, threading, mkl.CORE))
-
-
-def _linking_layers(link: Link, sdk: Sdk, layers: Sequence[str], *, static: bool = False) -> BuildEdit | None:
-    paths = [path for name in layers if (path := sdk.file(name, static=static))]
-    if len(paths) < len(layers):
+def linking_layers(link: Link, sdk: Sdk, choice: MklChoice, runtime: Sequence[str] = ()) -> BuildEdit | None:
+    if choice.lacking_in(sdk):
         return None
-    if any(path.endswith(".a") for path in paths):
-        return adding("-Wl,--start-group", *paths, "-Wl,--end-group", *STATIC_EXTRAS)
-    return adding("-Wl,--no-as-needed", *paths, *run_path(link, posixpath.dirname(paths[0])))
+    return adding(*mkl_line.link_flags(sdk, choice, runtime, link.line.run_folders))
+
+
+def with_interface(fact: MathLink, interface: str) -> BuildEdit | None:
+    """Swap the interface layer, or libmkl_rt for three layers, and each other part for the one of that width."""
+    link, is_wide = fact.link, mkl.is_ilp64(interface)
+    if not link.interface or (fact.linked and not fact.linked.file(interface)):
+        return None
+    others = [library for library in link.of_family("mkl") if mkl.of_width(library.stem, is_wide) != library.stem]
+    swaps: dict[str, tuple[str, ...]] = {
+        library.word: (sibling(library, mkl.of_width(library.stem, is_wide)),) for library in others
+    }
+    if link.interface.stem == mkl.RT:
+        layers = MklChoice.suiting(link).layers | {"interface": interface}
+        swaps[link.interface.word] = (mkl_line.KEEP_ALL, *(sibling(link.interface, name) for name in layers.values()))
+    else:
+        swaps[link.interface.word] = (sibling(link.interface, interface),)
+    return BuildEdit(swaps=swaps)
 
 
 def threading_for(build: Build, link: Link) -> BuildEdit:
