@@ -33,7 +33,12 @@ class ChildResult(NamedTuple):
 
 
 def run_child(
-    command: Sequence[str], variables: Mapping[str, str], seconds: float, *, keep: Sequence[int] = ()
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    seconds: float,
+    *,
+    keep: Sequence[int] = (),
+    kept_output: int = KEPT_OUTPUT,
 ) -> ChildResult:
     """Standard output and error go to a file, since a grandchild could hold a pipe open for ever."""
     with temporary_file() as output:
@@ -42,7 +47,7 @@ def run_child(
                 status: int | None = child.wait(seconds)
             except subprocess.TimeoutExpired:
                 status = None
-        return ChildResult(status, _tail(output))
+        return ChildResult(status, _tail(output, kept_output))
 
 
 def started(
@@ -93,6 +98,6 @@ def probe_source(name: str) -> str:
     return (pkgutil.get_data("mkldoctor.probes", f"{name}.py") or b"").decode()
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - KEPT_OUTPUT))
+def _tail(file: IO[bytes], size: int) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - size))
     return file.read().decode(errors="replace")

@@ -2,10 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+from mkldoctor.actions.base import FileChange
 from mkldoctor.actions.files import ReplaceLine
 from mkldoctor.atlas.installers import ListedPackage, PackageList
 from mkldoctor.location import Location
 from mkldoctor.text import command_line
+
+
+@dataclass(frozen=True)
+class AskFor(FileChange):
+    """Change only the list, for an environment that is yet to be made from it."""
+
+    listed: PackageList
+    name: str
+    requirement: str
+
+    def commands(self) -> list[str]:
+        return [ask_for(self.listed, self.name, self.requirement)]
 
 
 def ask_for(listed: PackageList, name: str, requirement: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from mkldoctor.build.check import check_shell
 from mkldoctor.errors import InputError, reason_of, require_linux
@@ -12,17 +13,23 @@ from mkldoctor.formats.requirements import InstallRequest
 from mkldoctor.install.check import check_install
 from mkldoctor.install.destination import Destination
 from mkldoctor.install.plan import plan_install
-from mkldoctor.install.temporary_folder import Progress, scratch_space
+from mkldoctor.install.projects.source import Invocation
+from mkldoctor.install.temporary_folder import Progress, Scratch, scratch_space
 from mkldoctor.load.check import check_environment
 from mkldoctor.load.coverage import environment_header, image_coverage
 from mkldoctor.target import Target
 from mkldoctor.text import StrPath, path_text
+
+_PROJECT_SUFFIXES = (".lock", ".toml", ".yml", ".yaml")
+_FOR_INSTALLERS = ("PIP_", "UV_", "CONDA_", "MAMBA_", "PIXI_")
 
 
 def preinstall(
     *requirements: StrPath,
     requirement_files: Sequence[StrPath] = (),
     constraint_files: Sequence[StrPath] = (),
+    conda: bool = False,
+    channels: Sequence[str] = (),
     keep: StrPath | None = None,
     python: StrPath | None = None,
     root: StrPath | None = None,
@@ -31,6 +38,7 @@ def preinstall(
 ) -> Report:
     """Would these wheels and requirements work here if they were installed? With none: does what is here work?
 
+    The only requirement may be a project's folder, manifest or lock file. With `conda`, they are conda's specs.
     Nothing is installed and no package's code runs. Downloads are left in the folder `keep`, if one is given.
     """
     wanted, files, limits = map(_texts, (requirements, requirement_files, constraint_files))
@@ -39,10 +47,16 @@ def preinstall(
         target = Target.open(python=path_text(python), root=path_text(root), variables=env)
         if not (wanted or files):
             return _check_as_it_is(target).covering(*image_coverage(target))
-        destination = Destination(target)
-        request = _request(wanted, files, limits, _installer_variables(env or {}))
+        invocation = Invocation(target, _installer_variables(env or {}), _made(keep))
         with scratch_space(progress) as scratch:
-            plan = plan_install(request, destination, scratch, _made(keep))
+            if conda:
+                return _check_conda_specs(wanted, channels, invocation, scratch)
+            may_be_a_project = len(wanted) == 1 and not (files or limits or target.is_image)
+            if may_be_a_project and (report := _check_project(wanted[0], invocation, scratch)):
+                return report
+            destination = Destination(target)
+            request = _request(wanted, files, limits, invocation.variables)
+            plan = plan_install(request, destination, scratch, invocation.keep)
             return check_install(plan, request, destination).covering(*image_coverage(target))
     except InputError as error:
         return unanswered(error)
@@ -50,6 +64,32 @@ def preinstall(
 
 def _check_as_it_is(target: Target) -> Report:
     return merged([environment_header(target), check_environment(target), check_shell(target)])
+
+
+def _check_conda_specs(specs: list[str], channels: Sequence[str], invocation: Invocation, scratch: Scratch) -> Report:
+    from mkldoctor.install.projects.check import check_source
+    from mkldoctor.install.projects.conda_sources import CondaSpecs
+
+    return check_source(CondaSpecs(specs, channels, invocation), scratch)
+
+
+def _check_project(argument: str, invocation: Invocation, scratch: Scratch) -> Report | None:
+    """None if it names no project. A folder that cannot be resolved is unknown, but fails no job."""
+    if argument.endswith(".whl") or not (os.path.exists(argument) or argument.endswith(_PROJECT_SUFFIXES)):
+        return None
+    from mkldoctor.install.projects.check import check_source
+    from mkldoctor.install.projects.recognize import source_named
+
+    try:
+        source = source_named(argument, invocation)
+        report = check_source(source, scratch) if source else None
+    except InputError as error:
+        report = unanswered(error)
+    if not (report and os.path.isdir(argument)):
+        return report
+    if "environment" not in report.details:  # it may be built instead
+        report = merged([report, check_shell(invocation.host.despite_a_broken_environment())])
+    return replace(report, unknown=tuple(gap._replace(named=False) for gap in report.unknown))
 
 
 def _request(wanted: list[str], files: list[str], limits: list[str], variables: Mapping[str, str]) -> InstallRequest:
@@ -66,7 +106,7 @@ def _request(wanted: list[str], files: list[str], limits: list[str], variables: 
 
 def _installer_variables(assumed: Mapping[str, str]) -> dict[str, str]:
     """The installer runs here and now, so of the variables to assume it gets only those meant for it."""
-    return {**os.environ, **{name: value for name, value in assumed.items() if name.startswith(("PIP_", "UV_"))}}
+    return {**os.environ, **{name: value for name, value in assumed.items() if name.startswith(_FOR_INSTALLERS)}}
 
 
 def _texts(paths: Sequence[StrPath]) -> list[str]:

@@ -22,6 +22,10 @@ _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.I)
 _ARCHIVE = re.compile(r".*\.(whl|zip|tar|tgz|tar\.(gz|bz2|xz))")
 _MANIFESTS = (".lock", ".toml", ".yml", ".yaml", ".json", ".cfg", "setup.py", "Pipfile")
+_NOT_A_PROJECT = (
+    "a manifest or lock file; one of uv, Poetry, pixi or conda is checked alone and without --root, "
+    "and any other as a pylock.toml or a requirements file"
+)
 # A wildcard or a local version after an operator that orders: `>=1.10.*`, `>=2.1+cpu`.
 _LEGACY_BOUND = re.compile(r"([<>]=?\s*\d[\w.!]*?)(?:\.?\*|\+[\w.]+)(?=[\s,;)]|$)")
 
@@ -55,6 +59,7 @@ class InstallRequest:
     constraints: list[RequirementLine] = field(default_factory=list)
     options: list[str] = field(default_factory=list)  # lines such as --index-url, which only the installer reads
     included: list[str] = field(default_factory=list)  # -r and -c lines that only the installer can fetch
+    is_locked: bool = False  # `wanted` is everything, so nothing's own requirements are followed
     _files_read: set[tuple[str, bool]] = field(default_factory=set)
     _text: limits.Budget = field(default_factory=lambda: limits.Budget(limits.REQUIREMENTS_TEXT))
     _lines: limits.Budget = field(default_factory=lambda: limits.Budget(limits.REQUIREMENTS_LINES))
@@ -63,9 +68,7 @@ class InstallRequest:
         if argument.endswith((".txt", ".in")) and os.path.isfile(argument):
             raise InputError(argument, "a requirements file needs -r before it")
         if argument.endswith(_MANIFESTS) and os.path.isfile(argument):  # pip would ask the index for `uv-lock`
-            raise InputError(
-                argument, "a manifest or lock file; export it as a requirements file, and name that with -r"
-            )
+            raise InputError(argument, _NOT_A_PROJECT)
         wanted = _wanted(argument.strip(), None)
         if wanted.kind == "wheel":  # it goes into a requirements file, where a path cannot hold every character
             extras = f"[{','.join(sorted(wanted.requirement.extras))}]".replace("[]", "")
@@ -87,12 +90,15 @@ class InstallRequest:
             return
         self._files_read.add((real, constrains))
         for text, place in _logical_lines(data, path):
-            self._lines.spend(1, path)
-            text = self._filled_in(text, place)
-            if option := _OPTION.fullmatch(text):
-                self._add_option(option, place, (*within, real))
-            else:
-                (self.constraints if constrains else self.wanted).append(_wanted(text, place))
+            self.add_line(text, place, constrains=constrains, within=(*within, real))
+
+    def add_line(self, text: str, place: Place, *, constrains: bool = False, within: tuple[str, ...] = ()) -> None:
+        self._lines.spend(1, place.file)
+        text = self._filled_in(text, place)
+        if option := _OPTION.fullmatch(text):
+            self._add_option(option, place, within)
+        else:
+            (self.constraints if constrains else self.wanted).append(_wanted(text, place))
 
     def _filled_in(self, text: str, place: Place) -> str:
         def value_of(reference: re.Match[str]) -> str:

@@ -1,9 +1,11 @@
-"""Settings out of other tools' TOML files."""
+"""Read other tools' TOML files, and write changed copies of them."""
 
 from __future__ import annotations
 
+import json
 import re
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from mkldoctor import limits
@@ -37,3 +39,27 @@ def toml_value(text: str, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def table_at(table: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
+    """Empty where there is none."""
+    for key in keys:
+        inner = table.get(key)
+        table = inner if isinstance(inner, dict) else {}
+    return table
+
+
+def toml_text(table: Mapping[str, Any], keys: tuple[str, ...] = ()) -> str:
+    """`keys` lead to the table."""
+    inner = {key: value for key, value in table.items() if isinstance(value, Mapping)}
+    header = [f"[{'.'.join(map(_inline, keys))}]\n"] if keys else []
+    lines = [f"{_inline(key)} = {_inline(value)}\n" for key, value in table.items() if key not in inner]
+    return "".join([*header, *lines, *(toml_text(value, (*keys, key)) for key, value in inner.items())])
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_inline(key)} = {_inline(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | int | float) else str(value)

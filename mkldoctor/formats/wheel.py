@@ -28,6 +28,10 @@ class WheelMember(NamedTuple):
     wheel: Wheel
     entry: ZipInfo
 
+    @property
+    def size(self) -> int:
+        return self.entry.file_size
+
     def read(self, offset: int, size: int) -> bytes:
         with self.opened() as stream:
             stream.seek(offset)

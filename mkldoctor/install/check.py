@@ -25,14 +25,18 @@ from mkldoctor.target import Target
 def check_install(plan: Plan, request: InstallRequest, destination: Destination) -> Report:
     after = laid_over(destination, plan.packages)
     adapter = FixAdapter(request, plan.packages, destination, after)
-    versions = {name: package.version for name, package in installed(destination.target).items()}
-    planned = [PlannedPackage(package.name, package.version, versions.get(package.name)) for package in plan.packages]
+    planned = planned_packages(plan, destination)
     header = Report(details={"environment": after.environment or destination.environment, "install": planned})
     loading = check_environment(after, is_undone=adapter.is_undone)
-    reports = [header, adapter.adapted(_with_install_facts(loading, plan, destination, after))]
+    reports = [header, adapter.adapted(with_install_facts(loading, plan, destination, after))]
     if plan.builds:
         reports.append(check_shell(after))
     return merged(reports)
+
+
+def planned_packages(plan: Plan, destination: Destination) -> list[PlannedPackage]:
+    versions = {name: package.version for name, package in installed(destination.target).items()}
+    return [PlannedPackage(package.name, package.version, versions.get(package.name)) for package in plan.packages]
 
 
 def check_wheel(target: Target, path: str) -> Report:
@@ -48,10 +52,10 @@ def check_wheel(target: Target, path: str) -> Report:
         adapter = FixAdapter(request, plan.packages, destination, after)
         files = ScanRequest(libraries_of(plan.packages[0], destination), beside=environment_files(after).files)
         loading = check_loading(after, files, is_undone=adapter.is_undone)
-        return adapter.adapted(_with_install_facts(loading, plan, destination, after))
+        return adapter.adapted(with_install_facts(loading, plan, destination, after))
 
 
-def _with_install_facts(loading: Report, plan: Plan, destination: Destination, after: Target) -> Report:
+def with_install_facts(loading: Report, plan: Plan, destination: Destination, after: Target) -> Report:
     overlaps = (finding for finding in loading.findings if finding.rule == "package-overlap")
     reported = {location.path for finding in overlaps for location in finding.locations}
     overwritten = overwrites(destination.target, after, [package.name for package in plan.packages])

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.tags import Tag, compatible_tags, cpython_tags
 
@@ -37,6 +38,11 @@ class Destination:
         self.environment = environment
         self._python = environment.python
         self._binary: Binary | None = target.binaries.get(environment.python)
+
+    @property
+    def top(self) -> str:
+        """The folder on this machine that holds the target's own code."""
+        return self.target.fs.root or self.environment.prefix
 
     @cached_property
     def machine(self) -> str:
@@ -103,10 +109,19 @@ class Destination:
         return [f"{system}_{self.machine}" for system in (*systems, "linux")]
 
     def accepts(self, tags: Iterable[Tag]) -> bool:
-        return not self._tags.isdisjoint(tags)
+        return not self._ranks.keys().isdisjoint(tags)
+
+    def rank(self, tags: Iterable[Tag]) -> int:
+        """Of the wheels that it accepts, an installer takes the one with the lowest."""
+        return min(self._ranks.get(tag, len(self._ranks)) for tag in tags)
 
     def applies(self, requirement: Requirement, extras: Iterable[str] = ()) -> bool:
         """Whether its marker holds here."""
+        marker = requirement.marker
+        return not marker or any(self.holds(marker, extra=extra) for extra in ("", *extras))
+
+    def holds(self, marker: Marker, **chosen: str | frozenset[str]) -> bool:
+        """`chosen` are the marker's variables for extras and dependency groups."""
         here = {
             "python_version": self.environment.version,
             "python_full_version": self.full_version,
@@ -114,8 +129,7 @@ class Destination:
             "platform_machine": self.machine,
         }
         try:
-            marker = requirement.marker
-            return not marker or any(marker.evaluate(here | {"extra": extra}) for extra in ("", *extras))
+            return marker.evaluate({**here, **chosen})
         except (ValueError, KeyError):  # it compares what cannot be compared; the installer will say so
             return True
 
@@ -134,13 +148,14 @@ class Destination:
         return next(own, usual)
 
     def _is_read_only(self, prefix: str) -> bool:
-        return not self.target.is_image and not os.access(f"{prefix}/lib", os.W_OK)
+        return not self.target.is_image and os.path.isdir(f"{prefix}/lib") and not os.access(f"{prefix}/lib", os.W_OK)
 
     @cached_property
-    def _tags(self) -> set[Tag]:
+    def _ranks(self) -> dict[Tag, int]:
         version = version_key(self.environment.version)
         native = cpython_tags(version, [self.abi], self.platforms)
-        return {*native, *compatible_tags(version, f"cp{version[0]}{version[1]}", self.platforms)}
+        tags = dict.fromkeys([*native, *compatible_tags(version, f"cp{version[0]}{version[1]}", self.platforms)])
+        return {tag: rank for rank, tag in enumerate(tags)}
 
 
 def is_set(value: str | None) -> bool:

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from mkldoctor.install.destination import Destination
+from mkldoctor.discovery.installers import find_program
+from mkldoctor.target import Target
 from mkldoctor.text import version_key
 
 OLDEST_PIP = (22, 2)  # the first with --dry-run and --report
@@ -29,20 +30,20 @@ def find_pip() -> Pip | None:
     return next((pip for pip in _own_pips() if pip.version >= OLDEST_PIP), None)
 
 
-def find_uv(destination: Destination) -> str | None:
-    uv = shutil.which("uv", path=search_path(destination))
-    return None if uv is None or _is_the_targets(uv, destination) else uv
+def find_tool(name: str, top: str) -> str | None:
+    """On PATH, or where its own installer puts it; but not under `top`, the target's folder."""
+    found = (shutil.which(name, path=search_path(top)), find_program(Target.open(), name))
+    return next((path for path in found if path and os.path.isabs(path) and not _is_the_targets(path, top)), None)
 
 
-def search_path(destination: Destination) -> str:
+def search_path(top: str) -> str:
     """PATH without the target's folders. Installers start `keyring`, `git`, `rustc` and `uname` by name."""
     folders = filter(os.path.isabs, os.get_exec_path())
-    return os.pathsep.join(folder for folder in folders if not _is_the_targets(folder, destination))
+    return os.pathsep.join(folder for folder in folders if not _is_the_targets(folder, top))
 
 
-def _is_the_targets(path: str, destination: Destination) -> bool:
-    target, environment = destination.target, destination.environment
-    top = target.fs.root or os.path.realpath(environment.prefix)
+def _is_the_targets(path: str, top: str) -> bool:
+    top = os.path.realpath(top)
     is_shared = top in (os.path.realpath(sys.prefix), "/usr", "/usr/local", "/")  # with mkldoctor, or with everyone
     return not is_shared and Path(os.path.realpath(path)).is_relative_to(top)
 

@@ -7,6 +7,7 @@ import posixpath
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from mkldoctor.formats.wheel import WheelMember
 from mkldoctor.fs import FileSystem, Overlay
@@ -14,6 +15,14 @@ from mkldoctor.install.destination import Destination
 from mkldoctor.install.staged_package import StagedPackage
 from mkldoctor.target import Target
 from mkldoctor.target.packages import is_library_name
+
+
+class LazyFile(Protocol):
+    """A file whose bytes are worked out only if they are read. Few ever are."""
+
+    @property
+    def size(self) -> int: ...
+    def read(self, offset: int, size: int) -> bytes: ...
 
 
 def laid_over(destination: Destination, packages: Sequence[StagedPackage]) -> Target:
@@ -24,8 +33,10 @@ def laid_over(destination: Destination, packages: Sequence[StagedPackage]) -> Ta
     }
     written = {path: content for path, content in arriving.items() if not isinstance(content, WheelMember)}
     packed = {path: content for path, content in arriving.items() if isinstance(content, WheelMember)}
-    target = destination.target.with_files({**removed, **written})
-    fs = _StillPacked(target.fs, packed)
+    return seen_through(destination.target, LazyOverlay(Overlay(destination.target.fs, {**removed, **written}), packed))
+
+
+def seen_through(target: Target, fs: FileSystem) -> Target:
     return replace(target, fs=fs, binaries=target.binaries.changed(fs, {}))
 
 
@@ -53,10 +64,8 @@ def _replaced(package: StagedPackage, destination: Destination) -> Iterator[str]
             yield from (present.folder, *present.files)
 
 
-class _StillPacked(Overlay):
-    """Files that are read from their wheel if anything asks for them. Few ever are."""
-
-    def __init__(self, base: FileSystem, members: Mapping[str, WheelMember]) -> None:
+class LazyOverlay(Overlay):
+    def __init__(self, base: FileSystem, members: Mapping[str, LazyFile]) -> None:
         super().__init__(base, dict.fromkeys(members, b""))
         self._members = {
             f"{base.realpath(posixpath.dirname(path))}/{posixpath.basename(path)}": member
@@ -66,7 +75,7 @@ class _StillPacked(Overlay):
     def stat(self, path: str) -> os.stat_result:
         if not (member := self._members.get(self.realpath(path))):
             return super().stat(path)
-        return os.stat_result((stat.S_IFREG | 0o644, id(member), 0, 1, 0, 0, member.entry.file_size, 0, 0, 0))
+        return os.stat_result((stat.S_IFREG | 0o644, id(member), 0, 1, 0, 0, member.size, 0, 0, 0))
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         member = self._members.get(self.realpath(path))

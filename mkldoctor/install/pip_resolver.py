@@ -17,8 +17,9 @@ from mkldoctor.child import ChildResult, probe_source
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.install.dependencies import NamedPackage
 from mkldoctor.install.installers import find_pip
-from mkldoctor.install.resolver import ResolutionError, Resolver, write_record
+from mkldoctor.install.resolver import Resolver, write_record
 from mkldoctor.install.staged_package import StagedPackage, unpack
+from mkldoctor.install.tool_runs import ResolutionError
 from mkldoctor.target.packages import canonical
 
 _WANTED_TO_BUILD, _PIP_HAS_CHANGED = 86, 87  # the probe's exit statuses
@@ -50,6 +51,8 @@ class PipResolver(Resolver):
         """Sources are not hidden from pip, or it would fall back on old releases that the install will not get."""
         report = self.scratch.folder / "report.json"
         arguments = ["install", "--dry-run", f"--report={report}", *self.requirement_options()]
+        if self.request.is_locked:
+            arguments.append("--no-deps")
         while (result := self._pip(arguments)).status == _WANTED_TO_BUILD:
             last_step = re.split(r"^(?=Collecting |Processing |Obtaining )", result.output, flags=re.M)[-1]
             archive = _SOURCE_ARCHIVE.search(last_step)

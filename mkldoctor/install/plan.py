@@ -40,9 +40,17 @@ class Plan:
     builds: bool = False
 
     def add_source(self, name: str) -> None:
-        self.unknown.append(Unknown(name, _FROM_SOURCE))
+        self.add_own_code(name)
         self.uninspected.append(name)
+
+    def add_own_code(self, name: str) -> None:
+        """The project itself, which is built too, but is not taken to bring what its dependencies lack."""
+        self.unknown.append(Unknown(name, _FROM_SOURCE))
         self.builds = True
+
+    def add_unlisted(self, name: str) -> None:
+        self.unknown.append(Unknown(name, "pip is to add it, which a list for conda says only in a comment"))
+        self.uninspected.append(name)
 
     def add_unresolved(self, requirements: Sequence[Requirement], reason: str, *, named: bool) -> None:
         asked = [redacted(f"{requirement.name}{requirement.specifier}") for requirement in requirements]
@@ -114,22 +122,23 @@ def _only_the_installer_knows(request: InstallRequest) -> bool:
 
 def _resolver(request: InstallRequest, destination: Destination, scratch: Scratch, keep: str | None) -> Resolver:
     """The one that the user would install with, since each has index settings of its own."""
-    from mkldoctor.install.installers import find_pip, find_uv
+    from mkldoctor.install.installers import find_pip, find_tool
     from mkldoctor.install.pip_resolver import PipResolver
     from mkldoctor.install.uv_resolver import UvResolver
 
     installer = python_installer(destination.target)
     has_uv_index = any(name.startswith("UV_") and "INDEX" in name for name in request.variables)
     prefers_uv = installer and installer.kind == "uv" and not destination.target.is_image
-    uv_serves = find_uv(destination) and destination.is_threaded_like_this_python
+    uv = find_tool("uv", destination.top)
+    uv_serves = uv and destination.is_threaded_like_this_python
     # pip must not stand in for a uv that has its own index: it would ask PyPI for private names.
-    needs_uv = has_uv_index and (destination.target.which("uv") or find_uv(destination))
+    needs_uv = has_uv_index and (destination.target.which("uv") or uv)
     kind = UvResolver if needs_uv or (uv_serves and (prefers_uv or not find_pip())) else PipResolver
     return kind(request, destination, scratch, keep)
 
 
 def _resolve(resolver: Resolver, plan: Plan, missing: Sequence[Requirement]) -> None:
-    from mkldoctor.install.resolver import ResolutionError
+    from mkldoctor.install.tool_runs import ResolutionError
 
     try:
         plan.packages += resolver.fetch()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,10 +18,15 @@ class Scratch(NamedTuple):
     folder: Path
     cleanup: ExitStack
     progress: Progress
+    cache: Path  # for an installer that has none of its own
 
     def subfolder(self, name: str) -> Path:
         (self.folder / name).mkdir(parents=True, exist_ok=True)
         return self.folder / name
+
+    def apart(self) -> Scratch:
+        """An empty one for another attempt, with the same cache."""
+        return self._replace(folder=Path(tempfile.mkdtemp(dir=self.folder)))
 
     def open_wheel(self, path: str) -> Wheel:
         wheel = Wheel(path)
@@ -33,6 +39,6 @@ def scratch_space(progress: Progress | None = None) -> Iterator[Scratch]:
     try:
         with ExitStack() as cleanup:
             folder = cleanup.enter_context(temporary_folder())
-            yield Scratch(Path(folder), cleanup, progress or (lambda _: None))
+            yield Scratch(Path(folder), cleanup, progress or (lambda _: None), Path(folder, "cache"))
     except OSError as error:
         raise no_room(error) from None

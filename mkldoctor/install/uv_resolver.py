@@ -9,9 +9,10 @@ from pathlib import Path
 
 from mkldoctor.child import ChildResult
 from mkldoctor.fs import FileSystem
-from mkldoctor.install.installers import find_uv
-from mkldoctor.install.resolver import ResolutionError, Resolver
+from mkldoctor.install.installers import find_tool
+from mkldoctor.install.resolver import Resolver
 from mkldoctor.install.staged_package import StagedPackage
+from mkldoctor.install.tool_runs import ResolutionError, complaint_in
 from mkldoctor.target.packages import WheelPackage, canonical
 
 _NO_WHEEL = re.compile(
@@ -25,7 +26,7 @@ class UvResolver(Resolver):
     name = "uv"
 
     def fetch(self) -> list[StagedPackage]:
-        if not (uv := find_uv(self.destination)):
+        if not (uv := find_tool("uv", self.destination.top)):
             raise ResolutionError("uv's index is set, and no uv is on PATH; the target's own is never run")
         if not self.destination.is_threaded_like_this_python:
             raise ResolutionError(
@@ -36,12 +37,12 @@ class UvResolver(Resolver):
         site = prefix / sys.platlibdir / python / "site-packages"
         self.copy_records(site)
         while (result := self._install(uv, prefix)).status != 0:
-            complaint = " ".join(re.sub(r"^warning:.*|[^\0-\x7f]", "", result.output, flags=re.M).split())
+            complaint = complaint_in(result.output)
             source = next((canonical("".join(names)) for names in _NO_WHEEL.findall(complaint)), None)
             if source is None or source in self.sources:
                 if source or "Building source distributions" in complaint:
                     raise ResolutionError(f"uv would have to build: {complaint}", needs_a_build=True)
-                raise self.failure(result, complaint.removeprefix("error: "))
+                raise self.failure(result, complaint)
             self.sources.append(source)
         return [_staged(mark.parent) for mark in sorted(prefix.glob("lib*/*/site-packages/*.dist-info/INSTALLER"))]
 
@@ -51,6 +52,8 @@ class UvResolver(Resolver):
         command += [f"--prefix={prefix}", f"--python={sys.executable}", f"--python-version={to.full_version}"]
         if self.sources:  # an override that never applies takes a package out of the resolution
             command += ["--overrides", self.listing("sources", (f"{s}; os_name == 'none'" for s in self.sources))]
+        if self.request.is_locked:
+            command.append("--no-deps")
         if to.target.is_image:
             command.append(f"--python-platform={to.machine}-{_system(to.glibc)}")
         if self.keep:

@@ -172,7 +172,7 @@ def test_a_missing_wheel_matters_only_if_its_marker_holds(sandbox, wheelhouse, s
     assert sandbox.report("preinstall", "-r", "pins.txt")["exit"] == status
 
 
-@pytest.mark.parametrize("name", ["uv.lock", "pyproject.toml", "environment.yml", "Pipfile"])
+@pytest.mark.parametrize("name", ["pdm.lock", "setup.py", "Pipfile"])
 def test_a_manifest_is_not_taken_for_a_package_of_that_name(sandbox, name):
     sandbox.write(name, "")
     report = sandbox.report("preinstall", name)

@@ -1,0 +1,1 @@
+"""What each kind of lock file would install on this platform."""
