@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mkldoctor.cleanup import KILLED_BY
 from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, Unknown, merged
-from mkldoctor.runtime.check_failure import judge_failure
+from mkldoctor.runtime.check_outcome import JobOutcome
 from mkldoctor.runtime.check_usage import how_well, judge_usage, without_false_blame
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.kernel_listener import listening
@@ -20,7 +20,6 @@ from mkldoctor.runtime.script_settings import scripts_of
 from mkldoctor.runtime.supervisor import Job, supervise
 from mkldoctor.runtime.thread_budget.check import judge_crowding
 from mkldoctor.target import Target
-from mkldoctor.text import command_line
 
 
 class RunResult(NamedTuple):
@@ -49,11 +48,12 @@ def run(
     mkl_log = listener.mkl_log.path if listener and listener.mkl_log else None
     observer = RunObserver(target, supervised.snapshots, command, mkl_log)
     reports = [Report(details={"usage": supervised.usage})] if listener else []
+    reports.append(JobOutcome(target, command, supervised).judge())
     if supervised.stopped_by:
         reason = f"stopped by {signal.Signals(supervised.stopped_by).name}, so this is only what ran until then"
         reports += [how_well(observer, supervised.usage), Report(unknown=(Unknown(command[0], reason, named=True),))]
     elif supervised.result.status != 0:
-        reports += [judge_failure(command_line(command), supervised.result), how_well(observer, supervised.usage)]
+        reports.append(how_well(observer, supervised.usage))
     elif listener:
         reports.append(judge_usage(observer, supervised.usage, expected))
     if supervised.left_running:

@@ -19,6 +19,7 @@ from mkldoctor.runtime.output_channels import OutputChannel
 from mkldoctor.runtime.process_tree import ProcessSnapshot, ProcessTree
 from mkldoctor.runtime.signal_relay import STOPPING, SignalRelay, relaying_signals
 from mkldoctor.runtime.thread_budget.sampler import CrowdedMoment, ThreadSampler
+from mkldoctor.runtime.tracing.tracer import JobTrace, Tracer, tracing
 from mkldoctor.sections import Usage
 
 STDOUT, STDERR = 1, 2
@@ -41,22 +42,24 @@ class SupervisedRun(NamedTuple):
     usage: list[Usage]
     snapshots: list[ProcessSnapshot]
     crowding: CrowdedMoment | None
+    trace: JobTrace
     stopped_by: int | None  # the user's signal, if that ended it
     left_running: bool
     is_output_stalled: bool  # nobody reads it, so a report would never get out
 
 
 def supervise(job: Job) -> SupervisedRun:
-    with relaying_signals() as signals:
-        return Supervisor(job, signals).run()
+    with relaying_signals() as signals, tracing(job.command[0]) as tracer:
+        return Supervisor(job, signals, tracer).run()
 
 
 class Supervisor:
     """Making one starts the command."""
 
-    def __init__(self, job: Job, signals: SignalRelay) -> None:
+    def __init__(self, job: Job, signals: SignalRelay, tracer: Tracer) -> None:
         self._job = job
         self._signals = signals
+        self._tracer = tracer
         self._channels = [
             OutputChannel(destination, job.listener.new_filter() if job.listener else None)
             for destination in _destinations(job.output)
@@ -74,6 +77,9 @@ class Supervisor:
         has_ended = self._wait_for_command()
         # A server that shuts down in order has run to its end.
         was_stopped = bool(self._stopped_by and self._child.returncode)
+        if not has_ended:
+            self._tree.look()
+            self._tracer.examine(self._tree.pids)
         if was_stopped or not has_ended:
             self._end_job()
         else:
@@ -90,6 +96,7 @@ class Supervisor:
             usage=self._job.listener.stats.usage() if self._job.listener else [],
             snapshots=self._tree.snapshots,
             crowding=self._threads.crowding,
+            trace=self._tracer.finish(),
             stopped_by=self._stopped_by if has_ended or not is_flushed else None,
             left_running=has_ended and not was_stopped and any(channel.has_writers for channel in self._channels),
             is_output_stalled=not is_flushed,
@@ -101,7 +108,7 @@ class Supervisor:
         try:
             child = subprocess.Popen(
                 job.command, env=variables, stdout=self._channels[0].inlet, stderr=self._channels[-1].inlet,
-                close_fds=False, preexec_fn=self._signals.restore,
+                close_fds=False, preexec_fn=self._before_exec,
             )  # fmt: skip
         except OSError as error:
             raise InputError(job.command[0], f"cannot be started: {reason_of(error)}") from None
@@ -109,6 +116,10 @@ class Supervisor:
         for channel in self._channels:
             channel.start()
         return child
+
+    def _before_exec(self) -> None:
+        self._tracer.admit()
+        self._signals.restore()
 
     def _has_ended(self) -> bool:
         return self._child.poll() is not None

@@ -1,0 +1,18 @@
+"""Raising a limit of the shell, which its programs inherit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mkldoctor.actions.base import ShellStep
+
+
+@dataclass(frozen=True)
+class SetStackLimit(ShellStep):
+    size: int  # in bytes
+
+    def commands(self) -> list[str]:
+        return [f"ulimit -S -s {self.size // 1024}"]
+
+    def notes(self) -> list[str]:
+        return ["To make the limit last, add the line to your job script, or use `docker run --ulimit stack=...`."]

@@ -1,0 +1,83 @@
+"""Processes that do not get on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mkldoctor.discovery.facts import Setup
+from mkldoctor.fact import Fact
+from mkldoctor.finding import Severity
+from mkldoctor.runtime.stacks.frames import Frame, outside_runtime
+
+
+@dataclass(frozen=True)
+class Hang(Fact):
+    who: str
+    pid: int
+    setup: Setup  # with the process's own variables
+    stack: tuple[Frame, ...]  # of a thread that waits
+
+    @property
+    def subject(self) -> str:
+        return self.who
+
+    @property
+    def caller(self) -> Frame:
+        """The code that asked to wait."""
+        own = next((frame for frame in self.stack if frame.is_application or frame.computes), None)
+        return own or outside_runtime(self.stack) or self.stack[0]
+
+
+@dataclass(frozen=True)
+class WorkersLostInFork(Hang):
+    """A forked child waits for the libgomp threads of its parent."""
+
+    mkl_chooses_layer: bool  # libmkl_rt is loaded
+
+    @classmethod
+    def topics(cls) -> tuple[str, ...]:
+        return ("logs",)  # its rule also explains what Numba prints of the same cause
+
+
+class LockWait(NamedTuple):
+    tid: int
+    owner: int
+    stack: tuple[Frame, ...]
+
+
+@dataclass(frozen=True)
+class LockCycle(Hang):
+    waits: tuple[LockWait, ...]
+
+
+@dataclass(frozen=True)
+class OrphanedLock(Hang):
+    wait: LockWait
+    is_fork: bool
+
+
+@dataclass(frozen=True)
+class OpenMpStandstill(Hang):
+    stacks: tuple[tuple[Frame, ...], ...]  # each distinct one
+
+
+@dataclass(frozen=True)
+class SpinningPool(Hang):
+    runtime: str
+    threads: int
+    settings: tuple[str, ...]  # the variables that ask for it
+    is_whole_team: bool  # the main thread spins too
+
+    @property
+    def severity(self) -> Severity:
+        return "warning"
+
+
+@dataclass(frozen=True)
+class Unfinished(Fact):
+    """A job's time ran out, and no cause was seen. Each thread is given by the code that it was in."""
+
+    what: str
+    computing: tuple[str, ...]
+    waiting: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Read the call stacks of another process."""

@@ -1,0 +1,165 @@
+"""The tracing process: it passes every stop of the job on unchanged, and records the ones that tell something."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from mkldoctor.runtime.crashes.capture import CrashRecord, Fault, capture_crash, fault_of, is_being_handled
+from mkldoctor.runtime.crashes.facts import CRASH_SIGNALS
+from mkldoctor.runtime.hangs.sampling import ProcessSamples, take_samples
+from mkldoctor.runtime.stacks import ptrace
+from mkldoctor.runtime.stacks.interrupted_calls import CallRestarter
+from mkldoctor.runtime.stacks.process_state import has_signal, thread_status
+from mkldoctor.runtime.stacks.ptrace import TraceEvent
+from mkldoctor.runtime.tracing.exemptions import Exemption, Exemptions, start_again
+
+FOLLOWED = (TraceEvent.FORK, TraceEvent.VFORK, TraceEvent.CLONE, TraceEvent.EXEC)
+FINISH = signal.SIGRTMAX  # no shell or scheduler sends this one
+MAX_CRASHES = 50
+_INTERRUPTING = (signal.SIGINT, signal.SIGTERM)
+_SECONDS_BETWEEN_INTERRUPTIONS = 1.0  # one Ctrl-C reaches every process of the job
+_SIGNALS_FOR_FREE, _SIGNALS_PER_SECOND = 5000, 500
+
+
+class Untraced(NamedTuple):
+    program: str
+    reason: str
+
+
+class Interruption(NamedTuple):
+    """The job as it was when a signal from outside was about to reach it."""
+
+    processes: list[ProcessSamples]
+
+
+TraceRecord = CrashRecord | Untraced | Interruption
+
+
+class EventLoop:
+    def __init__(self, command: int, record: Callable[[TraceRecord], None]) -> None:
+        self._command = command
+        self._record = record
+        self._started = time.monotonic()
+        self._threads = {command}
+        self._handled: dict[int, Fault] = {}  # each thread's last fault that went to a handler
+        self._crashed: set[int] = set()
+        self._signal_counts: Counter[int] = Counter()
+        self._next_interruption = 0.0
+        self._exemptions = Exemptions()
+        self._restarter = CallRestarter()
+        self._is_done = False
+
+    def run(self) -> None:
+        """Until nothing is traced any more, or FINISH comes. That and SIGCHLD must be blocked."""
+        while not self._is_done:
+            try:
+                tid, status = os.waitpid(-1, ptrace.ALL_THREADS | os.WNOHANG)
+            except ChildProcessError:
+                return
+            if not tid:
+                self._is_done = signal.sigwait((signal.SIGCHLD, FINISH)) == FINISH
+            elif os.WIFSTOPPED(status):
+                self._threads.add(tid)
+                with suppress(ProcessLookupError):  # it was killed meanwhile
+                    self._on_stop(tid, status >> 16, os.WSTOPSIG(status))
+            else:
+                self._forget(tid)
+
+    def _forget(self, tid: int) -> None:
+        self._threads.discard(tid)
+        self._handled.pop(tid, None)
+        self._signal_counts.pop(tid, None)
+
+    def _on_stop(self, tid: int, event: int, number: int) -> None:
+        if event == TraceEvent.SIGNAL:
+            self._on_signal(tid, number)
+        elif event == TraceEvent.EXEC:
+            self._on_exec(tid)
+        elif event == TraceEvent.STOP and number != signal.SIGTRAP:
+            ptrace.leave_stopped(tid)
+        else:
+            if event == TraceEvent.EXIT and tid in self._handled:
+                with suppress(OSError):
+                    self._on_exit(tid)
+            ptrace.resume(tid)
+
+    def _on_exec(self, pid: int) -> None:
+        self._handled.pop(pid, None)
+        exemption = None
+        with suppress(OSError):
+            exemption = self._exemptions.of_process(pid)
+            if exemption == Exemption.PRIVILEGED:
+                start_again(pid)
+        if not exemption:
+            ptrace.resume(pid)
+        elif exemption == Exemption.DEBUGGER:  # it may attach to any process of the job, and our end frees them all
+            self._note_untraced(pid, exemption)
+            self._is_done = True
+        else:
+            self._release(pid, exemption)
+
+    def _on_signal(self, tid: int, number: int) -> None:
+        with suppress(OSError):  # whatever cannot be read, the signal is delivered
+            if number in CRASH_SIGNALS:
+                self._on_fault(tid, fault_of(tid))
+            elif number in _INTERRUPTING:
+                self._on_interruption(ptrace.signal_info(tid))
+            self._restarter.restart(tid, number)
+        if number != signal.SIGCHLD:
+            self._signal_counts[tid] += 1
+        if self._signal_counts[tid] > _SIGNALS_FOR_FREE + (time.monotonic() - self._started) * _SIGNALS_PER_SECOND:
+            self._release(tid, Exemption.MANY_SIGNALS, number)
+        else:
+            ptrace.resume(tid, number)
+
+    def _on_fault(self, tid: int, fault: Fault) -> None:
+        status, number = thread_status(tid), fault.info.number
+        if has_signal(status, "SigCgt", number):
+            self._handled[tid] = self._origin(tid, fault) if fault.info.is_sent else fault
+            ptrace.report_events(tid, *FOLLOWED, TraceEvent.EXIT)
+        elif not has_signal(status, "SigIgn", number):
+            self._on_crash(tid, self._origin(tid, fault))
+
+    def _origin(self, tid: int, fault: Fault) -> Fault:
+        """A handler that prints a backtrace and raises a signal, as Python's and gfortran's do, is looked through."""
+        earlier = self._handled.get(tid)
+        return earlier if earlier and is_being_handled(tid, earlier) else fault
+
+    def _on_exit(self, tid: int) -> None:
+        status = ptrace.event_message(tid)
+        if status and os.WIFEXITED(status) and is_being_handled(tid, self._handled[tid]):
+            self._on_crash(tid, self._handled[tid], os.WEXITSTATUS(status))
+
+    def _on_crash(self, tid: int, fault: Fault, handler_status: int | None = None) -> None:
+        pid = int(thread_status(tid)["Tgid"])
+        is_wanted = len(self._crashed) < MAX_CRASHES or pid == self._command
+        if is_wanted and pid not in self._crashed:  # several threads of a process often fault at once
+            self._crashed.add(pid)
+            self._record(capture_crash(tid, fault, handler_status))
+
+    def _on_interruption(self, info: ptrace.SignalInfo) -> None:
+        if info.sender not in self._threads and time.monotonic() >= self._next_interruption:
+            self._record(Interruption(take_samples(self._processes(), rounds=1)))
+            self._next_interruption = time.monotonic() + _SECONDS_BETWEEN_INTERRUPTIONS
+
+    def _processes(self) -> list[int]:
+        pids = set()
+        for tid in self._threads:
+            with suppress(OSError):
+                pids.add(int(thread_status(tid)["Tgid"]))
+        return sorted(pids)
+
+    def _release(self, tid: int, exemption: Exemption, number: int = 0) -> None:
+        self._note_untraced(tid, exemption)
+        self._forget(tid)
+        ptrace.detach(tid, number)
+
+    def _note_untraced(self, tid: int, exemption: Exemption) -> None:
+        with suppress(OSError):
+            self._record(Untraced(thread_status(tid)["Name"], exemption.value))
