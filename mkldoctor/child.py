@@ -72,7 +72,7 @@ def started(
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
-    living = _with_descendants(child.pid) if child.returncode is None else []
+    living = with_descendants(child.pid) if child.returncode is None else []
     with suppress(OSError):
         os.killpg(child.pid, signal.SIGKILL)
     for pid in living:  # some may have left the group
@@ -84,7 +84,7 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
             os.unlink(f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}")
 
 
-def _with_descendants(pid: int) -> list[int]:
+def with_descendants(pid: int) -> list[int]:
     pids = [pid]
     for parent in pids:
         for listing in glob.glob(f"/proc/{parent}/task/*/children"):

@@ -50,6 +50,7 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     ),
     "MissingBuildFiles": ("link-name-missing", "wrong-mkl-folder", "search-path-missing", "development-files-missing"),
     "UnmetExpectation": ("switched-off", "switch-ignored", "other-blas", "built-without", "kernel-not-called"),
+    "Crash": ("stack-overflow", "illegal-instruction", "program-crashed", "crash-in-math-library"),
     # Messages
     "LibraryNotOpened": (
         "glibc-on-musl",

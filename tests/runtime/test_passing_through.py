@@ -103,9 +103,9 @@ def test_a_reader_that_leaves_ends_the_command(sandbox):
 
 def test_a_failure_is_an_error_and_no_expectation_is_judged(sandbox):
     finding = sandbox.finding(
-        "command-failed", "run", "--expect", "mkl", "sh", "-c", "echo bad luck >&2; kill -SEGV $$"
+        "command-failed", "run", "--expect", "mkl", "sh", "-c", "echo bad luck >&2; kill -KILL $$"
     )
-    assert "signal 11" in finding["summary"]
+    assert "signal 9" in finding["summary"]
     assert "bad luck" in finding["evidence"]
 
 
