@@ -1,107 +1,133 @@
-"""What a source file will ask of MKL, before it is compiled."""
+"""What a source file will ask of math libraries, before it is compiled."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mkldoctor.atlas.releases import libraries_with_symbol
-from mkldoctor.build.facts import IntegerWidth
+from mkldoctor.atlas.signatures import parameters_of
+from mkldoctor.build.headers import HeaderReader
 from mkldoctor.build.sdks import family_of_header
 from mkldoctor.build.settings import SWITCH
-from mkldoctor.build.toolchain import Toolchain, absolute
-from mkldoctor.formats.c_source import read_source
+from mkldoctor.build.toolchain import Toolchain
+from mkldoctor.finding import Unknown
+from mkldoctor.formats import c_calls
+from mkldoctor.formats.c_source import Piece, Preprocessor
 from mkldoctor.formats.flags import CommandLine
+from mkldoctor.formats.fortran_source import is_fortran, read_fortran
+from mkldoctor.text import listed
 
-_CALL = re.compile(r"\b((?:cblas|LAPACKE|mkl|MKL)_\w+|Dfti\w+|v(?:sl|[sdcz])[A-Z]\w+)\s*\(")
-_WIDE_FLAG = re.compile(
-    r"-DMKL_ILP64(=.*)?|-DMKL_INT=.*(long|int64_t|size_t).*|-i8|-f(default-integer-8|integer-4-integer-8)"
-)
-# Code that mentions these chooses a width itself.
-_OWN_WIDTH = re.compile(
-    r"(?i)define\s+MKL_(ILP64|INT)\b|set_interface_layer|integer\s*(\*|\((kind=)?)\s*(4|int32|c_int)|_64\s*\("
-)
+_TRIES = 10  # sources that are read whole for the sake of one header, which their conditions may never reach
+_FORTRAN_PROCEDURE = re.compile(r"(?i)\b(?:subroutine|function|entry)[ \t]+(\w+)")
 
 
 class SourceScan(NamedTuple):
-    headers: dict[str, str]  # each math header that is included for certain, and a file that includes it
-    calls: list[str]
+    headers: Mapping[str, str] = {}  # each math header that is included for certain, and a file that includes it
+    calls: tuple[str, ...] = ()
+    undecided: tuple[str, ...] = ()  # calls behind a condition that cannot be evaluated, or in a header's code
+    definitions: frozenset[str] = frozenset()  # math functions of its own
 
 
 class SourceScanner:
     def __init__(self, toolchain: Toolchain) -> None:
-        self._toolchain, self._read = toolchain, toolchain.source_text
+        self._read = toolchain.source_text
+        self._headers = HeaderReader(toolchain)
+        self._included: dict[str, tuple[str, list[str]]] = {}
+        self._tries: Counter[tuple[str, str | None]] = Counter()
         self._seen: set[tuple[str, str | None]] = set()
-        self._quoted: dict[str, list[str] | None] = {}  # None for a file that names the switch
-        self._widths: dict[tuple[tuple[str, ...], tuple[str, ...]], IntegerWidth | None] = {}
 
-    def scan(self, source: str, line: CommandLine, *, follow: bool = False) -> SourceScan:
-        """A project's own headers are read only if `follow`, and each once for all sources."""
-        headers: dict[str, str] = {}
-        calls: list[str] = []
-        has_switch = SWITCH in line.macros
-        files = [source]
-        for file in files:
-            text = self._read(file)
-            if not ("mkl" in text or "dnnl" in text or (follow and ("include" in text or SWITCH in text))):
-                continue
-            reading = read_source(text, line.macros)
-            calls += _CALL.findall(reading.code)
-            if has_switch and SWITCH in text:  # behind it, further conditions mostly choose among MKL's functions
-                calls += _CALL.findall(reading.possible_code)
-            for header in reading.includes:
-                if family_of_header(header):
-                    headers.setdefault(header, file)
-                elif follow:
-                    files += self._new_headers(header, file, line)
-        return SourceScan(headers, [call for call in dict.fromkeys(calls) if libraries_with_symbol(call)])
+    def scan(self, source: str, line: CommandLine, *, follow: bool = False, is_complete: bool = True) -> SourceScan:
+        """A file that names no math library is passed over, unless `follow` finds one in a header that is new."""
+        text = self._read(source)
+        if is_fortran(source):
+            return _of_fortran(source, text)
+        wanted = list(self._new_math_headers(source, line)) if follow else []
+        if not (wanted or c_calls.may_call_math(text)):
+            return SourceScan()
+        preprocessor = self._headers.preprocessed(source, line, is_complete=is_complete)
+        for header in wanted:
+            key = header, line.macros.get(SWITCH)
+            self._tries[key] += 1
+            if not preprocessor.entered.get(header) and self._tries[key] < _TRIES:
+                self._seen.clear()
+        return _of_c(source, preprocessor)
 
     def heeds_switch(self, source: str, line: CommandLine) -> bool:
-        """Whether the file, or a header that it quotes, tests USE_MKL."""
-        files, seen = [source], {source}
+        """Whether the file, or a header of the project that it names, tests USE_MKL."""
+        return any(SWITCH in signs for _, signs in self._reached(source, line, set()))
+
+    def _new_math_headers(self, source: str, line: CommandLine) -> Iterator[str]:
+        for file, signs in self._reached(source, line, self._seen):
+            if signs and file != source and self._tries[file, line.macros.get(SWITCH)] < _TRIES:
+                yield file
+
+    def _reached(self, source: str, line: CommandLine, seen: set[tuple[str, str | None]]) -> Iterator[tuple[str, str]]:
+        """Each file with the signs of math in it, but for the headers in `seen`, to which it adds."""
+        files, switch = [source], line.macros.get(SWITCH)
         for file in files:
-            if file not in self._quoted:
+            if file not in self._included:
                 text = self._read(file)
-                names = re.findall(r'#\s*include\s*"([^"]+)', text)
-                folders = {name: self._toolchain.header_folder(line, name, file) for name in names}
-                headers = [absolute(at, name) for name, at in folders.items() if at and not family_of_header(name)]
-                self._quoted[file] = None if SWITCH in text else headers
-            if (quoted := self._quoted[file]) is None:
-                return True
-            files += [header for header in dict.fromkeys(quoted) if header not in seen]
-            seen.update(quoted)
-        return False
+                signs = SWITCH if SWITCH in text else "math" if re.search("mkl|cblas", text) else ""
+                self._included[file] = signs, self._headers.own_headers(file, text, line)
+            signs, headers = self._included[file]
+            yield file, signs
+            files += [header for header in headers if (header, switch) not in seen]
+            seen.update((header, switch) for header in headers)
 
-    def width(self, line: CommandLine, sources: list[str]) -> IntegerWidth | None:
-        """None unless the flags alone decide it."""
-        if (key := (line.argv, tuple(sources))) not in self._widths:
-            self._widths[key] = self._width(line, sources)
-        return self._widths[key]
 
-    def _width(self, line: CommandLine, sources: list[str]) -> IntegerWidth | None:
-        texts = {source: self._read(source) for source in sources}
-        if any(source in self._toolchain.unread for source in sources):
-            return None
-        if any(map(_OWN_WIDTH.search, texts.values())) or line.has("-include"):
-            return None
-        for flag in filter(_WIDE_FLAG.fullmatch, line.argv):
-            if not flag.startswith("-D") or flag[2:].partition("=")[0] in line.macros:
-                return IntegerWidth(64, flag, next(iter(sources), ""))
-        for source, text in texts.items():
-            included = read_source(text, line.macros).includes
-            is_plain = all(family_of_header(header) or not self._is_own(header, source, line) for header in included)
-            if is_plain and "mkl" in map(family_of_header, included):
-                return IntegerWidth(32, None, source)
-        return None
+def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:
+    headers: dict[str, str] = {}
+    for header in preprocessor.includes:
+        if header.is_certain and family_of_header(header.text) and not family_of_header(header.file.rpartition("/")[2]):
+            headers.setdefault(header.text, header.file)
+    own = [piece for piece in preprocessor.code if not family_of_header(piece.file.rpartition("/")[2])]
+    own = [piece for piece in own if piece.file == source or c_calls.may_call_math(piece.text)]
+    defined = frozenset(name for piece in own for name in c_calls.definitions_in(piece.text))
+    # A header's inline function or template is compiled only if something uses it.
+    certain = [piece for piece in own if piece.is_certain and piece.file == source]
+    calls = _library_functions(_calls_of(certain, preprocessor), defined)
+    possible = _library_functions([*_calls_of(own, preprocessor), *_named_by_macros(own, preprocessor)], defined)
+    return SourceScan(headers, calls, tuple(name for name in possible if name not in calls), defined)
 
-    def _is_own(self, header: str, file: str, line: CommandLine) -> bool:
-        return not (self._toolchain.header_folder(line, header, file) or "/usr/").startswith("/usr/")
 
-    def _new_headers(self, header: str, file: str, line: CommandLine) -> Iterator[str]:
-        folder = self._toolchain.header_folder(line, header, file)
-        if folder and not folder.startswith("/usr/include"):
-            key = absolute(folder, header), line.macros.get(SWITCH)
-            if key not in self._seen:
-                self._seen.add(key)
-                yield key[0]
+def _calls_of(pieces: Iterable[Piece], preprocessor: Preprocessor) -> Iterator[str]:
+    """A macro stands for the function that it names, and only then for one."""
+    aliases = {name: macro.body for name, macro in preprocessor.macros.items() if macro.body and macro.body.isidentifier()}
+    for piece in pieces:
+        yield from (name for name in c_calls.calls_in(piece.text) if name not in preprocessor.macros)
+        called = re.findall(r"\b(\w+) ?\(", piece.text) if aliases else ()
+        yield from (name for alias in called if alias in aliases for name in c_calls.names_in_macro(aliases[alias]))
+
+
+def _named_by_macros(pieces: list[Piece], preprocessor: Preprocessor) -> Iterator[str]:
+    """Other macros are not expanded, so a function that a used one names may or may not be called."""
+    macros = preprocessor.macros
+    used = [name for name in dict.fromkeys(re.findall(r"\w+", " ".join(piece.text for piece in pieces))) if name in macros]
+    seen = set(used)
+    for name in used:
+        body = macros[name].body or ""
+        yield from c_calls.names_in_macro(body)
+        used += (inner for inner in dict.fromkeys(re.findall(r"\w+", body)) if inner in macros and inner not in seen)
+        seen.update(used[len(seen) :])
+
+
+def _library_functions(names: Iterable[str], defined: frozenset[str]) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys(names) if name not in defined and libraries_with_symbol(name))
+
+
+def _of_fortran(source: str, text: str) -> SourceScan:
+    defined = frozenset(f"{name.lower()}_" for name in _FORTRAN_PROCEDURE.findall(text))
+    called = dict.fromkeys(call.name for call in read_fortran(source, text).calls)
+    calls = _library_functions((f"{name}_" for name in called if parameters_of(name)), frozenset())
+    is_preprocessed = bool(re.search(r"^[ \t]*#[ \t]*(if|define|include)", text, re.M))
+    own = defined.difference(calls)  # the others stand in an interface block
+    return SourceScan({}, (), calls, own) if is_preprocessed else SourceScan({}, calls, (), own)
+
+
+def undecided_calls(source: str, calls: Sequence[str], output: str) -> Unknown:
+    """For calls that may or may not be compiled, and that the link of `output` would lack."""
+    reason = f"it may call {listed(calls[:3])}, which nothing linked into {output} has; only compiling it can tell"
+    return Unknown(source, reason)

@@ -1,20 +1,65 @@
-"""What a C or C++ file includes and calls, as far as the macros of its compile line decide that."""
+"""What the preprocessor keeps of a C or C++ file: for certain, and perhaps."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from enum import IntEnum
 from typing import NamedTuple
 
+from mkldoctor import limits
+from mkldoctor.formats.c_conditions import Macro, holds
 from mkldoctor.formats.conditionals import Conditionals, Truth, all_of, negated
 
 # A comment or a string that is never closed runs to its end, so that no text is searched twice.
 _COMMENT_OR_TEXT = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|^([ \t]*#[ \t]*include[^\n/]*)|'\\?"'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?""", re.S | re.M
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|^([ \t]*#[ \t]*include[^\n/]*(?:/(?![/*])[^\n/]*)*)"""
+    r"""|'\\?"'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?""",
+    re.S | re.M,
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.M)
-_GUARD = re.compile(r"\A\s*#\s*ifndef\s+(\w+)(?=\s*#\s*define\s+\1\b)")
-_TERM = re.compile(r"(!?)\s*(?:defined\s*\(?\s*(\w+)\s*\)?|(\w+)(?:\s*==\s*(\d+))?)")
+_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*1?[ \t]*\n")
+_DEFINITION = re.compile(r"(\w+)(\([^)]*\))?(.*)")
+_STANDARD_HEADER = re.compile(
+    r"[a-z_]+|(sys|linux|arpa|netinet)/\w+\.h|(std\w+|\w+intrin|assert|complex|w?ctype|errno|fenv|float|inttypes|limits"
+    r"|locale|(tg)?math|setjmp|signal|strings?|time|wchar|unistd|fcntl|dirent|dlfcn|getopt|malloc|pthread|sched|omp|mpi)\.h"
+)
+# A project's own switches, which no standard or math header defines.
+_SWITCH = re.compile(r"(?!_)(\w*_)?(USE|HAVE|HAS|WITH|WITHOUT|ENABLE|DISABLE|NO)_\w+|MKL|MKL_ILP64|N?DEBUG")
+_ON_LINUX = {
+    **dict.fromkeys(("__linux__", "__linux", "__unix__", "__unix"), Macro(True, "1")),
+    **dict.fromkeys(("_WIN32", "_WIN64", "WIN32", "_MSC_VER", "__APPLE__", "__MACH__", "__CYGWIN__"), Macro(False)),
+    **dict.fromkeys(("linux", "unix", "true", "false"), Macro(None)),
+}
+_MAX_DIRECTIVES = 200_000  # for one source with its headers
+
+
+class Directive(NamedTuple):
+    name: str
+    argument: str
+    code: str  # what follows it, up to the next one
+
+
+class ParsedFile(NamedTuple):
+    path: str
+    directives: list[Directive]
+    is_read_once: bool  # it has an include guard, or `#pragma once`
+
+
+class Unseen(IntEnum):
+    """What was included and not read, and so which macros may have been defined."""
+
+    NOTHING = 0
+    STANDARD_HEADERS = 1
+    ANYTHING = 2
+
+
+class Piece(NamedTuple):
+    """A stretch of code, or the name of a header."""
+
+    text: str
+    file: str
+    is_certain: bool
 
 
 class PreprocessedSource(NamedTuple):
@@ -23,49 +68,121 @@ class PreprocessedSource(NamedTuple):
     possible_code: str
 
 
-def read_source(text: str, macros: Mapping[str, str]) -> PreprocessedSource:
+# Takes a header's name, and the file beside which it is sought first, if its name is quoted.
+FindHeader = Callable[[str, str | None], ParsedFile | Unseen]
+
+
+def parsed(path: str, text: str) -> ParsedFile:
     text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text.replace("\\\n", ""))
-    code, *rest = _DIRECTIVE.split(_GUARD.sub("#if 1", text))
-    known = dict(macros)
-    includes: list[str] = []
-    pieces: dict[Truth, list[str]] = {True: [code], None: [], False: []}
-    conditionals = Conditionals()
-    for directive, argument, code in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        _follow(directive, argument.strip(), conditionals, known)
-        active = conditionals.is_active
-        if active and directive == "include":
-            includes += re.findall(r'^[<"]([^>"]+)', argument)
-        elif active is not False and directive == "undef":
-            known.pop(argument.strip(), None)
-        elif active and directive == "define" and (definition := re.match(r"(\w+)\s*(.*)", argument)):
-            known[definition[1]] = definition[2].strip()
-        pieces[active].append(code)
-    return PreprocessedSource(includes, "".join(pieces[True]), "".join(pieces[None]))
+    code, *rest = _DIRECTIVE.split(text)
+    directives = [Directive("", "", code), *map(Directive, rest[::3], map(str.strip, rest[1::3]), rest[2::3])]
+    if is_guarded := bool(_GUARD.match(text)) and _is_one_conditional(directives[1:]):
+        directives[1] = directives[1]._replace(name="if", argument="1")
+    return ParsedFile(path, directives, is_guarded or any(one[:2] == ("pragma", "once") for one in directives))
 
 
-def _follow(directive: str, argument: str, conditionals: Conditionals, macros: Mapping[str, str]) -> None:
-    if directive in ("if", "ifdef", "ifndef"):
-        test = {"if": "", "ifdef": "defined ", "ifndef": "!defined "}[directive]
-        conditionals.open(_holds(test + argument, macros))
-    elif directive in ("elif", "else"):
-        conditionals.otherwise(directive == "else" or _holds(argument, macros))
-    elif directive == "endif":
-        conditionals.close()
+def unread(header: str, beside: str | None = None) -> Unseen:
+    return Unseen.STANDARD_HEADERS if _STANDARD_HEADER.fullmatch(header) else Unseen.ANYTHING
 
 
-def _holds(condition: str, macros: Mapping[str, str]) -> Truth:
-    """None where it depends on a macro that some header may define."""
-    if "(" in re.sub(r"defined\s*\(", "", condition):
-        return None
-    ways = [all_of([_term(term, macros) for term in way.split("&&")]) for way in condition.split("||")]
-    return negated(all_of([negated(way) for way in ways]))
+def read_source(text: str, macros: Mapping[str, str]) -> PreprocessedSource:
+    """One file alone, with none of its headers."""
+    preprocessor = Preprocessor({name: Macro(True, body) for name, body in macros.items()})
+    preprocessor.read(parsed("", text))
+    return PreprocessedSource(
+        [header.text for header in preprocessor.includes if header.is_certain],
+        "".join(piece.text for piece in preprocessor.code if piece.is_certain),
+        "".join(piece.text for piece in preprocessor.code if not piece.is_certain),
+    )
 
 
-def _term(term: str, macros: Mapping[str, str]) -> Truth:
-    if not (match := _TERM.fullmatch(" ".join(term.split()))):
-        return None
-    is_negated, tested, name, compared = match.groups()
-    value = macros.get(name, name) or ""
-    by_value = (value == compared if compared else value != "0") if value.isdigit() else None
-    truth = (tested in macros or None) if tested else by_value
-    return negated(truth) if is_negated else truth
+class Preprocessor:
+    """A header that is not read is taken to add macros, and to change none."""
+
+    def __init__(self, given: Mapping[str, Macro], find: FindHeader = unread, unseen: Unseen = Unseen.NOTHING) -> None:
+        self.macros = {**_ON_LINUX, **given}
+        self.includes: list[Piece] = []
+        self.code: list[Piece] = []
+        self.entered: dict[str, bool] = {}  # each file, and whether for certain
+        self.is_cut_short = False
+        self._find, self._unseen = find, unseen
+        self._undefined: set[str] = set()  # by `#undef`, since the last header that was not read
+        self._directives = 0
+
+    def read(self, file: ParsedFile, is_reached: Truth = True, depth: int = 0) -> None:
+        was_certain = self.entered.get(file.path)
+        if file.is_read_once and was_certain is not None and (was_certain or not is_reached):
+            return
+        self._directives += len(file.directives)
+        if depth and (depth > limits.INCLUDE_DEPTH.most or self._directives > _MAX_DIRECTIVES):
+            self._unseen, self.is_cut_short = Unseen.ANYTHING, True
+            return
+        self.entered[file.path] = bool(is_reached)
+        conditionals = Conditionals()
+        for name, argument, code in file.directives:
+            self._branch(name, argument, conditionals)
+            if (is_active := all_of([is_reached, conditionals.is_active])) is False:
+                continue
+            if name.startswith("include"):
+                self._include(argument, file, is_active, depth)
+            elif name in ("define", "undef") and (definition := _DEFINITION.match(argument)):
+                macro = Macro(True, definition[3].strip(), bool(definition[2])) if name == "define" else Macro(False)
+                self._set(definition[1], macro, is_certain=bool(is_active))
+            if not code.isspace():
+                self.code.append(Piece(code, file.path, bool(is_active)))
+
+    def _branch(self, name: str, argument: str, conditionals: Conditionals) -> None:
+        if name in ("if", "ifdef", "ifndef"):
+            conditionals.open(conditionals.is_active is not False and self._holds(name, argument))
+        elif name in ("elif", "elifdef", "elifndef"):
+            conditionals.otherwise(conditionals.is_next_reached is not False and self._holds(name, argument))
+        elif name == "else":
+            conditionals.otherwise(True)
+        elif name == "endif":
+            conditionals.close()
+
+    def _holds(self, test: str, argument: str) -> Truth:
+        if not test.endswith("def"):
+            return holds(argument, self._macro)
+        is_defined = self._macro("".join(argument.split()[:1])).is_defined
+        return negated(is_defined) if test.endswith("ndef") else is_defined
+
+    def _macro(self, name: str) -> Macro:
+        if name in self.macros:
+            return self.macros[name]
+        is_absent = {
+            Unseen.NOTHING: not name.startswith("_"),  # such names are the compiler's own
+            Unseen.STANDARD_HEADERS: len(name) < 200 and bool(_SWITCH.fullmatch(name)),
+            Unseen.ANYTHING: False,
+        }[self._unseen]
+        return Macro(False if is_absent or name in self._undefined else None)
+
+    def _set(self, name: str, macro: Macro, *, is_certain: bool) -> None:
+        if not is_certain and (old := self._macro(name)) != macro:
+            self.macros[name] = Macro(old.is_defined if old.is_defined == macro.is_defined else None)
+        elif macro.is_defined:
+            self.macros[name] = macro
+        else:
+            self.macros.pop(name, None)
+            self._undefined.add(name)
+
+    def _include(self, argument: str, file: ParsedFile, is_active: Truth, depth: int) -> None:
+        header: ParsedFile | Unseen = Unseen.ANYTHING  # where a macro gives its name
+        if named := re.match(r'([<"])([^>"]+)', argument):
+            self.includes.append(Piece(named[2], file.path, bool(is_active)))
+            header = self._find(named[2], file.path if named[1] == '"' else None)
+        if isinstance(header, ParsedFile):
+            self.read(header, is_active, depth + 1)
+        else:
+            self._unseen = max(self._unseen, header)
+            self._undefined.clear()
+
+
+def _is_one_conditional(directives: list[Directive]) -> bool:
+    """Whether the first of them is closed by the last, with no `#else` of its own."""
+    depth = 0
+    for directive in directives[:-1]:
+        depth += directive.name.startswith("if") - (directive.name == "endif")
+        if not depth or (depth == 1 and directive.name.startswith("el")):
+            return False
+    return True

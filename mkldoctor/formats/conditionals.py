@@ -21,6 +21,11 @@ class Conditionals:
     def is_active(self) -> Truth:
         return self._open[-1].is_active if self._open else True
 
+    @property
+    def is_next_reached(self) -> Truth:
+        """Whether an `else` here would be."""
+        return self._open[-1].is_next_reached if self._open else False
+
     def open(self, condition: Truth) -> None:
         self._enter(self.is_active, condition)
 

@@ -7,10 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.formats.c_source import read_source
 from mkldoctor.formats.flags import parse_line, split_words
-from mkldoctor.formats.make_variables import MakeVariables
-from mkldoctor.formats.makefile import Makefile
 from mkldoctor.formats.ninja import statements
 from mkldoctor.target import Target
 
@@ -40,43 +37,6 @@ def test_the_linkers_state_follows_each_operand():
 def test_response_files_are_spelled_out_in_order():
     files = {"outer": "-la @inner -ld", "inner": "-lb @empty '-lc'", "empty": ""}
     assert parse_line(["cc", "@outer", "@absent"], files.get).argv == ("cc", "-la", "-lb", "-lc", "-ld", "@absent")
-
-
-@pytest.mark.parametrize(
-    "condition", ["ifdef A", "if A", "if !defined(A)", "if A == 1 || B", "if defined A && !B", "ifndef B"]
-)
-@pytest.mark.parametrize("macros", [{"A": "0", "B": "0"}, {"A": "1", "B": "1"}])
-def test_conditions_agree_with_the_preprocessor(sandbox, condition, macros):
-    source = f"/* #if 0 */\n#{condition}\nyes\n#else\nno\n#endif\n"
-    real = sandbox.run("gcc", "-E", "-P", *(f"-D{name}={value}" for name, value in macros.items()), "-", stdin=source)
-    assert read_source(source, macros).code.split() == real.stdout.split()
-
-
-def test_a_macro_that_a_header_may_define_decides_nothing():
-    reading = read_source("#ifdef HAVE_MKL\n#include <mkl.h>\n#else\n#include <cblas.h>\n#endif\n", {})
-    assert reading.includes == []
-
-
-def test_variables_agree_with_make(sandbox):
-    text = """A = early
-NOW := $(A)
-LATE = ${A} # a remark
-A = late
-A ?= never
-ifeq ($(A),early)
-  NOW += no
-else ifneq "$(NOW)" ""
-  NOW += yes \\
-    too
-else
-  NOW += no
-endif
-all: ; @echo $(NOW) $(LATE)
-"""
-    sandbox.write("Makefile", text)
-    make = Makefile(MakeVariables("Makefile", {}, lambda name: False), lambda name: text)
-    make.include("Makefile")
-    assert make.expand("$(NOW) $(LATE)").split() == sandbox.run("make", "-s").stdout.split()
 
 
 def test_ninja_escapes():

@@ -1,0 +1,1 @@
+"""GNU make's language, evaluated without running anything."""
