@@ -24,8 +24,12 @@ class HeaderReader:
     def preprocessed(self, source: str, line: CommandLine, *, is_complete: bool = True) -> Preprocessor:
         """`is_complete` is False if the line has further flags that are not known."""
         given = {name: Macro(True, body) for name, body in line.macros.items()}
-        given.setdefault("__cplusplus", Macro(None if line.has("-x") else not source.endswith(".c") or "++" in line.driver))
-        given.setdefault("_OPENMP", Macro(any("openmp" in word for word in line.argv) or (False if is_complete else None)))
+        given.setdefault(
+            "__cplusplus", Macro(None if line.has("-x") else not source.endswith(".c") or "++" in line.driver)
+        )
+        given.setdefault(
+            "_OPENMP", Macro(any("openmp" in word for word in line.argv) or (False if is_complete else None))
+        )
         is_alone = is_complete and not any(word.startswith(("-include", "-imacros")) for word in line.argv)
         preprocessor = Preprocessor(given, partial(self._header, line), Unseen.NOTHING if is_alone else Unseen.ANYTHING)
         preprocessor.read(parsed(source, self._toolchain.source_text(source)))

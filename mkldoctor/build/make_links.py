@@ -97,7 +97,9 @@ class MakeLinks:
     def _unit(self, command: CompilerCommand, source: str) -> Unit:
         self._compilations.spend(1, self._subject)
         if (key := (id(command), source)) not in self._scans:
-            self._scans[key] = self._scanner.scan(source, command.line, follow=True, is_complete=not command.hides_flags)
+            self._scans[key] = self._scanner.scan(
+                source, command.line, follow=True, is_complete=not command.hides_flags
+            )
             if not self._toolchain.target.fs.exists(source):
                 self.unknown.append(Unknown(source, "it is not there yet, so what it calls is unknown"))
         return Unit(source, command, self._scans[key])
@@ -156,7 +158,9 @@ class MakeLinks:
         uses_math = any(unit.scan.headers or unit.scan.calls or unit.scan.undecided for unit in units)
         matters = uses_math or any(map(_NAMES_MATH.search, (cause, *command.line.argv)))
         advice = f": {ASK_MAKE}" if command.step else ""
-        self.unknown.append(Unknown(self._subject, f"{what} depends on {cause}, which is not run here{advice}", matters))
+        self.unknown.append(
+            Unknown(self._subject, f"{what} depends on {cause}, which is not run here{advice}", matters)
+        )
 
 
 def _unfound(link: Link) -> list[LinkInput]:

@@ -93,7 +93,9 @@ class MakeBuild:
 
     def _math_libraries(self) -> list[str]:
         links = (self._toolchain.link(command.line) for command in self._commands.compilers if command.line.links)
-        return list(dict.fromkeys(str(library) for link in links for library in link.of_family("mkl", "onednn", "blas")))
+        return list(
+            dict.fromkeys(str(library) for link in links for library in link.of_family("mkl", "onednn", "blas"))
+        )
 
 
 class PrintedBuild:

@@ -95,7 +95,9 @@ def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:
 
 def _calls_of(pieces: Iterable[Piece], preprocessor: Preprocessor) -> Iterator[str]:
     """A macro stands for the function that it names, and only then for one."""
-    aliases = {name: macro.body for name, macro in preprocessor.macros.items() if macro.body and macro.body.isidentifier()}
+    aliases = {
+        name: macro.body for name, macro in preprocessor.macros.items() if macro.body and macro.body.isidentifier()
+    }
     for piece in pieces:
         yield from (name for name in c_calls.calls_in(piece.text) if name not in preprocessor.macros)
         called = re.findall(r"\b(\w+) ?\(", piece.text) if aliases else ()
@@ -105,7 +107,9 @@ def _calls_of(pieces: Iterable[Piece], preprocessor: Preprocessor) -> Iterator[s
 def _named_by_macros(pieces: list[Piece], preprocessor: Preprocessor) -> Iterator[str]:
     """Other macros are not expanded, so a function that a used one names may or may not be called."""
     macros = preprocessor.macros
-    used = [name for name in dict.fromkeys(re.findall(r"\w+", " ".join(piece.text for piece in pieces))) if name in macros]
+    used = [
+        name for name in dict.fromkeys(re.findall(r"\w+", " ".join(piece.text for piece in pieces))) if name in macros
+    ]
     seen = set(used)
     for name in used:
         body = macros[name].body or ""

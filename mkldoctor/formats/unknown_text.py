@@ -13,7 +13,9 @@ _LONGEST = 300  # characters that a placeholder remembers
 
 class UnknownText(NamedTuple):
     text: str
-    is_optional: bool  # some of `text` stands here, or nothing. Otherwise `text` is an expression, and may give anything
+    is_optional: (
+        bool  # some of `text` stands here, or nothing. Otherwise `text` is an expression, and may give anything
+    )
 
 
 def result_of(expression: str) -> str:

@@ -123,7 +123,23 @@ def test_what_a_program_decides_is_never_taken_for_known(sandbox):
 
 
 def test_a_recipes_words_are_those_of_the_shell(sandbox):
-    pieces = ["a", " ", " ", "'$ORIGIN b'", '"$V c"', "$V", "${V}", "$NONE", "\\$", '\\"', '""', "*.c", "-L", "\\\n", "="]
+    pieces = [
+        "a",
+        " ",
+        " ",
+        "'$ORIGIN b'",
+        '"$V c"',
+        "$V",
+        "${V}",
+        "$NONE",
+        "\\$",
+        '\\"',
+        '""',
+        "*.c",
+        "-L",
+        "\\\n",
+        "=",
+    ]
     sandbox.write("x.c", "")
     sandbox.variables["V"] = "one two"
     generator = random.Random(1)

@@ -34,7 +34,9 @@ def block(generator, marks, headers, depth=2):
         at = generator.randrange(len(NAMES))
         name, kind = NAMES[at], generator.random()
         if depth and kind < 0.5:
-            opening = generator.choice([f"#ifdef {name}", f"# ifndef {name}", *[f"#if {condition(generator, NAMES)}"] * 3])
+            opening = generator.choice(
+                [f"#ifdef {name}", f"# ifndef {name}", *[f"#if {condition(generator, NAMES)}"] * 3]
+            )
             lines += [f"{opening} /* #else */", block(generator, marks, headers, depth - 1)]
             if generator.random() < 0.5:
                 lines += [f"#elif {condition(generator, NAMES)}", block(generator, marks, headers, depth - 1)]

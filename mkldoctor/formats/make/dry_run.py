@@ -99,7 +99,9 @@ def _steps_of(make: Makefile, rule: Rule, scopes: tuple[Scope, ...]) -> list[Ste
 
 def _automatic(make: Makefile, rule: Rule) -> dict[str, str]:
     def located(name: str) -> str:
-        return name if name in make.rules.explicit or not make.rules.search_folders else make.rules.located(name) or name
+        return (
+            name if name in make.rules.explicit or not make.rules.search_folders else make.rules.located(name) or name
+        )
 
     every = list(map(located, rule.prerequisites))
     distinct = list(dict.fromkeys(every))

@@ -171,7 +171,9 @@ class Expander:
             return result_of(f"$({name} {text})")
         if name not in self._functions:
             return None
-        return self._computed(name, list(map(self.expand, arguments_of(text, self._functions[name].arguments, brackets))))
+        return self._computed(
+            name, list(map(self.expand, arguments_of(text, self._functions[name].arguments, brackets)))
+        )
 
     def _computed(self, name: str, arguments: list[str]) -> str:
         function = self._functions[name]

@@ -246,7 +246,9 @@ class Makefile:
         self._recipe = [RecipeLine(rest[end + 1 :], line, self.expander.is_certain)] if end < len(rest) else []
         self._add_rules(targets, self.expander.expand(rest[:end]), self._recipe, is_double_colon)
 
-    def _add_rules(self, targets: tuple[str, ...], listed: str, recipe: list[RecipeLine], is_double_colon: bool) -> None:
+    def _add_rules(
+        self, targets: tuple[str, ...], listed: str, recipe: list[RecipeLine], is_double_colon: bool
+    ) -> None:
         pattern, is_static, listed = listed.rpartition(":")
         normal, _, order_only = (tuple(self._names(part.replace("$", "$$"))) for part in listed.partition("|"))
         if "$" in listed:

@@ -86,7 +86,9 @@ class Rules:
         else:
             main, order_only = implicit, (*implicit.order_only, *order_only)
         is_certain = all(rule.is_certain for rule in (main, *rules))
-        return [replace(main, prerequisites=(*main.prerequisites, *named), order_only=order_only, is_certain=is_certain)]
+        return [
+            replace(main, prerequisites=(*main.prerequisites, *named), order_only=order_only, is_certain=is_certain)
+        ]
 
     def located(self, name: str) -> str | None:
         """Where a file is, here or in the folders that make searches."""
