@@ -26,7 +26,7 @@ RULES = [
     "app: x.o w.o\n\t$(CC) $^ -o $@ $(LDLIBS)",
     "app: x\nx: x.o y.o\nvpath %.c src",
     "app: x.c\n\t$(LINK.c) $< $(LDLIBS) \\\n\t  -o $@",
-    "app: obj/x.o obj/src/y.o ; link $+ $(A)\nobj/%.o: %.c | obj\n\t@cc $(CFLAGS) -c $< $* $(@D) $(<F)\nobj: ; mkdir $@",
+    "app: obj/x.o obj/src/y.o ; link $+ $(A)\nobj/%.o: %.c | obj\n\t@cc $(CFLAGS) -c $< $* $(@D) $(<F)\nobj: ; mk $@",
     "app: x.o v.o\n\tlink $^ $(B)\nVPATH = src\n.c.o:\n\t-mycc $(CFLAGS) $<",
     "app: x.o z.o\n\tlink $? $(C)\nx.o: %.o: %.c more.mk\n\tstatic $^ $* $(A)\nx.o: src/y.c",
     "define program\n$(1): $(2)\n\tlink $$^ $$(LDLIBS) $(A) -o $$@\nendef\n$(eval $(call program,app,x.o))",

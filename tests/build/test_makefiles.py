@@ -87,7 +87,7 @@ WITH_MKL = "-L$(CONDA_PREFIX)/lib -Wl,-rpath,$(CONDA_PREFIX)/lib -lmkl_rt"
         "MATHLIB = -lm\nmain: $(patsubst %.c,%.o,$(wildcard *.c))\n\t@echo linking && $(CC) -o $@ $^ $(MATHLIB)\n",
         f"main: main.o\nother: LDLIBS = {WITH_MKL}\nother: main.o\n\t$(CC) $^ $(LDLIBS)\n",
         f"override LDLIBS = -lm\nLDLIBS += {WITH_MKL}\nmain: main.o\n",
-        "main: main.o\n\t$(CC) $^ -o $@ -L$(CONDA_PREFIX)/lib -Wl,-rpath,$(CONDA_PREFIX)/lib -lmkl_intel_lp64 -lmkl_core\n",
+        f"main: main.o\n\t$(CC) $^ -o $@ {WITH_MKL.replace('rt', 'intel_lp64')} -lmkl_core\n",
     ],
 )
 def test_the_fix_lands_where_the_link_reads_it(sandbox, mkl, makefile):
@@ -105,7 +105,7 @@ def test_the_fix_lands_where_the_link_reads_it(sandbox, mkl, makefile):
         f"BLAS = mkl\nLIBS_$(BLAS) = {WITH_MKL}\nLDLIBS = $(LIBS_mkl)\nmain: main.o\n",
         "main: main.o\n\t$(CC) $^ -o $@ -L$$CONDA_PREFIX/lib -Wl,-rpath,$${CONDA_PREFIX}/lib -lmkl_rt\n",
         f"main: main.o\n\t$(CC) $^ -o $@ {WITH_MKL}\nwithout: main.o\n\t$(CC) $^ -o $@\n",
-        f"CFLAGS = -DWHEN=$(shell date +%s)\nifeq ($(shell id -u),0)\nCFLAGS += -g\nendif\nLDLIBS = {WITH_MKL}\nmain:\n",
+        f"CFLAGS = -DN=$(shell id -u)\nifeq ($(shell id -u),0)\nCFLAGS += -g\nendif\nLDLIBS = {WITH_MKL}\nmain:\n",
     ],
 )
 def test_makes_own_ways_to_link_mkl_are_an_all_clear(sandbox, mkl, makefile):
