@@ -42,6 +42,8 @@ class EditMakefile(FileChange):
     def commands(self) -> list[str]:
         where = ",".join(map(str, dict.fromkeys(self.lines))) + "c" if self.lines else "$a"
         text = self.text.replace("\\", "\\\\")
+        if text.startswith("\t"):  # a recipe's tab, which sed would drop
+            text = "\\\t" + text.lstrip()
         return [command_line(["sed", "-i", f"{where} {text}", self.path])]  # sed writes a copy and renames it
 
     def notes(self) -> list[str]:

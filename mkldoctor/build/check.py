@@ -55,7 +55,17 @@ def check_build_file(target: Target, path: str) -> Report:
     from mkldoctor.build.makefile import MakeBuild
 
     build = MakeBuild(target, path)
-    return judge(Collected(list(build.facts()), build.unknown)).covering(Checked("makefiles", 1))
+    return judge(build.collect()).covering(Checked("makefiles", 1), Checked("link lines", build.link_lines))
+
+
+def check_make_output(target: Target, name: str, text: str) -> Report | None:
+    """The lines that `make -n` printed. None if there is no compiler line among them."""
+    from mkldoctor.build.makefile import PrintedBuild
+
+    build = PrintedBuild(target, name, text)
+    if not build.compiler_lines:
+        return None
+    return judge(build.collect()).covering(Checked("link lines", build.link_lines))
 
 
 def check_shell(target: Target) -> Report:

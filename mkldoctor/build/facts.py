@@ -185,6 +185,24 @@ class IgnoredOptions(BuildFact):
 
 
 @dataclass(frozen=True)
+class PaddedValue(BuildFact):
+    """The build's settings end in a blank, and make would link other math libraries without it."""
+
+    lost: tuple[str, ...]
+    linked: tuple[str, ...]
+    needs: tuple[str, ...]  # what the code calls and the link lacks
+    fails: bool
+
+    @property
+    def subject(self) -> str:
+        return listed([setting.name for setting in self.build.settings])
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return tuple(setting.location for setting in self.build.settings if setting.location)
+
+
+@dataclass(frozen=True)
 class FailedLink(BuildFact):
     """A compiler or linker failed, and no other fact says why."""
 

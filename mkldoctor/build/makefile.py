@@ -110,6 +110,10 @@ class PrintedBuild:
         self._links = MakeLinks(name, toolchain, self._sdks, self._commands)
 
     @property
+    def compiler_lines(self) -> int:
+        return len(self._commands.compilers)
+
+    @property
     def link_lines(self) -> int:
         return self._links.judged
 

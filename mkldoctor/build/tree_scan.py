@@ -198,8 +198,8 @@ class TreeScan:
         wants = _wants(file) if file else []
         if not step or (file and not self._is_stale(path, step, wants)):
             return ObjectUnit(name, step, file, wants, {})
-        headers, calls = self._sources.scan(step.source, step.line, follow=self._is_suspect(step))
-        return ObjectUnit(name, step, None, calls, headers)
+        scan = self._sources.scan(step.source, step.line, follow=self._is_suspect(step))
+        return ObjectUnit(name, step, None, list(scan.calls), dict(scan.headers))
 
     def _is_stale(self, path: str, step: CompileStep, wants: list[str]) -> bool:
         """It was compiled with MKL's calls on, and will be compiled again with them off; or its source has changed."""

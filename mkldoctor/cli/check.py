@@ -47,8 +47,8 @@ def command(
     """Will this load and build, and if not, why?
 
     With no PATH, checks the active environment or the project's, and the shell's variables. A PATH is a project, an
-    environment, a program, a library, a folder, a wheel, a build tree or a config.mk. Only --import and --smoke run the
-    target's code. --verbose also draws the tree of what loads what.
+    environment, a program, a library, a folder, a wheel, a build tree or a Makefile; - reads the output of `make -Bnw`.
+    Only --import and --smoke run the target's code. --verbose also draws the tree of what loads what.
     """
     from mkldoctor.commands.check import CheckRequest, answer
 

@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from mkldoctor import limits
+from mkldoctor.decoding import text_of
 from mkldoctor.discovery.files import environment_files, folder_files
 from mkldoctor.elf import ElfError, NotElfError
 from mkldoctor.errors import InputError, reason_of, require_linux
@@ -130,6 +132,8 @@ def _check_paths(subject: Subject, tree: bool) -> Report:
 def _check_path(subject: Subject, given: str, binaries: list[str], tree: bool) -> Report:
     """Programs and libraries are added to `binaries`, to be judged together."""
     target = subject.target
+    if given == "-":
+        return _check_standard_input(target)
     path = target.absolute(given)
     try:
         mode = target.fs.stat(path).st_mode
@@ -177,7 +181,7 @@ def _empty(target: Target, given: str) -> Report:
 
 
 def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
-    from mkldoctor.build.check import check_build_file, is_build_file
+    from mkldoctor.build.check import check_build_file, check_make_output, is_build_file
 
     path = target.absolute(given)
     if path.endswith(".whl"):
@@ -186,7 +190,20 @@ def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
         return check_wheel(target, path)
     if is_build_file(target, path):
         return check_build_file(target, path)
+    if path.endswith((".txt", ".log", ".out")) and (report := check_make_output(target, given, target.fs.text(path))):
+        return report
     raise InputError(given, what_it_is)
+
+
+def _check_standard_input(target: Target) -> Report:
+    from mkldoctor.build.check import check_make_output
+
+    name = "standard input"
+    data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(limits.TEXT_FILE.most + 1)
+    limits.TEXT_FILE.enforce(len(data), name)
+    if not (report := check_make_output(target, name, text_of(data))):
+        raise InputError(name, "it holds no compiler line; give it the output of `make -Bnw`")
+    return report
 
 
 def _check_process(pid: int) -> Report:

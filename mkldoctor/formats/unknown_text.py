@@ -53,10 +53,6 @@ def known_start(text: str) -> str:
     return text.partition(_START)[0]
 
 
-def known_end(text: str) -> str:
-    return text.rpartition(_END)[2]
-
-
 def _placeholder(kind: str, text: str) -> str:
     return _START + (kind + text).encode(errors="replace").hex() + _END
 

@@ -176,7 +176,7 @@ def _assignments(build: Build, values: Mapping[BuildSetting, str | None]) -> Ite
         if setting.tool == "shell":
             yield build.setup.export(setting.name, value or None)
         elif setting.tool == "make":  # from the bottom up, so that the line numbers hold
-            yield EditMakefile(setting.path, setting.lines, f"{setting.head} {value or ''}".strip())
+            yield EditMakefile(setting.path, setting.lines, f"{setting.head} {value or ''}".rstrip())
         else:
             options.setdefault((setting.tool, setting.path), []).append((setting.name, value or ""))
     for (tool, folder), pairs in options.items():

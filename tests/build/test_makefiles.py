@@ -142,6 +142,10 @@ def test_the_output_of_make_tells_the_rest(sandbox, mkl):
     assert (broken.returncode, "library-not-linked" in broken.stdout, "cc main.o" in broken.stdout) == (1, True, False)
     sandbox.write("libraries", f"-L{mkl}/lib -Wl,-rpath,{mkl}/lib -lmkl_rt")
     assert sandbox.shell(check).returncode == 0
+    sandbox.write("libraries", "-lm")
+    sandbox.shell("make -Bnw > lines.txt")
+    assert sandbox.finding("library-not-linked", "check", "lines.txt")
+    assert sandbox.doctor("check", "-", stdin=b"make: Nothing to be done for 'all'.").returncode == 3
 
 
 @pytest.mark.parametrize(("otherwise", "severity"), [("-lm", "error"), ("-Lopenblas/lib -lopenblas", "warning")])
