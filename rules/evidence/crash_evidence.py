@@ -12,6 +12,8 @@ _INTEGER_DIVISION = 1  # FPE_INTDIV
 
 
 def what_happened(fact: Crash) -> str:
+    if fact.address is None and fact.has_damaged_memory:
+        return "its stack was overwritten"
     if fact.address is None:
         return "it aborted" if fact.signal == "SIGABRT" else f"it raised {fact.signal} itself"
     if fact.signal == "SIGFPE" and fact.code == _INTEGER_DIVISION:
@@ -30,6 +32,8 @@ def _bad_access(fact: Crash) -> str:
         return f"it jumped through a {'null' if fact.is_null_pointer else 'wild'} pointer"
     if fact.is_null_pointer:
         return "it followed a null pointer"
+    if fact.is_near_null:
+        return "it used a small address, such as an element of a null array"
     if fact.code == NO_ADDRESS or fact.signal == "SIGBUS":
         return "it used a wild or misaligned pointer"
     if fact.region and fact.region.permissions.startswith("r-"):

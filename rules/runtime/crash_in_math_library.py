@@ -40,7 +40,7 @@ def in_library(fact: Crash) -> Finding | None:
 def _for_the_caller(fact: Crash) -> list[Fix | None]:
     if fact.returns_complex_number and any(map(mkl.is_for_intel_fortran, fact.loaded)):
         return [fix("pass a pointer to the result as the first argument, as this layer expects, or use cblas_*_sub")]
-    if fact.is_null_pointer:
+    if fact.is_near_null:
         return [fix("check that call for a null pointer, or for a number where a pointer to one is expected")]
     sizes = fix("check that call's sizes and leading dimensions against the arrays that it passes")
     layer = next((path.rpartition("/")[2] for path in fact.loaded if mkl.layer_kind(path) == "interface"), None)

@@ -62,15 +62,13 @@ def own_code(fact: Crash) -> Finding | None:
     culprit = fact.culprit
     if culprit.family:
         return None
-    if fact.is_null_pointer or fact.signal != "SIGSEGV":
-        verdict = "The fault is in that code or in what it was given, and not in a math library."
-    else:
-        verdict = "That is the program's side, and no math library's code."
+    is_hardware_fault = fact.address is not None
+    verdict = "That is the program's own code or what it was given, and no math library." if is_hardware_fault else None
     return rule.finding(
         fact,
         f"{fact.who} crashed in {culprit}: {what_happened(fact)}",
         evidence=[Evidence.wrong(str(fact.library)) if fact.library else None, verdict, source_line(fact, culprit)],
-        fixes=[_mend(fact), fix(_SANITIZE) if fact.signal == "SIGSEGV" and fact.address is not None else None],
+        fixes=[_mend(fact), fix(_SANITIZE) if fact.signal == "SIGSEGV" and is_hardware_fault else None],
         likelihood=Likelihood.LOW,
     )
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from mkldoctor.elf.call_frames import PROGRAM_COUNTER, STACK_POINTER, Registers
 from mkldoctor.formats.proc import Region
 from mkldoctor.runtime.crashes.facts import StackOverflow
+from mkldoctor.runtime.crashes.faults import Fault
 from mkldoctor.runtime.stacks import ptrace
 from mkldoctor.runtime.stacks.address_space import PAGE, AddressSpace
 from mkldoctor.runtime.stacks.frames import Frame
@@ -26,14 +27,6 @@ _MAX_OTHER_THREADS = 16
 _TOP_FRAMES = 4
 
 
-class Fault(NamedTuple):
-    """A signal, and the thread as it was when the signal came."""
-
-    info: ptrace.SignalInfo
-    registers: Registers
-    thread_pointer: int  # glibc keeps a thread's own data at the top of its stack
-
-
 class CrashRecord(NamedTuple):
     process: ProcessState
     parent_program: str
@@ -44,25 +37,10 @@ class CrashRecord(NamedTuple):
     other_stacks: tuple[tuple[Frame, ...], ...]  # a worker's own stack does not show who gave it the work
     instruction: bytes
     is_wild_jump: bool
+    lowest_address: int  # of all that is mapped
     region: Region | None  # what is mapped at the faulting address
     overflow: StackOverflow | None
     handler_status: int | None  # what its own handler exited with
-
-
-def fault_of(tid: int) -> Fault:
-    registers = ptrace.registers_of(tid)
-    return Fault(ptrace.signal_info(tid), registers.numbered(), registers.fs_base)
-
-
-def is_being_handled(tid: int, fault: Fault) -> bool:
-    """Whether the thread is still in this fault's handler, or has only just returned from it."""
-
-    def place(registers: Registers) -> tuple[int, int]:
-        return registers[PROGRAM_COUNTER], registers[STACK_POINTER]
-
-    with closing(AddressSpace(tid)) as space:
-        calls = activations(space, ptrace.registers_of(tid).numbered())
-        return any(place(call.registers) == place(fault.registers) for call in calls)
 
 
 def capture_crash(tid: int, fault: Fault, handler_status: int | None) -> CrashRecord:
@@ -85,6 +63,7 @@ def _record(tid: int, space: AddressSpace, fault: Fault, handler_status: int | N
         other_stacks=tuple(_stack_of_other(other, space) for other in others[:_MAX_OTHER_THREADS]),
         instruction=space.read(counter, _LONGEST_INSTRUCTION),
         is_wild_jump=is_wild_jump,
+        lowest_address=space.regions[0].start,
         region=space.region_at(info.address) if info.address else None,
         overflow=_overflow(space, fault, process.pid, is_main=tid == process.pid),
         handler_status=handler_status,

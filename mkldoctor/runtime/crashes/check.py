@@ -36,7 +36,7 @@ def judge_crashes(
 def _explained(crash: Crash, causes: Sequence[Finding], printed: Sequence[Finding]) -> Sequence[Finding]:
     own = judge_facts([crash]).findings
     where = [Evidence(line) for line in crash.footnotes]
-    is_deliberate = crash.signal == "SIGABRT" and not (crash.sender or crash.is_in_allocator)
+    is_deliberate = crash.signal == "SIGABRT" and not (crash.sender or crash.has_damaged_memory)
     if printed and is_deliberate and not causes:  # whoever aborts says why first
         return [printed[0].with_evidence(*where), *printed[1:]]
     if not causes:

@@ -48,6 +48,7 @@ def describe_crash(records: Sequence[CrashRecord], describer: Describer, *, job_
         loaded=tuple(file.path for file in process.files),
         instruction=record.instruction,
         is_wild_jump=record.is_wild_jump,
+        is_below_all_memory=record.info.address is not None and record.info.address < record.lowest_address,
         region=record.region,
         overflow=record.overflow,
         setup=describer.setup,

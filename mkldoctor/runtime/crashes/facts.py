@@ -18,6 +18,7 @@ from mkldoctor.target.cpu import Cpu
 CRASH_SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}  # as Linux numbers them
 NO_ADDRESS = 0x80  # SI_KERNEL: the CPU refused the access before it looked at the address
 _NULL_PAGES = 1 << 16  # nothing is ever mapped there
+_LARGEST_OFFSET = 1 << 28
 _COMPLEX_DOT = re.compile(r"(mkl_blas_\w*)?[cz]dot[cu]_?")
 _ALLOCATOR = re.compile(r"(__libc_|_int_)?(malloc|calloc|realloc|c?free|(posix_)?memalign|aligned_alloc)(_\w+)?")
 
@@ -53,6 +54,7 @@ class Crash(Fact):
     loaded: tuple[str, ...]
     instruction: bytes
     is_wild_jump: bool  # it went to an address that holds no code; the stack starts with whoever jumped
+    is_below_all_memory: bool  # its address is
     region: Region | None  # what is mapped at the address
     overflow: StackOverflow | None
     setup: Setup  # with the process's own variables
@@ -72,6 +74,16 @@ class Crash(Fact):
     def is_null_pointer(self) -> bool:
         is_fault = self.signal == "SIGSEGV" and self.code != NO_ADDRESS
         return is_fault and self.address is not None and self.address < _NULL_PAGES
+
+    @property
+    def is_near_null(self) -> bool:
+        """As an element of an array that a null pointer stands for."""
+        is_small = self.address is not None and 0 < self.address < _LARGEST_OFFSET
+        return self.is_null_pointer or (is_small and self.is_below_all_memory)
+
+    @property
+    def has_damaged_memory(self) -> bool:
+        return self.is_in_allocator or any(frame.function == "__stack_chk_fail" for frame in self.stack)
 
     @property
     def is_in_allocator(self) -> bool:

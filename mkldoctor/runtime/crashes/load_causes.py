@@ -27,7 +27,7 @@ def may_come_from_loading(crash: Crash) -> bool:
     if crash.sender or crash.overflow or crash.is_of_mapped_file or crash.signal == "SIGILL":
         return False
     is_wild = crash.signal == "SIGSEGV" and crash.address is not None and not crash.is_null_pointer
-    return bool(crash.culprit.family) or crash.is_in_allocator or is_wild
+    return bool(crash.culprit.family) or crash.has_damaged_memory or is_wild
 
 
 def load_causes(crash: Crash, state: ProcessState, target: Target) -> list[Finding]:
@@ -60,16 +60,16 @@ def _as_likely(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _suspects(crash: Crash, process: MappedProcess) -> Iterator[Fact]:
-    """What the files alone leave open, and a crash inside MKL speaks for."""
+    """What the files alone leave open, and a crash inside MKL or damaged memory speaks for."""
     call, describer = crash.math_call, process.describer
-    if not call or crash.culprit.family != "mkl":
+    if not (crash.culprit.family == "mkl" or crash.has_damaged_memory):
         return
-    caller = describer.library(call.caller.path) if call.caller.path else None
+    caller = describer.library(call.caller.path) if call and call.caller.path else None
     is_gfortran = caller and any(name.startswith("libgfortran") for name in caller.needed)
     layer = next(filter(mkl.is_for_intel_fortran, crash.loaded), None)
     if caller and is_gfortran and layer and crash.returns_complex_number:
         is_chosen = not any(map(mkl.is_for_intel_fortran, caller.needed))
         yield FortranClash(process.affected, describer.setup, (caller,), describer.library(layer), is_chosen)
-    elif not crash.is_null_pointer:
+    elif not crash.is_near_null:
         facts = (*process.modelled, *process.only_mapped)
         yield from (replace(fact, certain=True) for fact in facts if isinstance(fact, InterfaceClash))

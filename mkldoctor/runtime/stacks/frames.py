@@ -17,7 +17,7 @@ _LANGUAGE_RUNTIMES = re.compile(
 )
 _LINKED_IN = {
     "mkl": re.compile(r"mkl_(blas|lapack|serv|dft|vml|spblas|sparse|pds)_"),
-    "onednn": re.compile(r"(\w+ )?(dnnl|mkldnn)(::|_)"),
+    "onednn": re.compile(r"(dnnl|mkldnn)(::|_)"),
     "openmp": re.compile(r"gomp_|GOMP_|__kmpc?_"),
 }
 _MAX_SHOWN = 8
@@ -50,6 +50,8 @@ class Frame(NamedTuple):
 
     @property
     def is_language_runtime(self) -> bool:
+        if self.function and self.function.startswith(("std::", "__gnu_cxx::")):  # templates, compiled into their user
+            return True
         return bool(self.path and _LANGUAGE_RUNTIMES.fullmatch(stem(self.path)))
 
     @property

@@ -45,6 +45,7 @@ class FrameNamer:
 
 
 def _shortened(name: str) -> str:
-    """Without a C++ function's parameters."""
+    """Without a C++ function's parameters, and without a simple result type."""
     name = re.sub(r"(?<=[\w>])\(.*", "", name, count=1)
+    name = re.sub(r"^[\w*&]+ (?=\w+(::|<))", "", name)
     return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}..."

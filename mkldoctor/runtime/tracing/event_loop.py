@@ -10,8 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from mkldoctor.runtime.crashes.capture import CrashRecord, Fault, capture_crash, fault_of, is_being_handled
+from mkldoctor.runtime.crashes.capture import CrashRecord, capture_crash
 from mkldoctor.runtime.crashes.facts import CRASH_SIGNALS
+from mkldoctor.runtime.crashes.faults import Fault, HandledFaults, fault_of
 from mkldoctor.runtime.hangs.sampling import ProcessSamples, take_samples
 from mkldoctor.runtime.stacks import ptrace
 from mkldoctor.runtime.stacks.interrupted_calls import CallRestarter
@@ -47,7 +48,7 @@ class EventLoop:
         self._record = record
         self._started = time.monotonic()
         self._threads = {command}
-        self._handled: dict[int, Fault] = {}  # each thread's last fault that went to a handler
+        self._handled: dict[int, HandledFaults] = {}
         self._crashed: set[int] = set()
         self._signal_counts: Counter[int] = Counter()
         self._next_interruption = 0.0
@@ -121,20 +122,17 @@ class EventLoop:
     def _on_fault(self, tid: int, fault: Fault) -> None:
         status, number = thread_status(tid), fault.info.number
         if has_signal(status, "SigCgt", number):
-            self._handled[tid] = self._origin(tid, fault) if fault.info.is_sent else fault
+            self._handled.setdefault(tid, HandledFaults()).add(fault)
             ptrace.report_events(tid, *FOLLOWED, TraceEvent.EXIT)
         elif not has_signal(status, "SigIgn", number):
-            self._on_crash(tid, self._origin(tid, fault))
-
-    def _origin(self, tid: int, fault: Fault) -> Fault:
-        """A handler that prints a backtrace and raises a signal, as Python's and gfortran's do, is looked through."""
-        earlier = self._handled.get(tid)
-        return earlier if earlier and is_being_handled(tid, earlier) else fault
+            # A handler that prints a backtrace and raises a signal, as Python's and gfortran's do, is looked through.
+            original = self._handled[tid].unresolved(tid) if tid in self._handled else None
+            self._on_crash(tid, original or fault)
 
     def _on_exit(self, tid: int) -> None:
         status = ptrace.event_message(tid)
-        if status and os.WIFEXITED(status) and is_being_handled(tid, self._handled[tid]):
-            self._on_crash(tid, self._handled[tid], os.WEXITSTATUS(status))
+        if status and os.WIFEXITED(status) and (fault := self._handled[tid].unresolved(tid)):
+            self._on_crash(tid, fault, os.WEXITSTATUS(status))
 
     def _on_crash(self, tid: int, fault: Fault, handler_status: int | None = None) -> None:
         pid = int(thread_status(tid)["Tgid"])
