@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from mkldoctor.cleanup import KILLED_BY
-from mkldoctor.finding import Finding, Report, Unknown, merged
+from mkldoctor.finding import Evidence, Finding, Report, Unknown, merged
 from mkldoctor.pipeline import judge_facts
 from mkldoctor.runtime.check_failure import as_failure, printed_causes
 from mkldoctor.runtime.crashes.facts import CRASH_SIGNALS
@@ -55,10 +55,14 @@ class JobOutcome:
         from mkldoctor.runtime.hangs.check import ThreadExaminer
 
         examiner = ThreadExaminer(self._trace.samples)
-        reports = [Report(self._crashes()), hangs := examiner.judge(self._variables)]
-        if not (self._run.stopped_by or hangs.count("error")):
-            reports.append(judge_facts([examiner.unfinished(self._what)]))
-        return merged(reports)
+        crashes, hangs = self._crashes(), examiner.judge(self._variables)
+        unfinished = examiner.unfinished(self._what)
+        if self._run.stopped_by or hangs.count("error"):
+            return merged([Report(crashes), hangs])
+        if crashes and not unfinished.computing:  # as a pool does, which waits for ever for a worker that has died
+            waited = Evidence(f"{self._what} then computed nothing until its time ran out")
+            return merged([Report(tuple(crash.with_evidence(waited) for crash in crashes)), hangs])
+        return merged([Report(crashes), hangs, judge_facts([unfinished])])
 
     def _crashes(self, printed: Sequence[Finding] = ()) -> tuple[Finding, ...]:
         if not self._trace.crashes:

@@ -1,7 +1,7 @@
 """Threads wait for each other, or for a thread that is gone, so the process will never go on.
 
 mkldoctor reads each mutex's owner, and reports a cycle of them, or a mutex whose owner has ended or was left behind by
-a fork. It also reports a process whose every thread sleeps inside OpenMP: at a barrier that not all of them reach, or
+a fork. It also reports a process whose every thread waits inside OpenMP: at a barrier that not all of them reach, or
 on a lock that is never released.
 
 Mend the code that the finding names. A waiting thread alone is no sign of this.

@@ -28,9 +28,6 @@ def spins(fact: SpinningPool) -> Finding:
         evidence=[
             f"{listed(settings)} keeps them from sleeping" if settings else None,
             f"process {fact.pid}: spinning in {call_chain(fact.stack)}",
-            "The whole team waits. If that lasts, it is a barrier or lock that never opens."
-            if fact.is_whole_team
-            else "",
         ],
         fixes=[sleep],
     )

@@ -58,7 +58,7 @@ def _record(tid: int, space: AddressSpace, fault: Fault, handler_status: int | N
         parent_program=_program_of(process.parent),
         tid=tid,
         info=info,
-        sender=_program_of(info.sender) if info.sender not in (None, process.pid) else None,
+        sender=_program_of(info.sender) if info.sender not in (None, process.inner_pid) else None,
         stack=(stack[1:] or stack) if is_wild_jump else stack,
         other_stacks=tuple(_stack_of_other(other, space) for other in others[:_MAX_OTHER_THREADS]),
         instruction=space.read(counter, _LONGEST_INSTRUCTION),

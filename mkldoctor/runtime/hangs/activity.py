@@ -36,7 +36,13 @@ class ObservedThread(NamedTuple):
 
     @property
     def always_spins(self) -> bool:
-        return all(_state(sample) == "spinning" for sample in self.samples)
+        """In OpenMP."""
+        return all(sample.is_in_spin_loop and _is_in_openmp(sample) for sample in self.samples)
+
+    @property
+    def spins_in_one_place(self) -> bool:
+        """It has not been back in its caller between the samples."""
+        return self.always_spins and len({sample.caller_state for sample in self.samples}) == 1
 
     @property
     def always_waits_in_openmp(self) -> bool:
@@ -68,7 +74,9 @@ def _state(sample: ThreadSample) -> ThreadState:
     if sample.is_in_spin_loop and _is_in_openmp(sample):
         return "spinning"
     is_held_by_tracer = sample.state == "t" and sample.system_call is None
-    return "running" if sample.state == "R" or is_held_by_tracer else "waiting"
+    if not (sample.state == "R" or is_held_by_tracer):
+        return "waiting"
+    return "spinning" if any(frame.is_mpi for frame in sample.stack) else "running"  # MPI polls for its messages
 
 
 def _is_in_openmp(sample: ThreadSample) -> bool:

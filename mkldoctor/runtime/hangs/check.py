@@ -14,7 +14,6 @@ from mkldoctor.runtime.hangs.facts import Unfinished
 from mkldoctor.runtime.hangs.patterns import HangPatterns
 from mkldoctor.runtime.hangs.sampling import ProcessSamples
 from mkldoctor.runtime.job_variables import JobVariables
-from mkldoctor.runtime.stacks.frames import outside_runtime
 from mkldoctor.runtime.stacks.naming import FrameNamer
 from mkldoctor.target import Binaries
 
@@ -51,5 +50,8 @@ def _judge_process(process: ProcessSamples, threads: list[ObservedThread], varia
 
 
 def _place(thread: ObservedThread) -> str:
-    frame = outside_runtime(thread.stack)
+    """The call into MPI, or the code that computes or has asked to wait."""
+    into_mpi = [frame for frame in reversed(thread.stack) if frame.is_mpi]
+    own = [frame for frame in thread.stack if frame.is_application or frame.computes]
+    frame = next(iter((*into_mpi, *own, *thread.stack)), None)
     return str(frame) if frame else "a place that could not be read"

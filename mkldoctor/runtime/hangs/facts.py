@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Severity
+from mkldoctor.finding import Confidence, Severity
 from mkldoctor.runtime.stacks.frames import Frame, outside_runtime
 
 
@@ -60,6 +60,11 @@ class OrphanedLock(Hang):
 @dataclass(frozen=True)
 class OpenMpStandstill(Hang):
     stacks: tuple[tuple[Frame, ...], ...]  # each distinct one
+    is_asleep: bool  # otherwise some spin, which leaves a little doubt
+
+    @property
+    def confidence(self) -> Confidence:
+        return "certain" if self.is_asleep else "likely"
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,6 @@ class SpinningPool(Hang):
     runtime: str
     threads: int
     settings: tuple[str, ...]  # the variables that ask for it
-    is_whole_team: bool  # the main thread spins too
 
     @property
     def severity(self) -> Severity:

@@ -56,7 +56,8 @@ class HangPatterns:
 
     def _never_started(self, worker: ObservedThread) -> bool:
         has_work = any(frame.is_application or frame.computes for frame in worker.stack)
-        return self._is_watched and self._main.is_still and worker.is_still and not has_work
+        are_stuck = all(thread.is_still or thread.spins_in_one_place for thread in (self._main, worker))
+        return self._is_watched and are_stuck and not has_work
 
     def _stuck_on_mutex(self) -> Hang | None:
         blocked = {
@@ -78,11 +79,15 @@ class HangPatterns:
     def _standstill(self) -> Hang | None:
         """Threads that are no part of the team, such as another library's idle pool, must sleep too."""
         team = [self._main, *(thread for thread in self._threads[1:] if thread.is_openmp_worker)]
-        if not (self._is_watched and all(thread.is_still for thread in self._threads)):
+        if not (self._is_watched and all(thread.is_still or thread.spins_in_one_place for thread in self._threads)):
             return None
-        if not all(thread.always_waits_in_openmp and thread.last.waits_on_own_process for thread in team):
+        if not all(thread.always_waits_in_openmp for thread in team):
             return None
-        return OpenMpStandstill(*self._about(self._main), tuple(dict.fromkeys(thread.stack for thread in team)))
+        if not all(thread.always_spins or thread.last.waits_on_own_process for thread in team):
+            return None
+        stacks = {tuple(frame for frame in thread.stack if frame.is_application): thread.stack for thread in team}
+        is_asleep = all(thread.is_still for thread in team)
+        return OpenMpStandstill(*self._about(self._main), tuple(stacks.values()), is_asleep)
 
     def _spinning(self) -> Hang | None:
         """A worker that spins while others compute, or between the regions of a busy program, does as it should."""
@@ -93,14 +98,15 @@ class HangPatterns:
         values = _GNU_SPINNING if _is_in_libgomp(spinning[0]) else _KMP_SPINNING
         variables = self._process.variables
         settings = [name for name in values if re.fullmatch(values[name], variables.get(name, "").strip(), re.I)]
-        is_whole_team = self._main.always_spins
-        if not self._is_watched and (is_whole_team or not settings):
+        if self._main.always_spins and not all(thread.spins_in_one_place for thread in spinning):
             return None
-        if not settings and not all(thread.is_still for thread in others):
+        if not self._is_watched and (self._main.always_spins or not settings):
+            return None
+        if not all(thread.is_still for thread in others) and not settings:
             return None
         frame = outside_runtime(spinning[0].stack)
         runtime = frame.product.title if frame and frame.product else "OpenMP"
-        return SpinningPool(*self._about(spinning[0]), runtime, len(spinning), tuple(settings), is_whole_team)
+        return SpinningPool(*self._about(spinning[0]), runtime, len(spinning), tuple(settings))
 
 
 def _is_in_libgomp(thread: ObservedThread) -> bool:

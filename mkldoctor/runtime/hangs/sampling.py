@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from mkldoctor.errors import reason_of
@@ -33,22 +34,23 @@ class ProcessSamples(NamedTuple):
 def sample_processes(pids: Iterable[int]) -> list[ProcessSamples]:
     """In a thread of its own: when that ends, the kernel releases whatever it may still be tracing."""
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(take_samples, pids, ROUNDS).result()
+        return pool.submit(take_samples, pids, ROUNDS, _MAX_SECONDS).result()
 
 
-def take_samples(pids: Iterable[int], rounds: int) -> list[ProcessSamples]:
-    deadline = time.monotonic() + _MAX_SECONDS
+def take_samples(pids: Iterable[int], rounds: int, seconds: float) -> list[ProcessSamples]:
+    """Once `seconds` have passed, it begins with no further process or round."""
+    deadline = time.monotonic() + seconds
     with ExitStack() as spaces:
         opened = []
-        for pid in list(pids)[:MAX_PROCESSES]:
+        for pid in takewhile(lambda _: time.monotonic() < deadline, islice(pids, MAX_PROCESSES)):
             with suppress(OSError):  # it has ended
-                opened.append(_open(pid, spaces))
-        for number in range(rounds):
-            time.sleep(_SECONDS_BETWEEN_ROUNDS if number else 0)
+                process, space = _open(pid, spaces)
+                process.rounds.append(_one_round(process, space))
+                opened.append((process, space))
+        for _ in takewhile(lambda _: time.monotonic() < deadline, range(rounds - 1)):
+            time.sleep(_SECONDS_BETWEEN_ROUNDS)
             for process, space in opened:
                 process.rounds.append(_one_round(process, space))
-            if time.monotonic() > deadline:
-                break
     return [process for process, _ in opened if process.rounds[-1]]
 
 

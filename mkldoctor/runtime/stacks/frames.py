@@ -15,6 +15,7 @@ _LANGUAGE_RUNTIMES = re.compile(
     r"lib(c|m|dl|pthread|rt|mvec)(-[\d.]+)?|ld-.*|lib(stdc\+\+|c\+\+|c\+\+abi|gcc_s|unwind|gfortran|quadmath|ffi)"
     r"|lib(ifcore|ifcoremt|intlc|irc|imf|svml)|\[vdso\]"
 )
+_MPI = re.compile(r"libmpi(ch|fort)?(_\w+)?")
 _LINKED_IN = {
     "mkl": re.compile(r"mkl_(blas|lapack|serv|dft|vml|spblas|sparse|pds)_"),
     "onednn": re.compile(r"(dnnl|mkldnn)(::|_)"),
@@ -53,6 +54,10 @@ class Frame(NamedTuple):
         if self.function and self.function.startswith(("std::", "__gnu_cxx::")):  # templates, compiled into their user
             return True
         return bool(self.path and _LANGUAGE_RUNTIMES.fullmatch(stem(self.path)))
+
+    @property
+    def is_mpi(self) -> bool:
+        return bool(self.path and _MPI.fullmatch(stem(self.path)))
 
     @property
     def is_application(self) -> bool:

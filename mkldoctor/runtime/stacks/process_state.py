@@ -21,6 +21,7 @@ _MAX_VARIABLES, _LONGEST_VARIABLE = 5000, 1 << 14
 
 class ProcessState(NamedTuple):
     pid: int
+    inner_pid: int  # what it calls itself, which differs in a container
     parent: int
     program: str
     arguments: tuple[str, ...]
@@ -56,6 +57,7 @@ def process_state(tid: int, space: AddressSpace) -> ProcessState:
     code = (region for region in reversed(space.regions) if region.is_code and region.path.startswith("/"))
     return ProcessState(
         pid=pid,
+        inner_pid=int(status.get("NStgid", str(pid)).split()[-1]),
         parent=int(status["PPid"]),
         program=program,
         arguments=tuple(os.fsdecode((folder / "cmdline").read_bytes()).rstrip("\0").split("\0")),

@@ -18,7 +18,7 @@ from mkldoctor.runtime.stacks.address_space import AddressSpace
 from mkldoctor.runtime.stacks.frames import Frame
 from mkldoctor.runtime.stacks.interrupted_calls import CallRestarter
 from mkldoctor.runtime.stacks.process_state import thread_status
-from mkldoctor.runtime.stacks.unwinder import stack_of
+from mkldoctor.runtime.stacks.unwinder import stack_of, state_of_caller
 
 FUTEX, SCHED_YIELD = 202, 24
 _FUTEX_PRIVATE = 128
@@ -35,6 +35,7 @@ class ThreadSample(NamedTuple):
     system_call: int | None = None
     stack: tuple[Frame, ...] = ()  # empty if it could not be read
     is_in_spin_loop: bool = False
+    caller_state: int = 0  # of one that spins
     waits_on_own_process: bool = False  # without a timeout, on a futex that no other process can wake
     lock_owner: int = 0  # the inner tid that its futex names, if that is a mutex
 
@@ -69,6 +70,8 @@ def _located(sample: ThreadSample, position: _Position, space: AddressSpace) -> 
         stack=stack_of(space, position.registers),
         is_in_spin_loop=position.system_call == SCHED_YIELD or (position.system_call is None and _PAUSE in nearby),
     )
+    if sample.is_in_spin_loop:
+        return sample._replace(caller_state=state_of_caller(space, position.registers))
     if position.system_call != FUTEX or not position.arguments:
         return sample
     word, operation, _, timeout = position.arguments[:4]

@@ -14,6 +14,7 @@ from mkldoctor.runtime.stacks.frames import Frame, outside_runtime
 
 MAX_FRAMES = 200
 _SEARCHED_BYTES = 1 << 16
+_LOCALS_BYTES = 1024
 _THREAD_DATA_BYTES = 1 << 19  # thread-local variables lie between the top of a stack and its first frame
 _SIGRETURN = bytes.fromhex("48c7c00f0000000f05")  # what a signal handler returns to
 
@@ -33,6 +34,15 @@ class Activation(NamedTuple):
 def stack_of(space: AddressSpace, registers: Registers) -> tuple[Frame, ...]:
     """Innermost first."""
     return tuple(_frame(space, call.address, call.is_guess) for call in activations(space, registers))
+
+
+def state_of_caller(space: AddressSpace, registers: Registers) -> int:
+    """A hash of the local variables of the code that called into OpenMP. It changes as that code's loops go on."""
+    for call in activations(space, registers):
+        frame = _frame(space, call.address, call.is_guess)
+        if frame.family != "openmp" and not frame.is_language_runtime:
+            return hash((*call.registers.values(), space.read(call.registers[STACK_POINTER], _LOCALS_BYTES)))
+    return 0
 
 
 def activations(space: AddressSpace, registers: Registers) -> Iterator[Activation]:

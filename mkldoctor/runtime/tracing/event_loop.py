@@ -23,8 +23,9 @@ from mkldoctor.runtime.tracing.exemptions import Exemption, Exemptions, start_ag
 FOLLOWED = (TraceEvent.FORK, TraceEvent.VFORK, TraceEvent.CLONE, TraceEvent.EXEC)
 FINISH = signal.SIGRTMAX  # no shell or scheduler sends this one
 MAX_CRASHES = 50
-_INTERRUPTING = (signal.SIGINT, signal.SIGTERM)
+_INTERRUPTING = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 _SECONDS_BETWEEN_INTERRUPTIONS = 1.0  # one Ctrl-C reaches every process of the job
+_SECONDS_TO_HOLD_A_SIGNAL = 0.3
 _SIGNALS_FOR_FREE, _SIGNALS_PER_SECOND = 5000, 500
 
 
@@ -139,11 +140,14 @@ class EventLoop:
         is_wanted = len(self._crashed) < MAX_CRASHES or pid == self._command
         if is_wanted and pid not in self._crashed:  # several threads of a process often fault at once
             self._crashed.add(pid)
-            self._record(capture_crash(tid, fault, handler_status))
+            try:
+                self._record(capture_crash(tid, fault, handler_status))
+            except PermissionError:
+                self._record(Untraced(thread_status(tid)["Name"], "it has closed its memory to other processes"))
 
     def _on_interruption(self, info: ptrace.SignalInfo) -> None:
         if info.sender not in self._threads and time.monotonic() >= self._next_interruption:
-            self._record(Interruption(take_samples(self._processes(), rounds=1)))
+            self._record(Interruption(take_samples(self._processes(), rounds=1, seconds=_SECONDS_TO_HOLD_A_SIGNAL)))
             self._next_interruption = time.monotonic() + _SECONDS_BETWEEN_INTERRUPTIONS
 
     def _processes(self) -> list[int]:

@@ -18,7 +18,8 @@ _SANITIZER = r"lib(?:[altm]san|hwasan|clang_rt\.\w*san)\b"
 _PRELOADED_SANITIZER = re.compile(rf"(?:^|\0)LD_PRELOAD=[^\0]*{_SANITIZER}".encode())
 _INTERCEPTED = {b"malloc", b"pthread_create", b"sigaction"}  # a sanitizer that is linked in defines all of these
 # Those that do not import ptrace themselves.
-_DEBUGGERS = re.compile(r"dlv|py-spy|austin|rr|lldb(-server)?(-\d+)?|pin|sde(64)?|proot|vtune|advisor")
+_DEBUGGERS = re.compile(r"dlv|py-spy|austin|rr|lldb(-server)?(-\d+)?|pin|sde(64)?|proot|vtune|advisor|valgrind(\.bin)?")
+_SEARCHED_CONSTANTS = 4 << 20
 _CALL_EXECVE = bytes.fromhex("b83b0000000f05")  # mov eax, 59; syscall
 
 
@@ -27,6 +28,7 @@ class Exemption(Enum):
     SANITIZER = "it has a sanitizer, which does not work under a tracer"
     PRIVILEGED = "it is set-user-ID, set-group-ID or has capabilities, which a tracer would take from it"
     UNREADABLE = "its file cannot be read; if it is set-user-ID, it did not get its privileges"
+    ASKS_FOR_TRACER = "it asks whether it is traced, and may then act differently"
     NOT_64_BIT = "it is no 64-bit program"
     MANY_SIGNALS = "it gets so many signals that tracing would slow it down"
 
@@ -90,14 +92,23 @@ def _of_file(program: str) -> Exemption | None:
     if _DEBUGGERS.fullmatch(os.path.basename(path)):
         return Exemption.DEBUGGER
     try:
-        return _by_symbols(binary) if binary else None
+        return _by_contents(binary) if binary else None
     except ElfError:
         return None
 
 
-def _by_symbols(binary: Binary) -> Exemption | None:
+def _by_contents(binary: Binary) -> Exemption | None:
     if any(re.match(_SANITIZER, name) for name in binary.needed):
         return Exemption.SANITIZER
     if binary.symbols.exported(_INTERCEPTED) == _INTERCEPTED:
         return Exemption.SANITIZER
-    return Exemption.DEBUGGER if b"ptrace" in binary.symbols.imports else None
+    if b"ptrace" in binary.symbols.imports:
+        return Exemption.DEBUGGER
+    return Exemption.ASKS_FOR_TRACER if b"TracerPid" in _constants(binary) else None  # a failing doctest would trap
+
+
+def _constants(binary: Binary) -> bytes:
+    if not (binary.image and (section := binary.image.section(b".rodata"))):
+        return b""
+    offset, size = section
+    return binary.image.bytes_at(offset, min(size, _SEARCHED_CONSTANTS))
