@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -85,6 +86,15 @@ def temporary_file(mode: str = "w+b") -> IO[bytes]:
 
     try:
         return tempfile.TemporaryFile(mode)
+    except OSError as error:
+        raise no_room(error) from None
+
+
+def append(descriptor: int, data: bytes) -> None:
+    """Write to a temporary file, with no buffer that could fail later."""
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
     except OSError as error:
         raise no_room(error) from None
 

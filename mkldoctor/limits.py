@@ -70,6 +70,21 @@ WHEEL_MEMBERS = Limit(200_000, "files", "in a wheel")
 WHEEL_MEMBER_NAME = Limit(1024, "characters", "for a name in a wheel")
 WHEEL_METADATA = Limit(32 * MIB, "bytes", "for a wheel's METADATA or RECORD")
 
+IMAGE_SIZE = Limit(64 * GIB, "bytes", "for what an image unpacks to, or for an image on standard input")
+IMAGE_LAYERS = Limit(500, "layers", "in an image")  # about what overlayfs can stack
+IMAGE_MANIFESTS = Limit(1000, "manifests", "in a saved image")
+IMAGE_JSON = Limit(4 * MIB, "bytes", "for an image's index, manifest or configuration")  # as registries have it
+ARCHIVE_FILES = Limit(2_000_000, "files", "in an image or a frozen app")
+ARCHIVE_NAMES = Limit(256 * MIB, "bytes", "for all the paths and links in an image or a frozen app")
+ARCHIVE_PATH = Limit(4096, "characters", "for a path or a link in an archive")
+TAR_HEADER = Limit(1 * MIB, "bytes", "for the extended headers of one file in a tar archive")
+FROZEN_SIZE = Limit(32 * GIB, "bytes", "for an unpacked frozen app")
+
+SHELL_TEXT = Limit(4 * MIB, "bytes", "for a launcher and the scripts that it reads")
+SHELL_STEPS = Limit(50_000, "steps", "to follow a launcher")
+SHELL_DEPTH = Limit(50, "levels", "of nesting in a launcher")
+SHELL_LAUNCHES = Limit(64, "programs", "that a launcher starts")
+
 _GROWTH_ALLOWANCE = 64 * MIB
 GROWTH = Limit(200, "times", f"its packed size, for what unpacks to over {_GROWTH_ALLOWANCE // MIB} MiB")
 

@@ -25,9 +25,10 @@ python = click.option(
 )
 root = click.option(
     "--root",
-    metavar="DIR",
-    type=click.Path(readable=False),
-    help="Look inside an unpacked image, and at nothing outside it.",
+    metavar="IMAGE",
+    type=click.Path(readable=False, allow_dash=True),
+    help="Look inside an image, and at nothing outside it: a root folder, a `docker save` archive, an OCI layout, "
+    "or - for standard input.",
 )
 env = click.option(
     "--env",

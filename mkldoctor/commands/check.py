@@ -18,13 +18,15 @@ from mkldoctor.errors import InputError, reason_of, require_linux
 from mkldoctor.finding import Report, Unknown, merged, side_by_side, unanswered
 from mkldoctor.load.check import check_binaries, check_environment, check_loading, check_process
 from mkldoctor.load.check_project import about_mismatch, as_activated
-from mkldoctor.load.coverage import environment_header, image_coverage
+from mkldoctor.load.coverage import environment_header
+from mkldoctor.load.image_layers import as_in_image
 from mkldoctor.load.scan import ScanRequest
 from mkldoctor.load.subjects import Subject, subjects
 from mkldoctor.report.redaction import without_secrets
 from mkldoctor.sections import Checked
 from mkldoctor.target import Target
 from mkldoctor.target.environment import is_environment
+from mkldoctor.target.opening import is_saved_image
 from mkldoctor.target.packages import is_library_name
 from mkldoctor.target.target import Choice
 from mkldoctor.text import StrPath, path_text
@@ -92,7 +94,7 @@ def answer(request: CheckRequest) -> Report:
         reports += [_check_subject(subject, request) for subject in subjects(target, request.pythons, request.paths)]
     if request.pid is not None:
         reports.append(_answered(partial(_check_process, request.pid)))
-    return side_by_side(reports).covering(*image_coverage(target))
+    return as_in_image(side_by_side(reports), target)
 
 
 def _check_subject(subject: Subject, request: CheckRequest) -> Report:
@@ -173,8 +175,8 @@ def _check_folder(subject: Subject, given: str, tree: bool) -> Report:
 
 def _empty(target: Target, given: str) -> Report:
     folder = target.absolute(given)
-    if target.fs.is_file(f"{folder}/oci-layout") or target.fs.glob(folder, "*/layer.tar"):
-        reason = "an image whose layers are still packed: unpack its files (`docker export`), and use --root"
+    if is_saved_image(target.fs, folder) or target.fs.glob(folder, "*/layer.tar"):
+        reason = "an image whose layers are still packed: give it to --root"
     else:
         reason = "it holds no program, extension module or build tree that could be judged, so nothing was checked"
     return Report(unknown=(Unknown(given, reason, named=True),))
@@ -184,6 +186,10 @@ def _check_other_file(target: Target, given: str, what_it_is: str) -> Report:
     from mkldoctor.build.check import check_build_file, check_make_output, is_build_file
 
     path = target.absolute(given)
+    if path.endswith(".whl") and target.image:
+        raise InputError(given, "a wheel in a saved image is not read; give a copy of it to `preinstall --root`")
+    if path.endswith((".tar", ".tar.gz", ".tgz", ".tar.zst")) and not target.is_image:
+        raise InputError(given, "an archive; if it is a saved image, give it to --root")
     if path.endswith(".whl"):
         from mkldoctor.install.check import check_wheel
 

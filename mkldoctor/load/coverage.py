@@ -15,6 +15,8 @@ def image_coverage(target: Target) -> list[Checked]:
     """An image has no processor of its own, and the loader and MKL choose files by the processor."""
     cpu = " ".join(filter(None, (target.cpu.model, *(f"({level})" for level in target.cpu.levels[:1]))))
     why = f"is judged as it would run on this machine's CPU{f', {cpu}' if cpu else ''}"
+    if target.image and not target.image.config.is_for_this_machine:
+        why = f"is for {target.image.config.architecture}, and is judged as on a CPU with no optional features"
     return [Checked("images", 1, target.fs.root, why)] if target.is_image else []
 
 

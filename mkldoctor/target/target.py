@@ -1,28 +1,32 @@
-"""A machine or an unpacked image, as a process started there would find it."""
+"""A machine or an image, as a process started there would find it."""
 
 from __future__ import annotations
 
 import os
 import posixpath
-import stat
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from mkldoctor.elf import Binary
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.fs import FileSystem, Overlay
-from mkldoctor.fs.deleted_folder import DeletedWorkingFolder
 from mkldoctor.fs.unreadable import is_unreadable
 from mkldoctor.location import Location
 from mkldoctor.target.activation import activation
 from mkldoctor.target.binaries import Binaries
 from mkldoctor.target.cpu import Cpu, host_cpu
 from mkldoctor.target.environment import Environment, find_environment, is_environment
+from mkldoctor.target.opening import host_files, open_root
 from mkldoctor.target.packages import Packages
 from mkldoctor.target.project import Project, project_of
+
+if TYPE_CHECKING:
+    from mkldoctor.image.config import ImageConfig
+    from mkldoctor.image.saved import SavedImage
 
 _IMAGE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # a container's default
 _MANAGERS = {"debian": "apt", "ubuntu": "apt", "alpine": "apk", "suse": "zypper", "opensuse": "zypper"}
@@ -48,17 +52,25 @@ class Target:
     has_environment: bool = True
     default: Choice | None = None  # the environment to take when none is named or active
     before_activation: Mapping[str, str] | None = None  # the variables, where it is mkldoctor that assumes one
+    image: SavedImage | None = None  # where the files are the layers of one
 
     @classmethod
     def open(
         cls, *, python: str | None = None, root: str | None = None, variables: Mapping[str, str] | None = None
     ) -> Target:
-        """This machine with this shell's variables, or the image at `root` with none but `variables`."""
+        """This machine with this shell's variables, or the image at `root` with its own. `variables` go over either.
+
+        An image is a root folder, which has no variables, or a saved one: see `open_root`.
+        """
+        image, cpu = None, host_cpu()
         if root is None:
-            (fs, cwd), inherited = _host(), dict(os.environ)
+            (fs, cwd), inherited = host_files(), dict(os.environ)
         else:
-            fs, cwd, inherited = _image(root), "/", {"PATH": _IMAGE_PATH}
-        return cls(fs, Binaries(fs), inherited | dict(variables or {}), cwd, host_cpu(), python)
+            (fs, image), cwd, inherited = open_root(root), "/", {"PATH": _IMAGE_PATH}
+        if image:
+            cwd, inherited = image.config.working_folder, _container_variables(fs, image.config)
+            cpu = cpu if image.config.is_for_this_machine else Cpu()
+        return cls(fs, Binaries(fs), inherited | dict(variables or {}), cwd, cpu, python, image=image)
 
     @property
     def is_image(self) -> bool:
@@ -101,16 +113,10 @@ class Target:
     @cached_property
     def package_manager(self) -> str | None:
         """`apt`, `dnf`, `apk` or `zypper`."""
-        import distro
-
-        for path in filter(self.fs.is_file, ("/etc/os-release", "/usr/lib/os-release")):
-            try:
-                system = distro.LinuxDistribution(False, self.fs.host_path(path), os.devnull, False)
-                names = [system.os_release_attr("id"), *system.os_release_attr("id_like").split()]
-            except (OSError, ValueError):
-                continue
-            return next((_MANAGERS[name] for name in names if name in _MANAGERS), None)
-        return None
+        text = self.fs.text("/etc/os-release") or self.fs.text("/usr/lib/os-release")
+        fields = dict(re.findall(r"""^(ID|ID_LIKE)=["']?([\w. -]*)""", text, re.M))
+        names = f"{fields.get('ID', '')} {fields.get('ID_LIKE', '')}".split()
+        return next((_MANAGERS[name] for name in names if name in _MANAGERS), None)
 
     def absolute(self, path: str) -> str:
         joined = posixpath.join(self.cwd, path)
@@ -184,24 +190,8 @@ class Target:
                     raise InputError(path, f"cannot be read: {reason_of(error)}") from None
 
 
-def _host() -> tuple[FileSystem, str]:
-    """This machine's files, and the working folder."""
-    try:
-        return FileSystem(), os.getcwd()
-    except OSError:
-        fs = DeletedWorkingFolder()
-        return fs, fs.cwd
-
-
-def _image(root: str) -> FileSystem:
-    """Raises InputError unless the folder can be both entered and listed."""
-    fs, cwd = _host()
-    path = posixpath.join(cwd, root)
-    try:
-        if not stat.S_ISDIR(fs.stat(path).st_mode):
-            raise InputError(root, "not a folder")
-        os.listdir(f"{fs.realpath(path)}/.")
-    except OSError as error:
-        reason = f"cannot be read: {reason_of(error)}" if is_unreadable(error) else "no such folder"
-        raise InputError(root, reason) from None
-    return FileSystem(fs.realpath(path))
+def _container_variables(fs: FileSystem, config: ImageConfig) -> dict[str, str]:
+    """The image's own, and those that a container engine adds."""
+    accounts = (line.split(":") for line in fs.text("/etc/passwd").splitlines())
+    homes = (fields[5] for fields in accounts if len(fields) > 5 and config.user in (fields[0], fields[2]))
+    return {"PATH": _IMAGE_PATH, "HOME": next(homes, "/root" if config.user == "root" else "/"), **config.variables}

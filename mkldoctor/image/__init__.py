@@ -1,0 +1,1 @@
+"""Container images as they are saved, read in place."""
