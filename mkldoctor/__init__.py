@@ -9,18 +9,34 @@ from mkldoctor.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from mkldoctor.commands.check import check
+    from mkldoctor.commands.diff import diff
     from mkldoctor.commands.explain import explain
     from mkldoctor.commands.in_process_api import Trace, loaded, trace
+    from mkldoctor.commands.snapshot import take_snapshot
     from mkldoctor.errors import InputError
     from mkldoctor.finding import Finding, Fix, Report
 
-__all__ = ["Finding", "Fix", "InputError", "Report", "Trace", "check", "explain", "loaded", "trace"]
+__all__ = [
+    "Finding",
+    "Fix",
+    "InputError",
+    "Report",
+    "Trace",
+    "check",
+    "diff",
+    "explain",
+    "loaded",
+    "take_snapshot",
+    "trace",
+]
 
 # Imported on first use, because start-up is most of what a quick command costs.
 _HOMES = {
     "check": "commands.check",
+    "diff": "commands.diff",
     "explain": "commands.explain",
     "loaded": "commands.in_process_api",
+    "take_snapshot": "commands.snapshot",
     "trace": "commands.in_process_api",
     "Trace": "commands.in_process_api",
     "Finding": "finding",

@@ -16,7 +16,7 @@ from mkldoctor.finding import Confidence, Evidence, Finding, Fix, Likelihood, Se
 F = TypeVar("F", bound=Fact)
 Judge = Callable[[F], Finding | list[Finding] | None]
 
-TOPICS = ("load", "build", "install", "runtime", "bench", "logs")
+TOPICS = ("load", "build", "install", "runtime", "bench", "snapshot", "logs")
 _RULES = "mkldoctor.rules"
 
 

@@ -209,6 +209,24 @@ class Lead(NamedTuple):
     next: tuple[str, ...]  # commands that show more
 
 
+class Difference(NamedTuple):
+    """One respect in which two snapshots differ. A value is None on the side that lacks the thing."""
+
+    kind: str  # package, library, variable or machine
+    name: str
+    good: str | None
+    bad: str | None
+
+
+class ComparedGroup(NamedTuple):
+    """One of the things that `diff` compared, or several that are identical."""
+
+    name: str  # as it was given, or a range of hosts
+    role: Literal["good", "bad"]
+    members: tuple[str, ...]
+    differences: tuple[Difference, ...]  # from the good one
+
+
 class Details(TypedDict, total=False):
     """The sections of a report, under their JSON keys."""
 
@@ -222,12 +240,13 @@ class Details(TypedDict, total=False):
     usage: list[Usage]
     contestants: list[Contestant]
     races: list[Race]
+    groups: list[ComparedGroup]
     answered: bool  # only `explain` has it
     leads: list[Lead]
     page: Page
     record: Record
     suggestions: list[str]
-    path: str  # of the library that `find` found
+    path: str  # of the library that `find` found, or of the file that `snapshot` wrote
 
 
 def merged_details(earlier: Details, later: Details) -> Details:

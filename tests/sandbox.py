@@ -11,7 +11,8 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 AMBIENT = re.compile(
-    r"LD_|MKL|_?DNNL_|ONEDNN_|OMP_|KMP_|CONDA_|VIRTUAL_ENV|PYTHON(PATH|HOME)|(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_"
+    r"LD_|MKL|_?DNNL_|ONEDNN_|OMP_|KMP_|OPENBLAS_|BLIS_|CONDA_|VIRTUAL_ENV|PYTHON(PATH|HOME)"
+    r"|(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_"
     r"|CPATH|LIBRARY_PATH|NO_COLOR"
 )
 CHECKOUT = Path(__file__).parents[1]

@@ -48,7 +48,7 @@ class PackageAction(FileChange):
         if installer.kind == "conda":
             listing, match = ["list", *installer.where, "--export"], ["grep", f"^{name}="]
         else:
-            listing, match = ["list", "--format=freeze"], ["grep", "-i", f"^{name}=="]
+            listing, match = ["list", *installer.where, "--format=freeze"], ["grep", "-i", f"^{name}=="]
         return f"{command_line([*installer.program, *listing])} | {command_line(match)}"
 
     def _by_installer(self, verb: str, *arguments: str) -> str:
@@ -63,6 +63,7 @@ class Install(PackageAction):
     options: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()  # for a build from source
     within: str = ""  # such as `<2026`: the range to ask for and to keep, of which the pins are the newest
+    if_present: bool = False  # for a name out of a stranger's file, which must not have something new installed
 
     @property
     def project_tool(self) -> ProjectTool | None:
@@ -112,6 +113,10 @@ class Install(PackageAction):
         return notes
 
     def _steps(self) -> list[str]:
+        guard = [self._listing(self._names[0])] if self.if_present else []
+        return [*guard, *self._changing()]
+
+    def _changing(self) -> list[str]:
         if not (tool := self.project_tool):
             return [*self._installing(), *self._recording()]
         if self.again:

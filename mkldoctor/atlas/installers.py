@@ -30,6 +30,9 @@ _VERBS = {
 # conda's packages that hold only links to the BLAS in use. Its solver swaps their builds along with that BLAS.
 CONDA_BLAS_SWITCHES = ("libblas", "libcblas", "liblapack", "liblapacke", "blas")
 MKL_COMPANIONS = (MKL_DEVELOPMENT, MKL_ARCHIVES)  # each requires its own version of MKL, and so moves with it
+CONDAS = ("conda", "mamba", "micromamba")
+# The option by which each project's tool is told which project is meant.
+NAMES_THE_PROJECT = {"uv": "--project", "poetry": "-C", "pdm": "-p", "pixi": "--manifest-path"}
 
 
 class ProjectTool(NamedTuple):

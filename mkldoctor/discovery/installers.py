@@ -6,12 +6,11 @@ import os
 import posixpath
 import re
 
-from mkldoctor.atlas.installers import Installer, Obstacle
+from mkldoctor.atlas.installers import CONDAS, Installer, Obstacle
 from mkldoctor.target import Target
 from mkldoctor.target.environment import Environment
 from mkldoctor.text import version_key
 
-_CONDAS = ("conda", "mamba", "micromamba")
 _SYSTEM_PROGRAMS = {"apt": ("apt-get",), "dnf": ("dnf", "microdnf", "yum")}
 # Where the installers of uv, Poetry, PDM, pixi and micromamba put them, under the home folder.
 _USER_FOLDERS = (".local/bin", ".pixi/bin", ".cargo/bin")
@@ -153,9 +152,9 @@ def conda_program(target: Target, prefix: str) -> str | None:
     """The one that last changed the environment, or else any."""
     history = target.fs.text(f"{prefix}/conda-meta/history")
     used = re.findall(r"^# cmd: (\S*?(micromamba|mamba|conda))(?:/__main__.py)? ", history, re.M)[::-1]
-    if on_path := next(filter(target.which, [*(name for _, name in used), *_CONDAS]), None):
+    if on_path := next(filter(target.which, [*(name for _, name in used), *CONDAS]), None):
         return on_path
     base = posixpath.dirname(posixpath.dirname(prefix)) if "/envs/" in prefix else prefix
     paths = [*(path for path, _ in used if path.startswith("/")), f"{base}/bin/conda"]
-    found = (find_program(target, name) for name in _CONDAS)
+    found = (find_program(target, name) for name in CONDAS)
     return next(filter(None, found), None) or next(filter(target.fs.is_file, paths), None)

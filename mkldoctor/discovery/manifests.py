@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from mkldoctor.atlas.installers import Installer, ListedPackage, PackageList, ProjectTool
+from mkldoctor.atlas.installers import NAMES_THE_PROJECT, Installer, ListedPackage, PackageList, ProjectTool
 from mkldoctor.discovery.installers import absent, find_program
 from mkldoctor.formats.bounds import Bound
 from mkldoctor.formats.toml import parse_toml
@@ -19,7 +19,6 @@ from mkldoctor.target.project import Project
 _Options = tuple[str, ...]
 _Declared = Iterator[tuple[str, _Options]]
 
-_NAMES_THE_PROJECT = {"uv": "--project", "poetry": "-C", "pdm": "-p", "pixi": "--manifest-path"}
 # The options that name an extra and a dependency group.
 _GROUP_OPTIONS = {"uv": ("--optional", "--group"), "poetry": ("--optional", "--group"), "pdm": ("-G", "-dG")}
 # The table under `tool`, and its keys, by which a project replaces or drops what its dependencies ask for.
@@ -36,7 +35,7 @@ def in_project(target: Target, project: Project, installer: Installer) -> Instal
     """The same installer, aware of the project that its environment is made from."""
     if not project.manifest:
         return installer
-    if project.tool not in _NAMES_THE_PROJECT:
+    if project.tool not in NAMES_THE_PROJECT:
         requirements = f"{project.folder}/requirements.txt"
         source = requirements if project.tool == "plain" and target.fs.is_file(requirements) else project.manifest
         return installer._replace(package_list=_package_list(target.fs, source, installer.registry))
@@ -44,7 +43,7 @@ def in_project(target: Target, project: Project, installer: Installer) -> Instal
         return installer
     program = find_program(target, project.tool)
     named = project.manifest if project.tool == "pixi" else project.folder
-    where = () if target.cwd == project.folder else (_NAMES_THE_PROJECT[project.tool], named)
+    where = () if target.cwd == project.folder else (NAMES_THE_PROJECT[project.tool], named)
     tool = _read_tool(target.fs, project, installer.registry)._replace(program=program or project.tool, where=where)
     obstacle = installer.obstacle if installer.refuses else None if program else absent(project.tool)
     return installer._replace(project=tool, obstacle=obstacle, pin_file=None)

@@ -19,6 +19,41 @@ from mkldoctor.sections import Details
 from mkldoctor.target import Target
 
 
+class LoadCheck:
+    """A request that has been run through the loader model."""
+
+    def __init__(self, target: Target, request: ScanRequest, also_mapped: Sequence[str] = ()) -> None:
+        self.scan = scan = Scan(target, request)
+        files = [*request.scanned, *scan.loaded_paths, *also_mapped]
+        self._components = inventory(scan.describer, files, request.named)
+
+    def report(self, *, tree: bool = False, is_undone: Callable[[Fix], bool] = lambda fix: False) -> Report:
+        """Have the rules judge it, and try each fix in the model."""
+        scan = self.scan
+
+        def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
+            from mkldoctor.verify.model import try_in_model
+
+            try:
+                return try_in_model(findings, scan.target, lambda new: diagnose(self.collected_on(new)), is_undone)
+            except ElfError:  # a file with a damaged table takes part, so no trial can vouch for a fix
+                return findings
+
+        details = Details(libraries=self._components)
+        if tree:
+            from mkldoctor.load.dependency_tree import load_trees
+
+            details["tree"] = load_trees(scan.describer, scan.runs)
+        return replace(judge(self._collected(scan), try_fixes), details=details).covering(*coverage(scan))
+
+    def collected_on(self, changed: Target) -> Collected:
+        """The facts once a fix has been applied."""
+        return self._collected(self.scan.again(changed))
+
+    def _collected(self, scan: Scan) -> Collected:
+        return Collected([*scan.facts(), *machine_facts(scan.describer, self._components)], scan.unknown)
+
+
 def check_loading(
     target: Target,
     request: ScanRequest,
@@ -28,37 +63,23 @@ def check_loading(
     is_undone: Callable[[Fix], bool] = lambda fix: False,
 ) -> Report:
     """Run the request through the loader model and the rules, and try each fix in the model."""
-    scan = Scan(target, request)
-    components = inventory(scan.describer, [*request.scanned, *scan.loaded_paths, *also_mapped], request.named)
-
-    def collect(scan: Scan) -> Collected:
-        return Collected([*scan.facts(), *machine_facts(scan.describer, components)], scan.unknown)
-
-    def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
-        from mkldoctor.verify.model import try_in_model
-
-        try:
-            return try_in_model(findings, target, lambda changed: diagnose(collect(scan.again(changed))), is_undone)
-        except ElfError:  # a file with a damaged table takes part, so no trial can vouch for a fix
-            return findings
-
-    details = Details(libraries=components)
-    if tree:
-        from mkldoctor.load.dependency_tree import load_trees
-
-        details["tree"] = load_trees(scan.describer, scan.runs)
-    return replace(judge(collect(scan), try_fixes), details=details).covering(*coverage(scan))
+    return LoadCheck(target, request, also_mapped).report(tree=tree, is_undone=is_undone)
 
 
 def check_environment(
     target: Target, *, tree: bool = False, is_undone: Callable[[Fix], bool] = lambda fix: False
 ) -> Report:
+    request, unknown = environment_request(target)
+    report = check_loading(target, request, tree=tree, is_undone=is_undone) if target.environment else Report()
+    return replace(report, unknown=(*unknown, *report.unknown))
+
+
+def environment_request(target: Target) -> tuple[ScanRequest, tuple[Unknown, ...]]:
+    """All that there is to inspect in the target's environment, and what of it could not be listed."""
     if not target.environment:
-        return Report(unknown=(Unknown("Python", "there is none on PATH, so no environment was checked"),))
+        return ScanRequest(), (Unknown("Python", "there is none on PATH, so no environment was checked"),)
     listing = environment_files(target)
-    request = ScanRequest(listing.files, with_frameworks=True, imports=list(candidates(target)))
-    report = check_loading(target, request, tree=tree, is_undone=is_undone)
-    return replace(report, unknown=(*listing.unknown, *report.unknown))
+    return ScanRequest(listing.files, with_frameworks=True, imports=list(candidates(target))), tuple(listing.unknown)
 
 
 def check_binaries(target: Target, paths: Sequence[str], *, tree: bool = False) -> Report:

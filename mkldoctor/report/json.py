@@ -14,17 +14,20 @@ SCHEMA = 1
 
 
 def render(report: Report, style: Style) -> str:
-    data = {
+    return json.dumps(_without_surrogates(report_json(report)), indent=2)
+
+
+def report_json(report: Report) -> Json:
+    return {
         "schema": SCHEMA,
         "status": report.status,
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [finding_json(finding) for finding in report.findings],
         "unknown": [{"subject": gap.subject, "reason": gap.reason, "named": gap.named} for gap in report.unknown],
         **dict(json_sections(report.details)),
     }
-    return json.dumps(_without_surrogates(data), indent=2)
 
 
-def _finding(finding: Finding) -> Json:
+def finding_json(finding: Finding) -> Json:
     return {
         "rule": finding.rule,
         "key": finding.key,
@@ -33,10 +36,10 @@ def _finding(finding: Finding) -> Json:
         "group": finding.group,
         **({"environment": finding.environment} if finding.environment else {}),
         "summary": finding.summary,
-        "evidence": finding.evidence,
+        "evidence": [*map(str, finding.evidence)],
         "locations": [{"path": location.path, "line": location.line} for location in finding.locations],
         "fixes": [_fix(fix) for fix in finding.fixes],
-        "cautions": finding.cautions,
+        "cautions": [*finding.cautions],
     }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mkldoctor.sections import (
     Checked,
+    ComparedGroup,
     Component,
     Contestant,
     Details,
@@ -49,6 +50,8 @@ def json_sections(details: Details) -> Iterator[tuple[str, object]]:  # noqa: C9
         yield "contestants", [*map(_contestant, details["contestants"])]
     if "races" in details:
         yield "races", [*map(_race, details["races"])]
+    if "groups" in details:
+        yield "groups", [*map(_group, details["groups"])]
     if "answered" in details:
         yield "answered", details["answered"]
     if "leads" in details:
@@ -69,8 +72,8 @@ def _environment(environment: Environment) -> Json:
         "prefix": environment.prefix,
         "python": environment.python,
         "version": environment.version,
-        "site_folders": environment.site_folders,
-        "source_folders": environment.source_folders,
+        "site_folders": [*environment.site_folders],
+        "source_folders": [*environment.source_folders],
     }
 
 
@@ -167,6 +170,13 @@ def _timing(timing: Timing) -> Json:
         "ratio_is_noise": timing.ratio_is_noise,
         "leads": timing.leads,
     }
+
+
+def _group(group: ComparedGroup) -> Json:
+    differences = [
+        {"kind": kind, "name": name, "good": good, "bad": bad} for kind, name, good, bad in group.differences
+    ]
+    return {"name": group.name, "role": group.role, "members": group.members, "differences": differences}
 
 
 def _lead(lead: Lead) -> Json:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from mkldoctor.finding import Finding, Report, by_environment
 from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
-from mkldoctor.report.wording import coverage, failure_counts, fix_label, headline
+from mkldoctor.report.wording import all_clear, coverage, failure_counts, fix_label, headline
 from mkldoctor.text import printable
 from mkldoctor.version import __version__
 
@@ -34,7 +34,7 @@ def _verdict(report: Report) -> str:
         return "explanation"
     if report.status == "unknown" and not failure_counts(report):
         return "not all could be checked"
-    return (failure_counts(report) or "no problems found") + coverage(report)
+    return (failure_counts(report) or all_clear(report).lower()) + coverage(report)
 
 
 def _finding(finding: Finding, report: Report, style: Style) -> Iterator[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TypeVar, cast
+from functools import cache, partial
+from typing import Any, TypeVar, cast
 
 from mkldoctor.actions.base import Action, FileChange
 from mkldoctor.finding import Evidence, Finding, Fix, Report
@@ -33,24 +34,30 @@ class _ByVariable(FileChange):
 
 def without_secrets(report: Report, assumed: Mapping[str, str] | None = None) -> Report:
     """`assumed` are variables that the user gave beside the shell's own."""
-    in_shell = known_secrets(os.environ)
-    redactor = _Redactor(in_shell, [*in_shell, *known_secrets(assumed or {})])
+    redactor = _Redactor(assumed or {})
     findings = tuple(map(redactor.finding, report.findings))
     return Report(findings, redactor.everywhere(report.unknown), redactor.details(report.details))
 
 
+def json_without_secrets(document: dict[str, Any], assumed: Mapping[str, str]) -> dict[str, Any]:
+    return _Redactor(assumed).everywhere(document)
+
+
 class _Redactor:
-    def __init__(self, in_shell: Mapping[str, str], known: Sequence[str]) -> None:
-        self._in_shell = in_shell
-        self._known = known
+    def __init__(self, assumed: Mapping[str, str]) -> None:
+        self._in_shell = known_secrets(os.environ)
+        self._known = [*self._in_shell, *known_secrets(assumed)]
+        self._redacted = cache(partial(redacted, known=self._known))  # paths and names repeat
 
     def everywhere(self, value: T) -> T:
-        """In a string, and in all that a list or tuple holds."""
+        """In a string, and in all that a list, a tuple or a dictionary holds."""
         result: object = value
         if isinstance(value, Evidence):
             result = Evidence(redacted(value.text, self._known), value.kind)
         elif isinstance(value, str):
-            result = redacted(value, self._known)
+            result = self._redacted(value)
+        elif isinstance(value, dict):
+            result = dict(map(self.everywhere, value.items()))
         elif isinstance(value, list | tuple):
             rebuild = getattr(value, "_make", type(value))
             result = rebuild(map(self.everywhere, value))
@@ -62,7 +69,7 @@ class _Redactor:
             details["contestants"] = list(map(self._contestant, details["contestants"]))
         if "environments" in details:
             details["environments"] = list(map(self.details, details["environments"]))
-        for key in ("environment", "checked", "install", "libraries", "tree", "record", "leads", "path"):
+        for key in ("environment", "checked", "install", "libraries", "tree", "record", "leads", "path", "groups"):
             if key in details:
                 details[key] = self.everywhere(details[key])
         return details

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mkldoctor.finding import Finding, Fix, Report, by_environment
 from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
-from mkldoctor.report.wording import coverage, failure_counts, fix_label, headline
+from mkldoctor.report.wording import all_clear, coverage, failure_counts, fix_label, headline
 from mkldoctor.text import counted, printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -81,4 +81,4 @@ def _verdict(report: Report, style: Style) -> list[str]:
         return [more_fixes.rstrip()] if hidden else []
     if counts := failure_counts(report):
         return [f"{counts}{coverage(report)}. {more_fixes}More: mkldoctor explain {report.findings[0].rule}"]
-    return [] if report.status == "unknown" else [style.paint(f"No problems found{coverage(report)}.", fg="green")]
+    return [] if report.status == "unknown" else [style.paint(f"{all_clear(report)}{coverage(report)}.", fg="green")]

@@ -31,6 +31,11 @@ def failure_counts(report: Report) -> str:
     return ", ".join(counted(counts[severity], severity) for severity in SEVERITIES[:2] if counts[severity])
 
 
+def all_clear(report: Report) -> str:
+    """`diff` is silent on what both sides get wrong."""
+    return "No difference that matters found" if "groups" in report.details else "No problems found"
+
+
 def fix_label(label: str, fix: Fix) -> str:
     return f"{label} ({_TRIALS[fix.tried]}):" if fix.tried else f"{label}:"
 

@@ -217,7 +217,7 @@ class Packages:
         if path not in self._owners:
             candidates = [package for package in self.installed if posixpath.basename(path) in package.library_names]
             found = [package for package in candidates if self.recorded(package, path)]
-            self._owners[path] = [package for package in found if not self._came_with_conda(package)] or found
+            self._owners[path] = [package for package in found if not self.came_with_conda(package)] or found
         return self._owners[path]
 
     def owner(self, path: str) -> Package | None:
@@ -242,7 +242,7 @@ class Packages:
         except OSError:
             return False
 
-    def _came_with_conda(self, package: Package) -> bool:
+    def came_with_conda(self, package: Package) -> bool:
         """conda ships the wheel metadata of what it installs, which is no second owner."""
         if not isinstance(package, WheelPackage) or not self.conda:
             return False

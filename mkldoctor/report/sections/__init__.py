@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mkldoctor.report import Style
-from mkldoctor.report.sections import bench, environment, lookup, usage
+from mkldoctor.report.sections import bench, environment, groups, lookup, usage
 from mkldoctor.sections import Details
 
 
@@ -28,6 +28,8 @@ def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # no
         yield bench.contestants_lines(details["contestants"], style)
     if "races" in details:
         yield bench.races_lines(details["races"], style)
+    if "groups" in details:
+        yield groups.groups_lines(details["groups"], style)
     if "leads" in details:
         yield lookup.leads_lines(details["leads"], style)
     elif "answered" in details:

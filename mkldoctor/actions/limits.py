@@ -1,0 +1,20 @@
+"""Changing a resource limit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mkldoctor.actions.base import ShellStep
+from mkldoctor.text import command_line
+
+
+@dataclass(frozen=True)
+class RaiseLimit(ShellStep):
+    option: str  # of `ulimit`
+    value: str
+
+    def commands(self) -> list[str]:
+        return [command_line(["ulimit", "-S", self.option, self.value])]
+
+    def notes(self) -> list[str]:
+        return ["To make it last, add the line to your job script, or give docker --ulimit."]

@@ -1,0 +1,96 @@
+"""The differences that no loaded file shows: the CPU, the number of threads, tuning variables and limits."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from mkldoctor.atlas.isa import isa_of_cpu
+from mkldoctor.fact import Fact
+from mkldoctor.snapshot.causes import ChangedVariable
+from mkldoctor.snapshot.facts import ChangedCpu, ChangedThreadCount, ChangedTuning, LowerLimit, Side
+from mkldoctor.snapshot.model import Snapshot
+from mkldoctor.snapshot.traits import effective_limit
+from mkldoctor.snapshot.variables import THREAD_VARIABLES, TUNING_VARIABLES, readers_of
+from mkldoctor.target.cpu import Cpu
+
+_ANY_RUNTIME = "OMP_NUM_THREADS"  # the BLAS libraries obey it where their own variable is not set
+
+
+def facts(good: Side, bad: Side, explained: set[tuple[str, ...]]) -> Iterator[Fact]:
+    """`explained` are the differences to pass over. It gains those that these facts tell of."""
+    if (cpu := changed_cpu(good, bad)) and ("machine", "CPU") not in explained:
+        explained.update({("machine", "CPU"), ("machine", "CPU flags")})
+        yield cpu
+    for count in _thread_counts(good, bad):
+        explained.update([("variable", variable.name) for variable in count.variables] or [("machine", "CPUs")])
+        yield count
+    for variable in changed_variables(good.snapshot, bad.snapshot, sorted(TUNING_VARIABLES)):
+        if ("variable", variable.name) not in explained and _is_read(variable.name, bad.snapshot):
+            explained.add(("variable", variable.name))
+            yield ChangedTuning(good, bad, variable)
+    for limit in _lower_limits(good, bad):
+        explained.add(("machine", f"limit on {limit.name}"))
+        yield limit
+
+
+def changed_variables(good: Snapshot, bad: Snapshot, names: Iterable[str]) -> list[ChangedVariable]:
+    pairs = (ChangedVariable(name, good.variables.get(name), bad.variables.get(name)) for name in names)
+    return [pair for pair in pairs if good.portable(pair.good or "") != bad.portable(pair.bad or "")]
+
+
+def changed_cpu(good: Side, bad: Side) -> ChangedCpu | None:
+    """Two models that get the same kernels are no difference to speak of."""
+    ours, theirs = good.snapshot.machine, bad.snapshot.machine
+    if not (ours and theirs and ours.cpu.flags and theirs.cpu.flags):
+        return None
+    is_same = instruction_set(ours.cpu) == instruction_set(theirs.cpu) and ours.cpu.vendor == theirs.cpu.vendor
+    return None if is_same else ChangedCpu(good, bad, ours.cpu, theirs.cpu)
+
+
+def instruction_set(cpu: Cpu) -> str:
+    isa = isa_of_cpu(cpu.flags)
+    return isa.title if isa else " ".join(sorted(cpu.flags))
+
+
+def _thread_counts(good: Side, bad: Side) -> Iterator[ChangedThreadCount]:
+    by_counts: defaultdict[tuple[int | None, int | None], list[ChangedVariable]] = defaultdict(list)
+    for variable in changed_variables(good.snapshot, bad.snapshot, THREAD_VARIABLES):
+        counts = _threads(good.snapshot, variable.name), _threads(bad.snapshot, variable.name)
+        if counts[0] != counts[1] and _is_read(variable.name, bad.snapshot):
+            by_counts[counts].append(variable)
+    for (ours, theirs), variables in by_counts.items():
+        yield ChangedThreadCount(good, bad, ours, theirs, tuple(variables))
+    ours, theirs = _cpus(good.snapshot), _cpus(bad.snapshot)
+    if ours and theirs and theirs < min(ours, _threads(good.snapshot, _ANY_RUNTIME) or ours):
+        yield ChangedThreadCount(good, bad, ours, theirs, ())
+
+
+def _threads(snapshot: Snapshot, variable: str) -> int | None:
+    """How many the library that reads this variable runs."""
+    for name in (variable, _ANY_RUNTIME) if readers_of(variable) else (variable,):
+        if outermost := re.match(r"\s*([1-9][0-9]{0,5})\s*(,|$)", snapshot.variables.get(name, "")):
+            return int(outermost[1])
+    return _cpus(snapshot)
+
+
+def _cpus(snapshot: Snapshot) -> int | None:
+    return snapshot.machine.cpus if snapshot.machine else None
+
+
+def _is_read(variable: str, snapshot: Snapshot) -> bool:
+    """Where no math library was seen at all, the program that matters is one that the snapshot does not cover."""
+    products = (library.product for library in snapshot.libraries.values())
+    present = {product.key for product in products if product and product.is_math}
+    return not present or not readers_of(variable) or not present.isdisjoint(readers_of(variable))
+
+
+def _lower_limits(good: Side, bad: Side) -> Iterator[LowerLimit]:
+    ours, theirs = good.snapshot.machine, bad.snapshot.machine
+    if not (ours and theirs):
+        return
+    for name in sorted(ours.limits.keys() & theirs.limits.keys()):
+        usual, limit = ours.limits[name], effective_limit(name, theirs.limits[name])
+        if limit is not None and (usual is None or limit < usual):
+            yield LowerLimit(good, bad, name, usual, limit)

@@ -1,0 +1,1 @@
+"""How a machine or an environment differs from one that works."""

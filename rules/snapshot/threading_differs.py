@@ -1,0 +1,33 @@
+"""The same package loads another OpenMP runtime, or another of MKL's layers, than in GOOD.
+
+The threading layer decides whether MKL runs in parallel, and on whose threads; the interface layer, how wide its
+integers are. `MKL_THREADING_LAYER`, `MKL_INTERFACE_LAYER` and conda's `_openmp_mutex` choose them.
+
+Give the variable or the package the value that it has in GOOD.
+"""
+
+from mkldoctor.engine import Rule
+from mkldoctor.finding import Finding
+from mkldoctor.rules.evidence import differences
+from mkldoctor.rules.fixes import like_good
+from mkldoctor.snapshot.facts import ChangedThreading
+from mkldoctor.text import listed
+
+rule = Rule(__name__)
+
+
+@rule.on(ChangedThreading)
+def other_layers(fact: ChangedThreading) -> Finding:
+    theirs = [choice for choice in fact.in_bad if choice not in fact.in_good]
+    ours = [choice for choice in fact.in_good if choice not in fact.in_bad]
+    if not theirs:
+        change = f"runs without {listed(ours)}, unlike in {fact.good.name}"
+    else:
+        change = f"runs on {listed(theirs)}; in {fact.good.name} " + (f"on {listed(ours)}" if ours else "it does not")
+    summary = f"in {fact.bad.name}, {differences.users(fact.importers)} {change}"
+    return rule.finding(
+        fact,
+        summary,
+        evidence=differences.reasons(fact),
+        fixes=[like_good.undo(fact, cause) for cause in fact.causes],
+    )
