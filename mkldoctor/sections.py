@@ -46,6 +46,36 @@ class Node(NamedTuple):
     loads: tuple[Node, ...] = ()
 
 
+class LinkedBlas(NamedTuple):
+    """A BLAS as some links of a build take it. Only MKL has an interface, a threading layer and a width to show."""
+
+    name: str
+    version: str | None
+    folder: str | None  # None if the linker will not find it
+    interface: str | None
+    threading: str | None
+    openmp: tuple[str, ...]  # the runtimes on the line, in their order
+    integer_bits: int | None
+    outputs: tuple[str, ...] = ()
+
+
+class TreeLibraries(NamedTuple):
+    """What a build tree will link."""
+
+    folder: str
+    tool: str
+    blas: tuple[LinkedBlas, ...]
+
+
+class ShellMkl(NamedTuple):
+    """The MKL that the shell offers to builds."""
+
+    version: str | None
+    lib: str
+    include: str | None
+    named_by: str  # MKLROOT, or a module
+
+
 class PlannedPackage(NamedTuple):
     """A package that an install would add or replace."""
 
@@ -235,6 +265,8 @@ class Details(TypedDict, total=False):
     checked: list[Checked]
     install: list[PlannedPackage]
     libraries: list[Component]
+    shell_mkl: ShellMkl
+    builds: list[TreeLibraries]
     tree: list[Node]
     smoke: list[SmokeTest]
     usage: list[Usage]

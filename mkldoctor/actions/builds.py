@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mkldoctor.actions.base import FileChange
-from mkldoctor.text import command_line
+from mkldoctor.text import command_line, quote
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,40 @@ class Relink(FileChange):
 
 @dataclass(frozen=True)
 class Reconfigure(FileChange):
-    """Set these options of a build tree, and keep its others."""
+    """Set these options of a build tree, and keep its others. This is CMake's way, which remembers them."""
 
-    program: tuple[str, ...]  # `cmake`, or `meson configure`
+    program: tuple[str, ...]
     folder: str
-    options: tuple[tuple[str, str], ...]
+    options: tuple[tuple[str, str], ...] = ()
+    arguments: tuple[str, ...] = ()  # those of the last run, for a tool that does not remember them
 
     def commands(self) -> list[str]:
-        return [command_line([*self.program, *(f"-D{name}={value}" for name, value in self.options), self.folder])]
+        return [command_line([*self.program, *self._all_arguments("-D"), self.folder])]
 
     def notes(self) -> list[str]:
         return ["Then build again. The tree keeps its other settings."]
+
+    def _all_arguments(self, prefix: str) -> list[str]:
+        new = {f"{prefix}{name}": value for name, value in self.options}
+        kept = (argument for argument in self.arguments if argument.partition("=")[0] not in new)
+        return [*kept, *(f"{name}={value}" for name, value in new.items())]
+
+
+@dataclass(frozen=True)
+class SetUpMeson(Reconfigure):
+    source: str = ""
+
+    def commands(self) -> list[str]:
+        return [command_line([*self.program, "setup", self.folder, self.source, *self._all_arguments("-D")])]
+
+
+@dataclass(frozen=True)
+class RunConfigure(Reconfigure):
+    def commands(self) -> list[str]:
+        return [f"(cd {quote(self.folder)} && {command_line([*self.program, *self._all_arguments('')])})"]
+
+    def notes(self) -> list[str]:
+        return ["Then build again, after `make clean`. The other arguments are those in config.log."]
 
 
 @dataclass(frozen=True)

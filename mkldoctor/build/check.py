@@ -5,23 +5,38 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Report, merged
 from mkldoctor.pipeline import judge
-from mkldoctor.sections import Checked
+from mkldoctor.sections import Checked, Details
 from mkldoctor.target import Target
 
-_TREE_MARKS = ("CMakeCache.txt", "build.ninja")
-_TREE_FILES = (*_TREE_MARKS, "compile_commands.json")
+if TYPE_CHECKING:
+    from mkldoctor.build.configurations.base import Configuration
+
+_MESON_LOG = "meson-logs/meson-log.txt"
+_TREE_MARKS = ("CMakeCache.txt", "build.ninja", _MESON_LOG)
+_TREE_FILES = ("CMakeCache.txt", "build.ninja", "compile_commands.json", "config.log", "config.status")
 _MAKEFILE = re.compile(r".*\.mk|(GNUm|m|M)akefile(\.(config|inc))?|make\.inc")
 _BUILD_VARIABLE = re.compile(r"(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_ARGS|CPATH|LIBRARY_PATH")
 _ABOUT_MKL = re.compile(r"MKL(ROOT|INC)|_\w+_USE_MKL|\w+_BLAS_VENDOR")
 
 
 def is_build_tree(target: Target, folder: str) -> bool:
-    return any(target.fs.is_file(f"{folder}/{mark}") for mark in _TREE_MARKS)
+    return any(target.fs.is_file(f"{folder}/{mark}") for mark in _TREE_MARKS) or _is_autoconf_tree(target, folder)
+
+
+def _is_autoconf_tree(target: Target, folder: str) -> bool:
+    """Other programs write a config.log too."""
+    from mkldoctor.formats.configure_logs.autoconf import FIRST_WORDS
+
+    path = f"{folder}/config.log"
+    if not target.fs.is_file(path) or target.fs.why_unreadable(path):
+        return False
+    return target.fs.read(path, 0, len(FIRST_WORDS)) == FIRST_WORDS.encode()
 
 
 def is_build_file(target: Target, path: str) -> bool:
@@ -34,16 +49,33 @@ def check_build_tree(target: Target, folder: str) -> Report:
     from mkldoctor.build.tree import BuildTree
     from mkldoctor.verify.agreement import agreeing
 
-    tree = BuildTree(target, folder)
-    counts = Checked("compile lines", len(tree.steps.compiles)), Checked("link lines", len(tree.steps.links))
-    report = judge(Collected(list(tree.facts()), tree.unknown)).covering(*counts)
+    configuration = _configuration(target, folder)
+    tree = BuildTree(target, configuration)
+    report = judge(Collected(list(tree.facts()), tree.unknown)).covering(*tree.coverage())
     report = replace(report, findings=tuple(agreeing(report.findings, target)))
+    if libraries := tree.libraries():
+        report = merged([report, Report(details=Details(builds=[libraries]))])
     if report.count("error") or not (built := tree.fresh_outputs()):
         return report
     from mkldoctor.load.check import check_loading
     from mkldoctor.load.scan import ScanRequest
 
     return merged([report, check_loading(target, ScanRequest(built))])
+
+
+def recorded_error(target: Target, folder: str) -> str | None:
+    """What configuring stopped with, if the folder is a tree whose tool records that."""
+    return _configuration(target, folder).error if is_build_tree(target, folder) else None
+
+
+def _configuration(target: Target, folder: str) -> Configuration:
+    from mkldoctor.build.configurations import autoconf, cmake, meson
+
+    if target.fs.is_file(f"{folder}/{_MESON_LOG}"):
+        return meson.MesonConfiguration(target, folder)
+    if _is_autoconf_tree(target, folder) and not target.fs.is_file(f"{folder}/CMakeCache.txt"):
+        return autoconf.AutoconfConfiguration(target, folder)
+    return cmake.CMakeConfiguration(target, folder)
 
 
 def check_build_file(target: Target, path: str) -> Report:
@@ -71,9 +103,11 @@ def check_make_output(target: Target, name: str, text: str) -> Report | None:
 def check_shell(target: Target) -> Report:
     set_here = (name for name, value in target.variables.items() if value)
     names = [name for name in set_here if _BUILD_VARIABLE.fullmatch(name) or _ABOUT_MKL.fullmatch(name)]
-    if not names:
+    if not (names or "mkl" in target.variables.get("LOADEDMODULES", "").lower()):
         return Report()
     from mkldoctor.build.shell_variables import ShellVariables
 
     shell = ShellVariables(target)
-    return judge(Collected(list(shell.facts()), shell.unknown)).covering(Checked("build variables", len(names)))
+    report = judge(Collected(list(shell.facts()), shell.unknown)).covering(Checked("build variables", len(names)))
+    offered = shell.offered_mkl()
+    return merged([report, Report(details=Details(shell_mkl=offered))]) if offered else report

@@ -22,7 +22,7 @@ class BuildFact(Fact):
 
     @property
     def severity(self) -> Literal["error", "warning"]:
-        return "warning" if self.build.is_only_a_shell else "error"
+        return "warning" if self.build.is_only_a_shell or self.build.has_fallback else "error"
 
     @property
     def confidence(self) -> Confidence:
@@ -32,6 +32,12 @@ class BuildFact(Fact):
     def locations(self) -> tuple[Location, ...]:
         place = self.build.link_flags
         return (place.location,) if place and place.location else ()
+
+    @property
+    def footnotes(self) -> tuple[str, ...]:
+        if self.build.has_fallback:
+            return ("Configuring went on without these libraries.",)
+        return (f"Configuring stopped with: {self.build.last_words}",) if self.build.last_words else ()
 
 
 class MklFolderHint(NamedTuple):
@@ -157,20 +163,6 @@ class MissingBuildFiles(BuildFact):
     @property
     def names_involved(self) -> tuple[str, ...]:
         return (self.header,) if self.header else tuple(library.stem for library in self.libraries)
-
-
-@dataclass(frozen=True)
-class MklNotConfigured(BuildFact):
-    """CMake was asked for MKL, and did not find it."""
-
-    asked_by: BuildSetting | None
-    entries: Mapping[BuildSetting, str]  # each that is NOTFOUND, and what it should name: a stem, `include` or `config`
-    sdks: tuple[Sdk, ...] = ()
-    link: Link | None = None  # one that the NOTFOUND went into, if CMake did not stop
-
-    @property
-    def names_involved(self) -> tuple[str, ...]:
-        return tuple(entry.value for entry in self.entries)
 
 
 @dataclass(frozen=True)

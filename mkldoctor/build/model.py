@@ -6,6 +6,7 @@ import posixpath
 import re
 from typing import Literal, NamedTuple
 
+from mkldoctor.actions.builds import Reconfigure
 from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.discovery.facts import Setup
@@ -22,10 +23,11 @@ class BuildSetting(NamedTuple):
 
     name: str
     value: str  # as written
-    tool: Literal["shell", "cmake", "meson", "make"] = "shell"
+    tool: Literal["shell", "cmake", "meson", "configure", "make"] = "shell"
     path: str = ""  # the build tree, or the Makefile
     lines: tuple[int, int] | None = None  # in the Makefile
     head: str = ""  # of the assignment there: `export NAME +=`
+    is_given: bool = True  # False for a value that the tool worked out, and that giving one overrules
 
     def __str__(self) -> str:
         return f"{self.name} in {self.location.path if self.location else 'the shell'}"
@@ -36,6 +38,8 @@ class BuildSetting(NamedTuple):
             return None
         if self.tool == "cmake":
             return Location(f"{self.path}/CMakeCache.txt")
+        if self.tool == "configure":
+            return Location(f"{self.path}/config.log")
         return Location(self.path, self.lines[0] if self.lines else None)
 
 
@@ -207,6 +211,9 @@ class Build(NamedTuple):
     command: tuple[str, ...] = ()
     compile_flags: BuildSetting | None = None  # where more of them go
     link_flags: BuildSetting | None = None
+    reconfigure: Reconfigure | None = None  # for a tree whose tool needs more than its name and the new options
+    last_words: str | None = None  # the error that its configuring stopped with
+    has_fallback: bool = False  # a configuring went on without these libraries
 
     @property
     def is_only_a_shell(self) -> bool:

@@ -20,8 +20,10 @@ SWITCH = "USE_MKL"
 
 _NAMES_A_FOLDER = re.compile(r"(?=\w*$).*(MKL(?!_?DNN)|INTEL).*", re.I)
 _LOOKS_LIKE_MKL = re.compile(r"/((one|intel-(oneapi-)?)?mkl(ml)?([-_]?(lnx_)?\d[\w.-]*)?)(/|$)")
-_BOOLEAN_OPTION = re.compile(r"(\w*_)?(USE|WITH|ENABLE)_MKL")
-_VENDOR_OPTION = re.compile(r"(DNNL|ONEDNN)_BLAS_VENDOR|USE_BLAS|BLAS|BLA_VENDOR")
+_BOOLEAN_OPTION = re.compile(r"(\w*_)?(USE|WITH|ENABLE)_MKL|(use|with|link|enable)[-_]mkl|--(with|enable)-mkl")
+_VENDOR_OPTION = re.compile(r"(\w+_)?BLAS?_VENDOR|USE_BLAS|BLAS|blas|lapack|--with-blas(-\w+)?|BLAS_LIBS")
+_BLAS_SWITCH = re.compile(r"(?i)(\w*(USE|WITH|ENABLE)_|GGML_|--with-)?BLAS")
+_NAMES_MKL = re.compile(r"(?i)^(one)?(mkl|intel)|(-l:?|lib)mkl_")
 _ONEDNN_OPTION = re.compile(r"(USE|WITH)_(MKLDNN|ONEDNN)")
 
 
@@ -45,8 +47,22 @@ def flags_in(setting: BuildSetting) -> list[str]:
 
 def asks_for_mkl(setting: BuildSetting) -> bool:
     if _VENDOR_OPTION.fullmatch(setting.name):
-        return setting.value.lower().startswith(("mkl", "intel"))
-    return bool(_BOOLEAN_OPTION.fullmatch(setting.name)) and is_true(setting.value) and setting.value != "NONE"
+        return bool(_NAMES_MKL.search(setting.value))
+    return bool(_BOOLEAN_OPTION.fullmatch(setting.name)) and _is_on(setting)
+
+
+def asks_for_blas(setting: BuildSetting) -> bool:
+    """For any BLAS, by a switch or by its name."""
+    is_option = _VENDOR_OPTION.fullmatch(setting.name) or _BLAS_SWITCH.fullmatch(setting.name)
+    return bool(is_option) and _is_on(setting) and setting.value.lower() not in ("auto", "all", "generic")
+
+
+def declines_blas(setting: BuildSetting) -> bool:
+    return bool(_BLAS_SWITCH.fullmatch(setting.name)) and not _is_on(setting)
+
+
+def _is_on(setting: BuildSetting) -> bool:
+    return is_true(setting.value) and setting.value.lower() not in ("none", "disabled")
 
 
 def switch(build: Build, family: str | None, line: CommandLine | None) -> MacroSwitch | None:

@@ -15,9 +15,11 @@ from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.flags import split_words
+from mkldoctor.sections import ShellMkl
 from mkldoctor.target import Target
 
 _CMAKE_ONLY = re.compile(r"_(DNNL|MKLDNN|ONEDNN)_USE_MKL|(DNNL|ONEDNN)_BLAS_VENDOR")
+_MODULE_ROOT = re.compile(r"EBROOTIMKL|\w*MKL_(ROOT|HOME|DIR|BASE)")
 _THEIR_FOLDERS = ("MKLINC", "MKLLIB")  # Makefiles use these names too, so alone they prove nothing
 
 
@@ -37,8 +39,10 @@ class ShellVariables:
             ["cc", *(w for setting in holders for w in settings.flags_in(setting))], target.cwd
         )
         self._link = self._toolchain.link(self._line)
-        places = (self._settings.get(name, BuildSetting(name, "")) for name in ("CPPFLAGS", "LDFLAGS"))
-        self._build = Build(self._sdks.describer.setup, tuple(self._settings.values()), (), *places)
+        compile_flags, link_flags = (
+            self._settings.get(name, BuildSetting(name, "")) for name in ("CPPFLAGS", "LDFLAGS")
+        )
+        self._build = Build(self._sdks.describer.setup, tuple(self._settings.values()), (), compile_flags, link_flags)
 
     def facts(self) -> Iterator[BuildFact]:
         yield from self._ignored_options()
@@ -53,6 +57,23 @@ class ShellVariables:
         link_facts = LinkFacts(self._toolchain, self._sdks, self._build, self._link, [Compilation(self._line, [])])
         yield from link_facts.facts(problems)
         yield from self._releases()
+
+    def offered_mkl(self) -> ShellMkl | None:
+        for root, named_by in self._roots():
+            if (sdk := self._sdks.under(root)).lib:
+                return ShellMkl(sdk.version, sdk.lib, sdk.include, named_by)
+        return None
+
+    def _roots(self) -> Iterator[tuple[str, str]]:
+        """Each site's modules name their folder in another variable, if in any but the search paths."""
+        variables = self._target.variables
+        modules = [name for name in variables.get("LOADEDMODULES", "").split(":") if "mkl" in name.lower()]
+        if root := variables.get("MKLROOT"):
+            yield self._target.absolute(root), f"MKLROOT (the module {modules[-1]})" if modules else "MKLROOT"
+        if modules:
+            roots = [value for name, value in sorted(variables.items()) if _MODULE_ROOT.fullmatch(name) and value]
+            roots += map(layouts.prefix_of, self._toolchain.listed_in("LIBRARY_PATH", "LD_LIBRARY_PATH"))
+            yield from ((self._target.absolute(root), f"The module {modules[-1]}") for root in roots)
 
     def _wrong_folders(self) -> Iterator[MissingBuildFiles]:
         for root, given_by in self._named("MKLROOT"):

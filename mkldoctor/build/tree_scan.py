@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
-from mkldoctor.build.facts import BuildFact
+from mkldoctor.build.facts import BuildFact, MathLink
 from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
 from mkldoctor.build.model import Build, Link, LinkInput
 from mkldoctor.build.sdks import SdkFinder, family_of_header
@@ -28,6 +30,10 @@ from mkldoctor.build.tree_steps import BuildSteps, CompileStep, LinkStep
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.elf.object_files import ObjectFile
 from mkldoctor.formats.flags import CommandLine
+
+_MAX_SOURCES = 1000  # of one link, that are searched for these signs
+# A complex dot product, a parallel region, a routine with pivots, and a common one without.
+_SIGNS = tuple(map(re.compile, (r"dot[cu]_?\s*\(", r"omp\s+parallel", r"(?:getrf|gesv)_?\s*\(", r"gem[mv]_?\s*\(")))
 
 
 class ObjectUnit(NamedTuple):
@@ -53,6 +59,8 @@ class TreeScan:
         self.links = [toolchain.link(step.line) for step in steps.links]
         self._own_stems = {posixpath.basename(path).partition(".")[0] for path in self._outputs}
         self._own_stems |= set(map(stem, self._outputs))
+        self._has_threaded_mkl = any(mkl.INTEL_THREAD in link.stems for link in self.links)
+        self._signs: dict[str, list[re.Pattern[str]]] = {}
         self._defined: dict[str, bool] = {}
         self._makers: dict[str, list[Link]] = {}  # by the stem of the library
         self._users: dict[str, list[Link]] = {}
@@ -90,12 +98,50 @@ class TreeScan:
             problems.needs = self._needs(step, link, direct, members)
         if not (problems.needs or is_linked) and all(unit.file for unit in (*direct, *members)):
             problems.needs = list(_cycle_in_archives(link))
-        compiles = [unit.step for unit in callers if unit.step][:MAX_COMPILATIONS]
+        if step.is_assumed:  # the real commands may supply what these lack
+            problems = LinkProblems(libraries=problems.libraries)
+        telling = self._most_telling([*direct, *members]) if link.of_family("mkl") else callers
+        compiles = [unit.step for unit in telling if unit.step][:MAX_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
         compilations = [Compilation(compiled.line, [compiled.source]) for compiled in compiles]
         outcome = LinkResult(is_linked, tuple(dropped_by(self._toolchain, link, made)))
         link_facts = LinkFacts(self._toolchain, self._sdks, build, link, compilations, scanner=self._sources)
         yield from link_facts.facts(problems, outcome)
+        if self._has_threaded_mkl and not link.layer("threading") and (loaded := self._as_loaded(link)):
+            yield MathLink(build, loaded)
+
+    def _as_loaded(self, link: Link) -> Link | None:
+        """The link with the OpenMP runtimes that the tree's own shared libraries bring, if one brings MKL's threads.
+
+        Each of them may be sound alone. The loader takes their dependencies breadth first.
+        """
+        links, seen = [link], set()
+        for user in links:
+            names = [library.stem for library in user.inputs if library.stem and library.stem not in seen]
+            seen.update(names)
+            links += (maker for name in names for maker in self._makers.get(name, ()) if maker.is_shared)
+        threaded = next((other for other in links if other.layer("threading")), None)
+        if not threaded or threaded.lacking_layers or threaded.lacking_runtime:
+            return None
+        runtimes = [library for other in links for library in other.of_family("openmp")]
+        layers = [layer for layer in threaded.layers if layer != threaded.interface]
+        implied = threaded.implied | {threaded.interface.stem} if threaded.interface else threaded.implied
+        inputs = tuple(dict.fromkeys([*runtimes, *layers]))
+        return threaded._replace(line=link.line, inputs=inputs, implied=implied)
+
+    def _most_telling(self, units: list[ObjectUnit]) -> list[ObjectUnit]:
+        """Those whose sources may show how MKL is called, led by one for each sign."""
+        signs = [(unit, self._signs_in(unit.step.source)) for unit in units[:_MAX_SOURCES] if unit.step]
+        firsts = [next((unit for unit, found in signs if sign in found), None) for sign in _SIGNS]
+        callers = [unit for unit in units if unit.wants or unit.headers]
+        others = [unit for unit, found in signs if found]
+        return list({unit.name: unit for unit in (*callers[:1], *firsts, *callers, *others) if unit}.values())
+
+    def _signs_in(self, source: str) -> list[re.Pattern[str]]:
+        if source not in self._signs:
+            text = self._toolchain.source_text(source).lower()
+            self._signs[source] = [sign for sign in _SIGNS if sign.search(text)]
+        return self._signs[source]
 
     def _has_all(self, link: Link, made: Binary) -> bool:
         with suppress(ElfError):

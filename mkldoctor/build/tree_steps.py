@@ -11,6 +11,7 @@ from typing import NamedTuple
 from mkldoctor.build.toolchain import Toolchain, absolute
 from mkldoctor.formats import ninja
 from mkldoctor.formats.flags import SOURCE, CommandLine, driver_of, lenient_words
+from mkldoctor.text import command_line
 
 _COMPILE_FLAGS = ("DEFINES", "INCLUDES", "FLAGS", "ARGS")
 _LINK_FLAGS = ("LANGUAGE_COMPILE_FLAGS", "FLAGS", "LINK_FLAGS", "ARGS")
@@ -29,14 +30,18 @@ class LinkStep(NamedTuple):
     line: CommandLine
     language: str
     output: str
+    is_assumed: bool = False  # the real line may have more on it
 
 
 class BuildSteps:
-    def __init__(self, toolchain: Toolchain, folder: str, cache: Mapping[str, str], read: Callable[[str], str]) -> None:
+    def __init__(
+        self, toolchain: Toolchain, folder: str, compilers: Mapping[str, str], read: Callable[[str], str]
+    ) -> None:
         self.compiles: dict[str, CompileStep] = {}  # by object
         self.archives: dict[str, list[str]] = {}  # the objects of each
         self.links: list[LinkStep] = []
-        self._toolchain, self.folder, self._cache, self._read = toolchain, folder, cache, read
+        self._toolchain, self.folder, self._compilers, self._read = toolchain, folder, compilers, read
+        self._preprocessed: dict[str, str] = {}  # the source of each file that CMake makes to compile Fortran
         self._lines: dict[tuple[str, str, str], CommandLine] = {}
 
     def read_ninja(self) -> None:
@@ -56,7 +61,7 @@ class BuildSteps:
             flags = dict(re.findall(r"^(\w+) = (.*)", self._read(recipe), re.M))
             for output, source in re.findall(r"^(\S+\.o): (.*\S)", self._read(f"{folder}/build.make"), re.M):
                 if SOURCE.search(source):
-                    language = _language_of(source)
+                    language = language_of(source)
                     words = " ".join(flags.get(f"{language}_{kind}", "") for kind in _COMPILE_FLAGS)
                     self._add_compile(output, source.replace("\\ ", " "), language, words, recipe, cwd)
             for command in self._read(f"{folder}/link.txt").splitlines():
@@ -71,16 +76,31 @@ class BuildSteps:
                 line = self._toolchain.parse(words, entry["directory"])
                 source = absolute(entry["directory"], entry["file"])
                 output = absolute(entry["directory"], line.output or f"{source}.o")
-                self.compiles[output] = CompileStep(source, line, _language_of(source), recipe)
+                self.compiles[output] = CompileStep(source, line, language_of(source), recipe)
         except (AttributeError, IndexError, KeyError, TypeError, RecursionError) as error:
             raise ValueError from error
+
+    def assume_compile(self, source: str, flags: list[str]) -> None:
+        """For a build whose real commands are not known."""
+        recipe = f"{self.folder}/config.status"
+        self._add_compile(f"{source}.o", source, language_of(source), command_line(flags), recipe, self.folder)
+
+    def assume_link(self, words: list[str], language: str) -> None:
+        """One link of all that is compiled."""
+        line = self._toolchain.parse([words[0], *self.compiles, "-o", "the build", *words[1:]], self.folder)
+        self.links.append(LinkStep(line, language, f"{self.folder}/a.out", is_assumed=True))
 
     def _add_statement(self, statement: ninja.Statement, recipe: str) -> None:
         language = statement.rule.partition("_")[0]
         language = _LANGUAGES.get(language, language)
-        if "_COMPILER" in statement.rule and statement.inputs:
-            flags = statement.joined(*_COMPILE_FLAGS)
-            self._add_compile(statement.output, statement.inputs[0], language, flags, recipe, self.folder)
+        if "_PREPROCESS" in statement.rule and statement.inputs:
+            self._preprocessed[statement.output] = statement.inputs[0]
+        elif "_COMPILER" in statement.rule and statement.inputs:
+            source, flags = (
+                self._preprocessed.get(statement.inputs[0], statement.inputs[0]),
+                statement.joined(*_COMPILE_FLAGS),
+            )
+            self._add_compile(statement.output, source, language, flags, recipe, self.folder)
         elif "STATIC_" in statement.rule:
             self._add_archive(statement.output, statement.inputs, self.folder)
         elif "_LINKER" in statement.rule:
@@ -110,10 +130,10 @@ class BuildSteps:
         self.links.append(LinkStep(line, language, absolute(cwd, line.output or "a.out")))
 
     def _compiler(self, language: str) -> str:
-        return self._cache.get(f"CMAKE_{language}_COMPILER") or "cc"
+        return self._compilers.get(language) or "cc"
 
 
-def _language_of(source: str) -> str:
+def language_of(source: str) -> str:
     suffix = source.rpartition(".")[2]
     if suffix.startswith(("f", "F")):  # .f, .f90, .F03, .for
         return "Fortran"

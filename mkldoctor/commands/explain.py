@@ -52,9 +52,11 @@ def explain_stream(stream: IO[bytes], name: str) -> Report:
 
 
 def _explain_file(path: str) -> Report:
+    from mkldoctor.explanations.configure_log import explain_by_its_tree
+
     try:
         with open(path, "rb") as stream:
-            return explain_stream(stream, path)
+            return explain_by_its_tree(path) or explain_stream(stream, path)
     except OSError as error:
         raise InputError(path, reason_of(error)) from None
     except ValueError:

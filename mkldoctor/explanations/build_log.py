@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections import deque
@@ -11,14 +12,21 @@ from mkldoctor.fact import Fact
 from mkldoctor.finding import Evidence, Finding
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.compiler import HeaderNotFound
+from mkldoctor.logs.messages.configure import PackageNotFound
 from mkldoctor.logs.messages.linker import LinkLibrariesNotFound, UndefinedReferences
 from mkldoctor.pipeline import judge_facts
 
-CUES = ("-duse_mkl", "build files have been written")  # lines that `feed` needs, however long before the error
-_SETTLES = (UndefinedReferences, LinkLibrariesNotFound, HeaderNotFound)  # the messages that `findings` answers for
+# Lines that `feed` needs, however far they are from an error that is known.
+CUES = ("-duse_mkl", "build files have been written", "build dir: ", "ninja: entering directory", "configure: error: ")
+_SETTLES = (UndefinedReferences, LinkLibrariesNotFound, HeaderNotFound)  # the errors of a build's own commands
 
-_TREE = re.compile(r"Build files have been written to: (/.*)")
+_TREE = re.compile(
+    r"Build files have been written to: (/.*)|^Build dir: (/.*)|^ninja: Entering directory [`'](.*)'"
+    r"""|See also "(/.*)/CMakeFiles/|full log can be found at (/.*)/meson-logs/|configure: error: in [`'](/.*)':"""
+)
+_STOPPED = re.compile(r"configure: error: (?!in [`'])(.*)|ERROR: (?:Problem encountered: )?(.*)|Configuring incomplete")
 _ERROR = re.compile(r"undefined (reference|symbol)|cannot find -l|fatal error: ")
+_NEARBY = (".", "build")
 _KEPT_COMMANDS, _KEPT_SWITCHED, _LONGEST_LINE = 32, 4, 1 << 18
 
 
@@ -28,9 +36,11 @@ class BuildLog:
         self._switched: deque[str] = deque(maxlen=_KEPT_SWITCHED)  # these may come an hour before the link
         self._tree: str | None = None
         self._has_failed = False
+        self._last_words: re.Match[str] | None = None  # of a configuring that stopped
 
     def feed(self, line: str) -> None:
         """What follows the first error is left aside, since that is the one to explain."""
+        self._last_words = _STOPPED.search(line) or self._last_words
         if self._has_failed:
             return
         if " -o " in line and len(line) < _LONGEST_LINE:
@@ -39,41 +49,73 @@ class BuildLog:
                 self._switched.append(line)
         elif _ERROR.search(line):
             self._has_failed = bool(self._commands)
-        elif written := _TREE.search(line):
-            self._tree = written[1]
+        elif named := _TREE.search(line):
+            self._tree = named[named.lastindex or 0]
 
     def findings(self, facts: Sequence[Fact]) -> list[Finding]:
         """The cause of the build errors among `facts`; none unless the log's commands or its build tree settle it."""
+        if of_configuring := self._of_failed_configuring(facts):
+            return of_configuring
         errors: list[Message] = [fact for fact in facts if isinstance(fact, _SETTLES)]
         if not errors or not (self._commands or self._tree) or not _is_for_linux(errors[0]):
             return []
-        from mkldoctor.build.check import check_build_tree, is_build_tree
         from mkldoctor.build.logged_commands import facts_in_log
         from mkldoctor.target import Target
 
-        target = Target.open()
-        findings = []
         # A tree that is here, and still fails as the log says, tells more: which setting holds a flag.
-        if self._tree and is_build_tree(target, self._tree):
-            findings = [
-                finding for finding in check_build_tree(target, self._tree).findings if _is_about(finding, errors)
-            ]
-        findings = findings or list(
-            judge_facts(facts_in_log(target, [*self._switched, *self._commands], errors)).findings
-        )
+        findings = [finding for finding in problems_of_tree(self._tree) if _is_about(finding, errors)]
+        if not findings:
+            facts = list(facts_in_log(Target.open(), [*self._switched, *self._commands], errors))
+            findings = list(judge_facts(facts).findings)
         return [
             finding.with_evidence(Evidence.quote(errors[0].line)) for finding in findings if finding.severity == "error"
         ]
 
+    def _of_failed_configuring(self, facts: Sequence[Fact]) -> list[Finding]:
+        """Where the log does not name its tree, one nearby counts if it stopped with the same words."""
+        if not self._last_words or not sys.platform.startswith("linux"):
+            return []
+        from mkldoctor.build.check import recorded_error
+        from mkldoctor.target import Target
+
+        words, target = self._last_words[1] or self._last_words[2], Target.open()
+        for folder in map(target.absolute, [self._tree] if self._tree else _NEARBY):
+            if words:
+                is_its_tree = recorded_error(target, folder) == words
+            else:  # CMake records none
+                is_its_tree = bool(self._tree) or any(isinstance(fact, PackageNotFound) for fact in facts)
+            if is_its_tree and (errors := [found for found in problems_of_tree(folder) if found.severity == "error"]):
+                return errors
+        return []
+
+
+def problems_of_tree(folder: str | None) -> list[Finding]:
+    """A fix repeats what a tree has recorded, so a log leads only to one of this user's own."""
+    if not folder or not sys.platform.startswith("linux"):
+        return []
+    from mkldoctor.build.check import check_build_tree, is_build_tree
+    from mkldoctor.target import Target
+
+    target = Target.open()
+    folder = target.absolute(folder)
+    if not is_build_tree(target, folder) or target.fs.stat(folder).st_uid != os.getuid():
+        return []
+    return [finding for finding in check_build_tree(target, folder).findings if finding.severity != "info"]
+
 
 def settled_by(findings: Sequence[Finding], messages: Sequence[Message]) -> list[Message]:
-    """The first build error and its like, and any other that a finding is about."""
+    """The first build error and its like, any other that a finding is about, and what a configuring said of it."""
     errors = [message for message in messages if isinstance(message, _SETTLES)]
-    return [
+    alike = [
         error
         for error in errors
         if type(error) is type(errors[0]) or any(_is_about(finding, [error]) for finding in findings)
     ]
+    return [*alike, *(message for message in messages if _STOPPED.search(message.line) or _is_a_search(message))]
+
+
+def _is_a_search(message: Message) -> bool:
+    return isinstance(message, PackageNotFound) and message.package in ("MKL", "BLAS", "LAPACK")
 
 
 def _is_for_linux(error: Message) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from mkldoctor.explanations import build_log
+from mkldoctor.explanations.configure_log import without_probes
 from mkldoctor.explanations.confirm import Confirmation
 from mkldoctor.finding import Report, Unknown, distinct
 from mkldoctor.formats.log_skimmer import LogSkimmer
@@ -22,7 +23,7 @@ _LINES_AT_A_GLANCE = 8
 def explain_log(blocks: Iterable[str], on_line: Callable[[str], None] = lambda line: None) -> Report:
     """`on_line` gets every line that is read, which includes all of oneDNN's and MKL's verbose lines."""
     reader, commands, count = LogReader(), build_log.BuildLog(), 0
-    for line in lines_of(blocks, LogSkimmer(reader.index, every=["_verbose", *build_log.CUES])):
+    for line in lines_of(without_probes(blocks), LogSkimmer(reader.index, every=["_verbose", *build_log.CUES])):
         count += 1
         reader.feed(line)
         commands.feed(line)

@@ -32,6 +32,12 @@ def statements(text: str) -> Iterator[Statement]:
             yield Statement(_restored(outputs.split()[0]), rule, [_restored(path) for path in inputs.split()], block)
 
 
+def command_of(text: str, rule: str) -> str:
+    """As it is written, with its variables. Empty if there is no such rule."""
+    found = re.search(rf"^rule {rule}\n +command = (.*)", text, re.M)
+    return found[1].replace("$ ", " ").replace("$:", ":") if found else ""
+
+
 def included_files(text: str) -> list[str]:
     return re.findall(r"^(?:include|subninja) +(\S+)", text, re.M)
 

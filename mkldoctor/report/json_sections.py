@@ -13,13 +13,16 @@ from mkldoctor.sections import (
     Details,
     Kernel,
     Lead,
+    LinkedBlas,
     Node,
     Page,
     PlannedPackage,
     Race,
     Record,
+    ShellMkl,
     SmokeTest,
     Timing,
+    TreeLibraries,
     Usage,
 )
 
@@ -40,6 +43,10 @@ def json_sections(details: Details) -> Iterator[tuple[str, object]]:  # noqa: C9
         yield "install", [*map(_planned_package, details["install"])]
     if "libraries" in details:
         yield "libraries", [*map(_component, details["libraries"])]
+    if "shell_mkl" in details:
+        yield "shell_mkl", _shell_mkl(details["shell_mkl"])
+    if "builds" in details:
+        yield "builds", [*map(_build, details["builds"])]
     if "tree" in details:
         yield "tree", [*map(_node, details["tree"])]
     if "smoke" in details:
@@ -93,6 +100,27 @@ def _component(component: Component) -> Json:
         "kind": component.kind,
         "path": component.path,
         "package": component.package,
+    }
+
+
+def _shell_mkl(mkl: ShellMkl) -> Json:
+    return {"version": mkl.version, "lib": mkl.lib, "include": mkl.include, "named_by": mkl.named_by}
+
+
+def _build(tree: TreeLibraries) -> Json:
+    return {"folder": tree.folder, "tool": tree.tool, "blas": [*map(_linked_blas, tree.blas)]}
+
+
+def _linked_blas(blas: LinkedBlas) -> Json:
+    return {
+        "name": blas.name,
+        "version": blas.version,
+        "folder": blas.folder,
+        "interface": blas.interface,
+        "threading": blas.threading,
+        "openmp": blas.openmp,
+        "integer_bits": blas.integer_bits,
+        "outputs": blas.outputs,
     }
 
 

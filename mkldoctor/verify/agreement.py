@@ -117,7 +117,8 @@ def _with_earlier_libraries(action: Reconfigure, done: Sequence[Action]) -> Reco
     same_tree = [other for other in done if isinstance(other, Reconfigure) and other.folder == action.folder]
     earlier = {name: value for other in same_tree for name, value in other.options if name.endswith(_LIBRARY_OPTIONS)}
     options = ((name, f"{earlier.get(name, '')} {value}".strip()) for name, value in action.options)
-    return replace(action, options=tuple(options))
+    forgotten = dict(option for other in same_tree for option in other.options) if action.arguments else {}
+    return replace(action, options=tuple((forgotten | dict(options)).items()))
 
 
 def _merged(original: str | None, earlier: str | None, later: str | None) -> str:

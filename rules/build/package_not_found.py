@@ -4,20 +4,25 @@
 Debian's and Ubuntu's MKL 2020. `find_library` does not see pip's `libmkl_rt.so.2`, for want of the plain name. A line
 that starts with `-- Could NOT find` is only a status: the build goes on without the library.
 
+A tree that went on without a BLAS builds, and its linear algebra is slow or missing.
+
 Give the build the folder, or install the development package.
 """
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.packages import Install
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.packages import development_packages
-from mkldoctor.build.facts import MklNotConfigured
+from mkldoctor.build.configure_facts import BlasNotConfigured
 from mkldoctor.build.model import BuildSetting, Sdk
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.logs.messages.configure import PackageNotFound
 from mkldoctor.rules.evidence import build_evidence
-from mkldoctor.rules.fixes import installs, sdks, variables
+from mkldoctor.rules.fixes import configure_options, installs, own_options, sdks, variables
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from mkldoctor.text import listed
 
@@ -25,33 +30,27 @@ rule = Rule(__name__)
 _HINTS = {"pkg-config": "PKG_CONFIG_PATH", "meson": "PKG_CONFIG_PATH", "cmake": "CMAKE_PREFIX_PATH"}
 
 
-@rule.on(MklNotConfigured)
-def in_the_cache(fact: MklNotConfigured) -> Finding:
-    sdk, install = next((sdk for sdk in fact.sdks if sdk.include and sdk.lib), None), BuildEdit()
-    if not sdk:
-        sdk, install = sdks.offer(fact.build.setup, next((found.version for found in fact.sdks), None))
-    values = {entry: path for entry, wanted in fact.entries.items() if sdk and (path := _path(sdk, wanted))}
-    if sdk and (entry := next((setting for setting in fact.entries if setting.name.startswith("BLAS_")), None)):
-        values |= _for_find_blas(entry, sdk)
-    asked = fact.asked_by
+@rule.on(BlasNotConfigured)
+def in_the_tree(fact: BlasNotConfigured) -> Finding:
+    search, asked = fact.search, fact.asked_by
+    usable = [sdk for sdk in fact.sdks if sdk.lib and (sdk.include or not _needs_headers(fact, sdk))]
+    uses = {sdk: fix for sdk in usable if (fix := _use(fact, sdk))}
     off = BuildEdit(values={asked: "OFF"}) if asked and asked.name.endswith("_MKL") else None
-    edit = (
-        install + BuildEdit(values=values) + (sdks.threading_for(fact.build, fact.link) if fact.link else BuildEdit())
-    )
-    failure = f"{fact.link.name} will not link" if fact.link else "configuring stopped"
     return rule.finding(
         fact,
-        f"{failure}: CMake did not find MKL, for {listed([entry.name for entry in fact.entries])}",
+        _headline(fact),
         evidence=[
-            *(f"{entry} is {entry.value}" for entry in list(fact.entries)[:3]),
-            asked and f"{asked} is {asked.value}, which asks for MKL",
-            Evidence.right(f"{sdk.root} holds {sdk.title}") if sdk and not install.before else None,
-            "find_library does not see a library that has only a versioned name"
-            if sdk and not (sdk.file(sdk.main) or ".so").endswith(".so")
+            asked and f"{asked} is {asked.value}",
+            *(f"{entry} is {entry.value}" for entry in _telling(search.entries)),
+            f"pkg-config does not know {listed(search.packages)}" if search.packages else None,
+            f"no link found {listed(search.libraries)}" if search.libraries and not search.entries else None,
+            *(line for sdk in list(uses)[:1] for line in _about(fact, sdk)),
+            "CMake does not record its error: if that names something else, mend it first."
+            if fact.confidence == "likely"
             else None,
         ],
         fixes=[
-            sdk and change(fact.build, f"{'install and use' if install.before else 'use'} {sdk.title}", edit),
+            *(list(uses.values())[:2] or _installs(fact)),
             change(fact.build, "go back to the default, without MKL", off),
         ],
     )
@@ -93,18 +92,60 @@ def pasted(fact: PackageNotFound) -> Finding:
     )
 
 
-def _path(sdk: Sdk, wanted: str) -> str | None:
-    return {"include": sdk.include, "config": f"{sdk.root}/lib/cmake/mkl"}.get(wanted) or sdk.file(wanted)
+def _headline(fact: BlasNotConfigured) -> str:
+    search = fact.search
+    what = "MKL" if fact.wants_mkl else "a BLAS"
+    if fact.lacks_only_headers:
+        what = "MKL's headers" if what == "MKL" else "the BLAS's headers"
+    if fact.lacks_only_headers or fact.spoilt or len(search.entries) == 1:
+        what += f", for {listed([entry.name for entry in search.entries])}"
+    if fact.spoilt:
+        return f"{fact.spoilt.name} will not link: {fact.tool} did not find {what}"
+    if fact.has_stopped:
+        return f"{fact.tool} stopped: it did not find {what}"
+    return (
+        f"{fact.tool} did not find {what}, so the build {f'links {fact.instead}' if fact.instead else 'goes without'}"
+    )
 
 
-def _for_find_blas(entry: BuildSetting, sdk: Sdk) -> dict[BuildSetting, str]:
-    """FindBLAS stops at the first layer that it misses, so the cache names only that one."""
-    options = {"CMAKE_LIBRARY_PATH": sdk.lib or ""}
-    for layer in (mkl.SEQUENTIAL, mkl.INTEL_THREAD, mkl.GNU_THREAD, mkl.CORE):
-        path = sdk.file(layer)
-        if path and not path.endswith((".so", ".a")):  # CMake does not find a versioned name by itself
-            options[f"BLAS_{layer.removeprefix('lib')}_LIBRARY"] = path
-    return {entry._replace(name=name, value=""): value for name, value in options.items()}
+def _telling(entries: Iterable[BuildSetting]) -> list[BuildSetting]:
+    return sorted(entries, key=lambda entry: "lp64" not in entry.name)[:2]
+
+
+def _needs_headers(fact: BlasNotConfigured, sdk: Sdk) -> bool:
+    """MKL's files for CMake and pkg-config come with its headers."""
+    wanted = set(fact.search.entries.values())
+    return bool(wanted & {"include", "config"} or (sdk.main == mkl.RT and fact.search.packages))
+
+
+def _about(fact: BlasNotConfigured, sdk: Sdk) -> Iterator[str]:
+    yield Evidence.right(f"{sdk.root} holds {sdk.title}")
+    if fact.search.libraries and not (sdk.file(sdk.main) or ".so").endswith((".so", ".a")):
+        yield "a search by name does not see its libraries, which have only versioned names"
+    if fact.search.packages == ("mkl",):
+        yield "MKL has no mkl.pc: its files for pkg-config have names such as mkl-dynamic-lp64-seq"
+
+
+def _use(fact: BlasNotConfigured, sdk: Sdk, install: BuildEdit | None = None) -> Fix | None:
+    edit = configure_options.leading_to(fact, sdk)
+    if edit and fact.spoilt:
+        edit += sdks.threading_for(fact.build, fact.spoilt)
+    if install:
+        return change(fact.build, f"install and use {sdk.title}", edit and install + edit)
+    return change(fact.build, f"use {sdk.title}, in {sdk.root}", edit)
+
+
+def _installs(fact: BlasNotConfigured) -> list[Fix | None]:
+    """The rest of the MKL that is here, or the one that was asked for; or else any BLAS."""
+    setup, runtime = fact.build.setup, next((sdk for sdk in fact.sdks if sdk.main == mkl.RT), None)
+    if not (fact.wants_mkl or runtime):
+        choices = installs.choices(setup, development_packages("openblas"), system_first=True)
+        return [installs.described(setup, install).extended(", and configure again") for install in choices[:1]]
+    sdk, install = sdks.offer(setup, runtime and runtime.version)
+    if not sdk:
+        return [fix("install MKL with its development files, set MKLROOT, and configure again")]
+    files = tuple(f"{sdk.lib}/pkgconfig/{name}.pc" for name in own_options.PACKAGES)
+    return [_use(replace(fact, package_files=files), sdk, install)]
 
 
 def _and_tell(fact: PackageNotFound, install: Install) -> Fix:

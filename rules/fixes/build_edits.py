@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.builds import EditMakefile, Reconfigure, Relink
@@ -13,9 +13,11 @@ from mkldoctor.finding import Fix, fix
 from mkldoctor.formats.credentials import secret_spans
 from mkldoctor.formats.flags import driver_of, is_bare_linker, lenient_words
 from mkldoctor.rules.fixes.flag_changes import describe_change
+from mkldoctor.rules.fixes.own_options import in_own_options
 from mkldoctor.text import command_line, quote
 
-_HOLDS_MANY_WORDS = re.compile(r"(?i)FLAGS|LIBS|LIBRARIES|ARGS")
+_HOLDS_MANY_WORDS = re.compile(r"(?i)FLAGS|LIBS|LIBRARIES|ARGS|--with-(blas|lapack|scalapack)")
+_HOLDS_A_LIST = re.compile(r"(_LIBRARIES|_PATH)$")  # in CMake
 _EMPTY_PAIRS = {("-Wl,--start-group", "-Wl,--end-group"), ("-Wl,-Bstatic", "-Wl,-Bdynamic")}
 _CODE = re.compile(r"""[$#;`'"\\]|[^ -~\xa0-\ud7ff]""")  # to make or CMake, in some generator
 _PROGRAMS = {"cmake": ("cmake",), "meson": ("meson", "configure")}
@@ -64,7 +66,11 @@ def change(build: Build, summary: str, edit: BuildEdit | None) -> Fix | None:
 
     A command or setting that cannot be printed or written safely is not: the summary says what to change in it.
     """
-    if edit is None or (values := _new_values(build, edit)) is None:
+    if edit is None:
+        return None
+    if options := in_own_options(build.settings, edit.swaps, edit.drops):
+        edit = replace(edit, swaps={}, values={**edit.values, **options})
+    if (values := _new_values(build, edit)) is None:
         return None
     by_hand = {setting: value for setting, value in values.items() if not _is_writable(setting, value or "", edit)}
     advice = [f"in {setting}, {_setting_change(setting, value)}" for setting, value in by_hand.items()]
@@ -89,8 +95,10 @@ def _is_writable(setting: BuildSetting, value: str, edit: BuildEdit) -> bool:
         return True
     flags = [*edit.compile_flags, *edit.link_flags, *(word for words in edit.swaps.values() for word in words)]
     folders = [folder for folder in edit.moves.values() if folder in value]
-    if setting in edit.values and not holds_flags:
-        folders.append(value)
+    if setting in edit.values:
+        entries = value.split(";") if setting.tool == "cmake" and _HOLDS_A_LIST.search(setting.name) else [value]
+        new = [word for entry in entries for word in (lenient_words(entry) if holds_flags else [entry])]
+        (flags if holds_flags else folders).extend(word for word in new if word not in setting.value)
     # Flags are quoted as they are added. A folder takes another's place as it is, so there even a space is too much.
     is_split = holds_flags or setting.tool == "make"
     if is_split and any(folder and quote(folder) != folder for folder in folders):
@@ -180,4 +188,4 @@ def _assignments(build: Build, values: Mapping[BuildSetting, str | None]) -> Ite
         else:
             options.setdefault((setting.tool, setting.path), []).append((setting.name, value or ""))
     for (tool, folder), pairs in options.items():
-        yield Reconfigure(_PROGRAMS[tool], folder, tuple(pairs))
+        yield replace(build.reconfigure or Reconfigure(_PROGRAMS[tool], folder), options=tuple(pairs))

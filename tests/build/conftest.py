@@ -6,7 +6,7 @@ import pytest
 
 from tests.sandbox import Sandbox, c_source
 
-API = ["cblas_dgemm", "cblas_gemm_s8u8s32", "LAPACKE_dgesv"]
+API = ["cblas_dgemm", "cblas_gemm_s8u8s32", "LAPACKE_dgesv", "sgemm_"]
 # For each library, what each of its objects defines and calls.
 MKL = {
     "rt": [(API, [])],

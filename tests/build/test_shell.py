@@ -97,3 +97,19 @@ def test_with_no_build_variable_nothing_of_this_is_imported(sandbox):
     code = "import sys, mkldoctor; mkldoctor.check(env={}); print([m for m in sys.modules if 'gather.build' in m])"
     sandbox.venv()
     assert sandbox.run(sys.executable, "-c", code).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("variables", "named_by"),
+    [
+        ({"MKLROOT": "{root}"}, "MKLROOT"),
+        ({"LOADEDMODULES": "gcc/12:imkl/2024.2", "EBROOTIMKL": "{root}"}, "The module imkl/2024.2"),
+        ({"LOADEDMODULES": "intel-mkl/2024", "LD_LIBRARY_PATH": "/nowhere:{root}/lib"}, "The module intel-mkl/2024"),
+    ],
+)
+def test_the_mkl_that_the_shell_offers_is_shown(sandbox, miniatures, variables, named_by):
+    root = miniatures / "mkl"
+    sandbox.variables |= {name: value.format(root=root) for name, value in variables.items()}
+    offered = sandbox.report("check")["shell_mkl"]
+    assert offered == {"version": "2024.2", "lib": f"{root}/lib", "include": f"{root}/include", "named_by": named_by}
+    assert f"{named_by} gives MKL 2024.2 in {root}/lib" in sandbox.shell("mkldoctor check").stdout

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mkldoctor.report import Style
-from mkldoctor.report.sections import bench, environment, groups, lookup, usage
+from mkldoctor.report.sections import bench, builds, environment, groups, lookup, usage
 from mkldoctor.sections import Details
 
 
@@ -18,6 +18,10 @@ def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # no
         yield environment.install_lines(details["install"], style)
     if "libraries" in details:
         yield environment.libraries_lines(details["libraries"], style)
+    if "shell_mkl" in details:
+        yield builds.shell_mkl_lines(details["shell_mkl"], style)
+    if "builds" in details:
+        yield builds.builds_lines(details["builds"], style)
     if "tree" in details:
         yield environment.tree_lines(details["tree"], style)
     if "smoke" in details:

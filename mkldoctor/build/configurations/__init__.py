@@ -1,0 +1,1 @@
+"""How a build tree was configured: one module for each tool."""
