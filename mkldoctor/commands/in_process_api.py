@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 
 from mkldoctor.errors import require_linux
 from mkldoctor.finding import Report, merged
-from mkldoctor.formats.verbose import VARIABLES_OF, VERBOSE_VARIABLES, LibraryKey
+from mkldoctor.formats.verbose import VERBOSE_VARIABLES, LibraryKey
 from mkldoctor.report.assertion import assertion_message
 from mkldoctor.report.redaction import without_secrets
+from mkldoctor.runtime.captured_children import CapturedChildren
 from mkldoctor.runtime.check_usage import is_met, judge_usage, why_not
 from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
 from mkldoctor.runtime.kernel_stats import KernelStats
+from mkldoctor.runtime.mkl_log import MklLog, lasting_file
 from mkldoctor.runtime.stdout_capture import StdoutCapture
 from mkldoctor.runtime.verbose_filter import VerboseFilter
-from mkldoctor.runtime.verbose_setters import setters
-from mkldoctor.runtime.verbose_variables import asked_for, verbose_switches
+from mkldoctor.runtime.verbose_setters import send_mkl_lines_to, setters
+from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE, asked_for, users_level, verbose_switches
 from mkldoctor.sections import Component, Kernel
 
 # Files that started up during a trace and were heard. One that has no setter stays verbose for good.
@@ -44,6 +46,8 @@ class Trace:
         self._stats = KernelStats()
         self._early: set[str] = set()
         self._capture: StdoutCapture | None = None
+        self._mkl_log: MklLog | None = None
+        self._children: CapturedChildren | None = None
         self._at_the_end: CurrentProcess | None = None
         self._undo = ExitStack()
 
@@ -58,6 +62,9 @@ class Trace:
             undo.callback(self._capture.close)
             undo.callback(_restore_verbosity, before)
             os.environ.update(verbose_switches(before))
+            self._mkl_log = undo.enter_context(_mkl_logging(before, self._stats))
+            if "onednn" not in asked_for(before):
+                self._children = undo.enter_context(closing(CapturedChildren(before)))
             for library in LIBRARIES:
                 for setter in setters(mapped, library).values():
                     setter(1)
@@ -102,11 +109,31 @@ class Trace:
         if not self._capture:
             raise RuntimeError("this trace has not started: use `with mkldoctor.trace() as t:`")
         self._capture.drain()
-        return CurrentProcess(self._early, self._capture.was_displaced)
+        if self._mkl_log:
+            self._mkl_log.read_all()
+        on_stdout: tuple[LibraryKey, ...] = ("onednn",) if self._mkl_log else LIBRARIES
+        displaced = on_stdout if self._capture.was_displaced else ()
+        return CurrentProcess(self._early, displaced, bool(self._children and self._children.were_started))
+
+
+@contextmanager
+def _mkl_logging(before: Mapping[str, str], stats: KernelStats) -> Iterator[MklLog | None]:
+    """Send MKL's lines to a file, unless the user or an outer trace has asked for them."""
+    users_file = before.get(MKL_OUTPUT_FILE)
+    if "mkl" in asked_for(before):
+        yield MklLog(users_file, stats) if users_file else None
+        return
+    path = os.environ[MKL_OUTPUT_FILE] = lasting_file(os.getpid())
+    os.truncate(path, 0)
+    send_mkl_lines_to(path, mapped_here())
+    try:
+        yield MklLog(path, stats)
+    finally:
+        send_mkl_lines_to(users_file or "/dev/stdout", mapped_here())
 
 
 def _restore_verbosity(before: Mapping[str, str]) -> None:
-    for name in VERBOSE_VARIABLES:
+    for name in (*VERBOSE_VARIABLES, MKL_OUTPUT_FILE):
         if name in before:
             os.environ[name] = before[name]
         else:
@@ -117,7 +144,7 @@ def _restore_verbosity(before: Mapping[str, str]) -> None:
 
 
 def _verbosity(variables: Mapping[str, str], library: LibraryKey) -> int:
-    values = {variables.get(name, "") for name in VARIABLES_OF[library]} - {"", "0", "none"}
-    if "2" in values:
+    level = users_level(variables, library)
+    if level == "2":
         return 2
-    return 1 if values else 0
+    return 1 if level else 0

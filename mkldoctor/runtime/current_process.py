@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from mkldoctor.atlas.framework_switches import SWITCHES, TORCH_FLAG, means_off
-from mkldoctor.formats.verbose import VARIABLES_OF
+from mkldoctor.formats.verbose import VARIABLES_OF, LibraryKey
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.observer import RunObserver
 from mkldoctor.runtime.process_tree import ProcessSnapshot, mapped_paths, variables_at_start
@@ -27,9 +27,12 @@ def mapped_here() -> tuple[str, ...]:
 class CurrentProcess(RunObserver):
     """Notes the state at once, and thinks later. `early` are the files that were loaded before verbose mode was on."""
 
-    def __init__(self, early: Set[str] = frozenset(), was_displaced: bool = False) -> None:
+    def __init__(
+        self, early: Set[str] = frozenset(), displaced: Collection[LibraryKey] = (), has_captured_children: bool = False
+    ) -> None:
         self._early = early
-        self._was_displaced = was_displaced
+        self._displaced = displaced  # those that log to a standard output that something else has taken over
+        self._has_captured_children = has_captured_children
         self._flags = list(_framework_flags())
         self._is_eager = _is_paddle_eager()
         snapshot = ProcessSnapshot(os.path.realpath(sys.executable), mapped_here(), dict(os.environ))
@@ -42,10 +45,10 @@ class CurrentProcess(RunObserver):
         return context._replace(settings=settings, is_eager=self._is_eager)
 
     def capture_gap(self, wanted: Expectation, copies: Sequence[Component], usage: Usage | None) -> str | None:
-        if self._was_displaced:
+        if wanted.library in self._displaced:
             return "something else took over standard output, where the verbose lines go"
-        if wanted.library == "mkl" and (file := variables_at_start().get("MKL_VERBOSE_OUTPUT_FILE")) and not usage:
-            return f"MKL_VERBOSE_OUTPUT_FILE sends the verbose lines to {file}"
+        if wanted.library == "onednn" and self._has_captured_children and copies and not usage:
+            return "it did not run in this process, and a child whose output is captured cannot be heard"
         names = VARIABLES_OF[wanted.library]
         if (usage and len(copies) == 1) or any(variables_at_start().get(name) in ("1", "2") for name in names):
             return None

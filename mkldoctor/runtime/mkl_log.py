@@ -6,9 +6,10 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
-from mkldoctor.cleanup import owned
+from mkldoctor.cleanup import owned, temporary_file
 from mkldoctor.runtime.kernel_stats import KernelStats
 
 _CHUNK = 1 << 18
@@ -70,6 +71,13 @@ def scratch_file() -> Iterator[str]:
     """Not in a folder of its own: a rank on another node could not open it there, and MKL would use standard output."""
     with owned(_create, _remove) as (_, path):
         yield path
+
+
+@cache
+def lasting_file(pid: int) -> str:
+    """One for all the traces of a process, since an MKL that is linked in may keep the first path that it is given."""
+    with temporary_file() as file:
+        return f"/proc/{pid}/fd/{os.dup(file.fileno())}"
 
 
 def _create() -> tuple[int, str]:

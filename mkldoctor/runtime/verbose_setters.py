@@ -11,7 +11,7 @@ from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.formats.verbose import LibraryKey
 
-Setter = Callable[[int], object]
+Setter = Callable[[int | bytes], object]
 
 _SETTERS: dict[LibraryKey, tuple[str, ...]] = {
     # The last is torch::verbose::_mkldnn_set_verbose(int), which is all that PyTorch exports of its copy.
@@ -29,12 +29,22 @@ _HOSTS = (mkl.CORE, "libtorch_cpu", "libmxnet", "libtensorflow_cc", "libtensorfl
 
 def setters(mapped: Iterable[str], library: LibraryKey) -> dict[str, Setter]:
     """For each file that has one, the function that sets its verbosity."""
+    return _functions(mapped, _SETTERS[library])
+
+
+def send_mkl_lines_to(path: str, mapped: Iterable[str]) -> None:
+    """MKL reads its variable for that only once."""
+    for setter in _functions(mapped, ("mkl_serv_verbose_output_file",)).values():
+        setter(os.fsencode(path))
+
+
+def _functions(mapped: Iterable[str], names: tuple[str, ...]) -> dict[str, Setter]:
     found = {}
     for path in mapped:
         product = product_of(path)
         if stem(path) in _HOSTS or (product and product.key in ("onednn", "mklml")):
             with suppress(OSError):  # it has been deleted
                 handle = ctypes.CDLL(path, os.RTLD_NOLOAD | os.RTLD_LAZY)
-                if name := next((name for name in _SETTERS[library] if hasattr(handle, name)), None):
+                if name := next((name for name in names if hasattr(handle, name)), None):
                     found[path] = getattr(handle, name)
     return found

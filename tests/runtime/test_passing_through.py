@@ -3,12 +3,16 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.runtime.mini_onednn import calls, program
+from mkldoctor.formats.verbose import VERBOSE_VARIABLES
+from mkldoctor.runtime.kernel_stats import KernelStats
+from mkldoctor.runtime.verbose_filter import VerboseFilter
+from tests.runtime.mini_onednn import calls, framework, program
 from tests.sandbox import text_of
 
 RUN = [sys.executable, "-m", "mkldoctor", "run"]
@@ -17,6 +21,13 @@ RUN = [sys.executable, "-m", "mkldoctor", "run"]
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().split()[2] not in "ZX"
+
+
+def assert_ends(pid):
+    deadline = time.monotonic() + 30  # SIGKILL takes effect when the process is next scheduled
+    while is_running(pid):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def read_until(descriptor, end):
@@ -76,10 +87,105 @@ def test_a_signal_reaches_the_command_and_leaves_no_child(sandbox, number):
     assert output.startswith("caught\n")
     assert "eltwise" in output
     assert child.returncode == 128 + number
-    deadline = time.monotonic() + 30  # SIGKILL takes effect when the process is next scheduled
-    while is_running(grandchild):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    assert_ends(grandchild)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "tty.setcbreak(1); os.write(1, b'ready'); key = os.read(0, 1)",  # as curses does
+        "tty.setcbreak(2); os.write(1, b'ready'); key = os.read(2, 1)",  # as less and more do
+    ],
+)
+def test_a_single_key_reaches_a_terminal_program(script):
+    ours, theirs = os.openpty()
+    modes = termios.tcgetattr(theirs)
+    command = [sys.executable, "-c", f"import os, tty; {script}; print('got', key, flush=True); input()"]
+    with subprocess.Popen([*RUN, *command], stdin=theirs, stdout=theirs, stderr=theirs) as child:
+        read_until(ours, b"ready")
+        os.write(ours, b"q")
+        read_until(ours, b"got b'q'")
+        child.terminate()
+        read_until(ours, b"SIGTERM")
+    assert termios.tcgetattr(theirs) == modes
+    os.close(ours), os.close(theirs)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_once(send):
+    script = """if True:
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+        print(flush=True)
+        signal.sigwait({signal.SIGTERM})
+        print("twice" if signal.sigtimedwait({signal.SIGTERM}, 0.7) else "once")
+    """
+    with subprocess.Popen(
+        [*RUN, sys.executable, "-c", script], stdout=subprocess.PIPE, start_new_session=True
+    ) as child:
+        child.stdout.readline()
+        send(child.pid, signal.SIGTERM)
+        assert child.stdout.read().startswith(b"once\n")
+
+
+def test_a_signal_is_obeyed_although_nobody_reads():
+    with subprocess.Popen([*RUN, "yes"], stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        child.terminate()
+        assert child.wait(60) == 128 + signal.SIGTERM
+
+
+def test_a_slow_reader_loses_nothing(sandbox):
+    done = sandbox.shell(f"{' '.join(RUN)} head -c 150000 /dev/zero | (sleep 3; tr -dc '\\0' | wc -c)")
+    assert done.stdout == "150000\n"
+
+
+def test_the_timeout_ends_the_whole_job(sandbox):
+    report = sandbox.report("run", "--timeout", "1", "sh", "-c", "trap '' TERM; sleep 600 & echo $! > pid; wait")
+    assert report["exit"] == 1
+    assert_ends(int((sandbox.folder / "pid").read_text()))
+
+
+def test_no_variable_is_added_but_the_verbose_ones(sandbox):
+    sandbox.variables = {
+        name: value for name, value in sandbox.variables.items() if not name.startswith(("LC_", "LANG"))
+    }
+
+    def added(*options):
+        listing = sandbox.doctor("run", "--format", "json", *options, "env", "-0").stderr
+        return {entry.partition("=")[0] for entry in listing.split("\0") if entry} - sandbox.variables.keys()
+
+    assert added() == {*VERBOSE_VARIABLES, "MKL_VERBOSE_OUTPUT_FILE"}
+    assert added("--no-kernels") == set()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "tip: grep for onednn_verbose, then sum the times",
+        "+ grep dnnl_verbose,exec,cpu log.txt",
+        "MKL_VERBOSE note: see MKL_VERBOSE output(s)",
+    ],
+)
+def test_a_line_that_mentions_verbose_mode_is_the_programs_own(line):
+    stats = KernelStats()
+    assert VerboseFilter(stats).filter(f"{line}\n".encode()) == f"{line}\n".encode()
+    assert stats.usage() == []
+
+
+def test_onednn_keeps_out_of_captured_output_unless_it_is_expected(sandbox):
+    framework(sandbox, "torch", "2.5.0")
+    sandbox.write("net.py", "import time, torch\ntime.sleep(0.7)\ntorch.compute()\n")
+    job = ("sh", "-c", 'test -z "$(python net.py)"')
+    report = sandbox.report("run", *job)
+    assert (report["exit"], "goes to a pipe" in text_of(report["unknown"])) == (0, True)
+    report = sandbox.report("run", "--expect", "onednn", *job)
+    assert (report["exit"], report["findings"]) == (3, [])
+    assert "--no-kernels" in text_of(report["unknown"])
+
+
+def test_a_job_without_onednn_hears_nothing_of_it(sandbox):
+    assert [finding["key"] for finding in sandbox.report("run", "true")["findings"]] == ["built-without:mkl"]
 
 
 def test_a_command_that_shuts_down_in_order_is_judged_as_usual(sandbox):
@@ -122,6 +228,8 @@ def test_bad_input(sandbox):
     assert sandbox.doctor("run").returncode == 2
     assert sandbox.doctor("run", "--expect", "blas", "true").returncode == 2
     assert sandbox.doctor("run", "--expect", "mkl:", "true").returncode == 2
+    assert sandbox.doctor("run", "--expect", "mkl", "--no-kernels", "true").returncode == 2
+    assert sandbox.doctor("run", "--timeout", "0", "true").returncode == 2
     assert sandbox.report("run", "no-such-program")["exit"] == 3
     assert "permission denied" in text_of(sandbox.report("run", "./data"))
     sandbox.variables["VIRTUAL_ENV"] = "/no/such/environment"

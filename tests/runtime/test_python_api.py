@@ -45,6 +45,18 @@ def test_a_trace_sees_only_its_block_and_leaves_things_as_they_were(sandbox):
     assert output_of(sandbox, code) == "mine\n"
 
 
+def test_a_child_whose_output_is_captured_prints_no_verbose_line(sandbox):
+    program(sandbox, "pooling")
+    code = """
+        start = subprocess.Popen.__init__
+        with mkldoctor.trace() as t:
+            print(subprocess.check_output("./app"), subprocess.check_output(["./app"], env=dict(os.environ)))
+            subprocess.run("./app > out", shell=True)
+        print(os.path.getsize("out"), subprocess.Popen.__init__ is start)
+    """
+    assert output_of(sandbox, code) == "b'' b''\n0 True\n"
+
+
 def test_traces_nest_and_survive_an_exception(sandbox):
     onednn(sandbox)
     code = """

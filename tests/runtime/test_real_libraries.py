@@ -86,3 +86,29 @@ def test_a_trace_switches_on_libraries_that_have_already_run(sandbox, prefix):
         print(sorted((kernel.name, kernel.calls) for kernel in t.kernels))
     """
     assert sandbox.run(sys.executable, "-c", code).stdout == "[('eltwise', 1), ('sgemm', 1)]\n"
+
+
+def test_mkl_is_heard_behind_a_redirection_which_stays_clean(sandbox, prefix):
+    build(sandbox, prefix, "gemm", GEMM, prefix / "lib/libmkl_rt.so.2")
+    sandbox.variables |= {"MKL_NUM_THREADS": "1", "TMPDIR": str(sandbox.write("scratch/.keep", "").parent)}
+    report = sandbox.report("run", "--expect", "mkl:sgemm", "sh", "-c", './gemm > out; test -z "$(./gemm; cat out)"')
+    assert (calls(report), report["exit"], os.listdir(sandbox.folder / "scratch")) == ({"sgemm": 2}, 0, [".keep"])
+    code = """if True:
+        import mkldoctor, subprocess
+        for _ in range(2):
+            with mkldoctor.trace() as t: print(subprocess.check_output("./gemm"))
+            print([(kernel.name, kernel.calls) for kernel in t.kernels])
+    """
+    assert sandbox.run(sys.executable, "-c", code).stdout == "b''\n[('sgemm', 1)]\n" * 2
+
+
+def test_whoever_asks_for_mkls_lines_gets_them(sandbox, prefix):
+    build(sandbox, prefix, "gemm", GEMM, prefix / "lib/libmkl_rt.so.2")
+    sandbox.variables["MKL_NUM_THREADS"] = "1"
+    assert sandbox.report("run", "sh", "-c", "MKL_VERBOSE=1 ./gemm | grep -q SGEMM")["exit"] == 0
+    sandbox.variables["MKL_VERBOSE"] = "1"
+    assert "MKL_VERBOSE SGEMM(" in sandbox.doctor("run", "./gemm").stdout
+    log = sandbox.write("mine.log", "MKL_VERBOSE DDOT(4,0x10,1,0x20,1) 500ns\n")
+    sandbox.variables["MKL_VERBOSE_OUTPUT_FILE"] = str(log)
+    assert calls(sandbox.report("run", "./gemm")) == {"sgemm": 1}
+    assert "SGEMM" in log.read_text()
