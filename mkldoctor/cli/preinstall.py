@@ -13,7 +13,7 @@ _PATH = click.Path(readable=False)
 
 
 @click.command("preinstall")
-@click.argument("requirements", nargs=-1, metavar="[WHEEL|REQUIREMENT]... | PROJECT")
+@click.argument("requirements", nargs=-1, metavar="[WHEEL|REQUIREMENT]... | PROJECT...")
 @click.option("-r", "--requirement", "files", metavar="FILE", type=_PATH, multiple=True, help="A requirements file.")
 @click.option("-c", "--constraint", "limits", metavar="FILE", type=_PATH, multiple=True, help="A constraints file.")
 @click.option("--conda", is_flag=True, help="The arguments are conda's specs, for the active conda environment.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from mkldoctor.build.check import check_shell
 from mkldoctor.errors import InputError, reason_of, require_linux
@@ -38,7 +37,7 @@ def preinstall(
 ) -> Report:
     """Would these wheels and requirements work here if they were installed? With none: does what is here work?
 
-    The only requirement may be a project's folder, manifest or lock file. With `conda`, they are conda's specs.
+    They may instead be one project's folder, or manifests and lock files. With `conda`, they are conda's specs.
     Nothing is installed and no package's code runs. Downloads are left in the folder `keep`, if one is given.
     """
     wanted, files, limits = map(_texts, (requirements, requirement_files, constraint_files))
@@ -51,9 +50,11 @@ def preinstall(
         with scratch_space(progress) as scratch:
             if conda:
                 return _check_conda_specs(wanted, channels, invocation, scratch)
-            may_be_a_project = len(wanted) == 1 and not (files or limits or target.is_image)
-            if may_be_a_project and (report := _check_project(wanted[0], invocation, scratch)):
-                return report
+            if not (files or limits or target.is_image) and _may_be_projects(wanted):
+                from mkldoctor.install.projects.check import check_projects
+
+                if report := check_projects(wanted, invocation, scratch):
+                    return report
             destination = Destination(target)
             request = _request(wanted, files, limits, invocation.variables)
             plan = plan_install(request, destination, scratch, invocation.keep)
@@ -73,23 +74,9 @@ def _check_conda_specs(specs: list[str], channels: Sequence[str], invocation: In
     return check_source(CondaSpecs(specs, channels, invocation), scratch)
 
 
-def _check_project(argument: str, invocation: Invocation, scratch: Scratch) -> Report | None:
-    """None if it names no project. A folder that cannot be resolved is unknown, but fails no job."""
-    if argument.endswith(".whl") or not (os.path.exists(argument) or argument.endswith(_PROJECT_SUFFIXES)):
-        return None
-    from mkldoctor.install.projects.check import check_source
-    from mkldoctor.install.projects.recognize import source_named
-
-    try:
-        source = source_named(argument, invocation)
-        report = check_source(source, scratch) if source else None
-    except InputError as error:
-        report = unanswered(error)
-    if not (report and os.path.isdir(argument)):
-        return report
-    if "environment" not in report.details:  # it may be built instead
-        report = merged([report, check_shell(invocation.host.despite_a_broken_environment())])
-    return replace(report, unknown=tuple(gap._replace(named=False) for gap in report.unknown))
+def _may_be_projects(arguments: Sequence[str]) -> bool:
+    """A quick guess, so that wheels and requirements do not wait for the readers of lock files to be imported."""
+    return all(not at.endswith(".whl") and (at.endswith(_PROJECT_SUFFIXES) or os.path.exists(at)) for at in arguments)
 
 
 def _request(wanted: list[str], files: list[str], limits: list[str], variables: Mapping[str, str]) -> InstallRequest:

@@ -10,7 +10,7 @@ from typing import Any
 from mkldoctor.atlas.installers import NAMES_THE_PROJECT, Installer, ListedPackage, PackageList, ProjectTool
 from mkldoctor.discovery.installers import absent, find_program
 from mkldoctor.formats.bounds import Bound
-from mkldoctor.formats.toml import parse_toml
+from mkldoctor.formats.toml import parse_toml, table_at
 from mkldoctor.fs import FileSystem
 from mkldoctor.target import Target
 from mkldoctor.target.packages import canonical
@@ -29,6 +29,7 @@ _OVERRIDES = {
 _LOCKED = re.compile(r'^name = "(.+)"$|^  name: (\S+)$|^- conda: \S+/(\S+)-[^-/\s]+-[^-/\s]+$', re.M)
 _REQUIREMENT_LINE = re.compile(r"(?P<before>\s*)(?P<name>\w[\w.-]*)[^;#]*?(?P<after>\s*(?:[;#].*)?)")
 _CONDA_LINE = re.compile(r"""(?P<before> *- +['"]?(?:\S+::)?)(?P<name>\w[\w.-]*)[^#:]*?(?P<after>['"]?\s*(?:#.*)?)""")
+_PIP_SECTION_LINE = re.compile(r"""(?P<before> *- +['"]?)(?P<name>\w[\w.-]*)[^;#:]*?(?P<after>['"]?\s*(?:[;#].*)?)""")
 
 
 def in_project(target: Target, project: Project, installer: Installer) -> Installer:
@@ -65,45 +66,45 @@ def _read_tool(fs: FileSystem, project: Project, registry: str) -> ProjectTool:
 
 def _overridden(manifest: Mapping[str, Any], tool: str) -> frozenset[str]:
     table, keys = _OVERRIDES.get(tool, ((), ()))
-    settings = _table(manifest, "tool", *table)
+    settings = table_at(manifest, "tool", *table)
     return frozenset(name for key in keys for name, _ in _named(settings.get(key), ()))
 
 
 def _python_dependencies(manifest: Mapping[str, Any], tool: str) -> _Declared:
     extra, group = _GROUP_OPTIONS[tool]
-    own = _table(manifest, "tool", tool)
-    yield from _named(_table(manifest, "project").get("dependencies"), ())
+    own = table_at(manifest, "tool", tool)
+    yield from _named(table_at(manifest, "project").get("dependencies"), ())
     yield from _named(own.get("dependencies"), ())
-    for name, requirements in _table(manifest, "project", "optional-dependencies").items():
+    for name, requirements in table_at(manifest, "project", "optional-dependencies").items():
         yield from _named(requirements, (extra, name))
-    for name, requirements in _table(manifest, "dependency-groups").items():
+    for name, requirements in table_at(manifest, "dependency-groups").items():
         yield from _named(requirements, (group, name))
-    for name in _table(own, "group"):
-        yield from _named(_table(own, "group", name, "dependencies"), (group, name))
+    for name in table_at(own, "group"):
+        yield from _named(table_at(own, "group", name, "dependencies"), (group, name))
     if tool == "pdm":
-        for name, requirements in _table(own, "dev-dependencies").items():
+        for name, requirements in table_at(own, "dev-dependencies").items():
             yield from _named(requirements, (group, name))
     else:
         yield from _named(own.get("dev-dependencies"), ("--dev",))
 
 
 def _with_pixi_features(tool: ProjectTool, manifest: Mapping[str, Any], environment: str, registry: str) -> ProjectTool:
-    pixi = _table(manifest, "tool", "pixi") or manifest
-    entry = _table(pixi, "environments").get(environment)
+    pixi = table_at(manifest, "tool", "pixi") or manifest
+    entry = table_at(pixi, "environments").get(environment)
     features = _strings(entry.get("features") if isinstance(entry, dict) else entry)
     key = "pypi-dependencies" if registry == "pypi" else "dependencies"
     # What mends Linux may not exist for the project's other platforms.
-    platforms = _strings((_table(pixi, "workspace") or _table(pixi, "project")).get("platforms"))
+    platforms = _strings((table_at(pixi, "workspace") or table_at(pixi, "project")).get("platforms"))
     linux = ("--platform", "linux-64") if "linux-64" in platforms and len(platforms) > 1 else ()
 
     def declared() -> _Declared:
         for feature in (*features, None):
-            tables = _table(pixi, "feature", feature) if feature else pixi
+            tables = table_at(pixi, "feature", feature) if feature else pixi
             options = ("--feature", feature) if feature else ()
-            yield from _named(_table(tables, "target", "linux-64", key), (*options, "--platform", "linux-64"))
-            yield from _named(_table(tables, key), options)
+            yield from _named(table_at(tables, "target", "linux-64", key), (*options, "--platform", "linux-64"))
+            yield from _named(table_at(tables, key), options)
         if registry == "pypi":
-            yield from _named(_table(manifest, "project").get("dependencies"), ())
+            yield from _named(table_at(manifest, "project").get("dependencies"), ())
 
     own_feature = ("--feature", features[0]) if features else ()
     return tool._replace(
@@ -117,11 +118,11 @@ def _with_pixi_features(tool: ProjectTool, manifest: Mapping[str, Any], environm
 def _package_list(fs: FileSystem, path: str, registry: str) -> PackageList | None:
     lines = fs.text(path).removesuffix("\n").split("\n")
     if path.endswith((".yml", ".yaml")):
-        return _conda_list(path, lines) if registry == "conda" else None
+        return _environment_list(path, lines, registry)
     if registry != "pypi" or path.endswith(".py"):
         return None
     if path.endswith(".toml"):
-        requirements = _table(_toml("\n".join(lines)), "project").get("dependencies")
+        requirements = table_at(_toml("\n".join(lines)), "project").get("dependencies")
         bounds = filter(None, map(Bound.parse, _strings(requirements)))
         return PackageList(path, tuple(ListedPackage(canonical(b.name), 0, "", "") for b in bounds if b.versions))
     entries = tuple(_entries(_REQUIREMENT_LINE, dict(enumerate(lines, 1))))
@@ -129,7 +130,7 @@ def _package_list(fs: FileSystem, path: str, registry: str) -> PackageList | Non
     return PackageList(path, entries, len(lines) if is_editable else 0)
 
 
-def _conda_list(path: str, lines: list[str]) -> PackageList | None:
+def _environment_list(path: str, lines: list[str], registry: str) -> PackageList | None:
     start = next((at for at, line in enumerate(lines, 1) if re.fullmatch(r"dependencies: *(#.*)?", line)), len(lines))
     block: dict[int, str] = {}
     for number, line in enumerate(lines[start:], start + 1):
@@ -139,9 +140,16 @@ def _conda_list(path: str, lines: list[str]) -> PackageList | None:
             block[number] = line
     if not block:
         return None
-    bullet = next(iter(block.values())).partition("-")[0] + "- "
-    outer = {number: line for number, line in block.items() if line.startswith(bullet)}  # not those under `pip:`
-    return PackageList(path, tuple(_entries(_CONDA_LINE, outer)), max(block), bullet)
+    outer = {number: line for number, line in block.items() if line.startswith(_bullet(block))}
+    if registry == "conda":
+        return PackageList(path, tuple(_entries(_CONDA_LINE, outer)), max(block), _bullet(block))
+    if under_pip := {number: line for number, line in block.items() if number not in outer}:
+        return PackageList(path, tuple(_entries(_PIP_SECTION_LINE, under_pip)), max(under_pip), _bullet(under_pip))
+    return None
+
+
+def _bullet(items: Mapping[int, str]) -> str:
+    return next(iter(items.values())).partition("-")[0] + "- "
 
 
 def _entries(pattern: re.Pattern[str], lines: Mapping[int, str]) -> Iterator[ListedPackage]:
@@ -165,13 +173,6 @@ def _first_of_each(declared: _Declared) -> tuple[tuple[str, _Options], ...]:
 
 def _strings(values: object) -> list[str]:
     return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
-
-
-def _table(table: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        inner = table.get(key)
-        table = inner if isinstance(inner, dict) else {}
-    return table
 
 
 def _toml(text: str) -> Mapping[str, Any]:

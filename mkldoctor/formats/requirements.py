@@ -23,7 +23,7 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.I)
 _ARCHIVE = re.compile(r".*\.(whl|zip|tar|tgz|tar\.(gz|bz2|xz))")
 _MANIFESTS = (".lock", ".toml", ".yml", ".yaml", ".json", ".cfg", "setup.py", "Pipfile")
 _NOT_A_PROJECT = (
-    "a manifest or lock file; one of uv, Poetry, pixi or conda is checked alone and without --root, "
+    "a manifest or lock file; one of uv, Poetry, pixi or conda is checked apart from requirements and without --root, "
     "and any other as a pylock.toml or a requirements file"
 )
 # A wildcard or a local version after an operator that orders: `>=1.10.*`, `>=2.1+cpu`.

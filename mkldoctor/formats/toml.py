@@ -52,14 +52,19 @@ def table_at(table: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
 def toml_text(table: Mapping[str, Any], keys: tuple[str, ...] = ()) -> str:
     """`keys` lead to the table."""
     inner = {key: value for key, value in table.items() if isinstance(value, Mapping)}
-    header = [f"[{'.'.join(map(_inline, keys))}]\n"] if keys else []
-    lines = [f"{_inline(key)} = {_inline(value)}\n" for key, value in table.items() if key not in inner]
+    header = [f"[{'.'.join(map(_key, keys))}]\n"] if keys else []
+    lines = [f"{_key(key)} = {_inline(value)}\n" for key, value in table.items() if key not in inner]
     return "".join([*header, *lines, *(toml_text(value, (*keys, key)) for key, value in inner.items())])
+
+
+def _key(key: str) -> str:
+    """Bare if it can be, since pixi searches the text for `[workspace`."""
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _inline(key)
 
 
 def _inline(value: object) -> str:
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_inline(key)} = {_inline(inner)}" for key, inner in value.items()) + "}"
+        return "{" + ", ".join(f"{_key(key)} = {_inline(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str | int | float) else str(value)

@@ -15,6 +15,7 @@ from tests.install.wheelhouse import NEW, OLD, ONEDNN
 PROJECT = Path(__file__).parents[2]
 EXAMPLES = PROJECT / "examples" / "docker"
 NAMES = ["conda", "distroless", "mxnet", "slim"]
+OF_PROJECTS = ["environment-yml", "uv"]  # test_ci_examples.py runs their lines
 
 
 def build(checkout, output):
@@ -64,7 +65,7 @@ def test_an_old_python_is_told_what_to_do(sandbox):
 
 
 def test_hadolint_passes_the_examples(sandbox):
-    assert sorted(path.parent.name for path in EXAMPLES.glob("*/Dockerfile")) == NAMES
+    assert sorted(path.parent.name for path in EXAMPLES.glob("*/Dockerfile")) == sorted([*NAMES, *OF_PROJECTS])
     done = sandbox.run("hadolint", *EXAMPLES.glob("*/Dockerfile"))
     assert done.returncode == 0, done.stdout
 
@@ -77,7 +78,7 @@ def test_an_examples_lines_pass_a_sound_install_and_stop_a_broken_one(sandbox, w
     before, after = re.findall(r"python mkldoctor\.pyz [^\\\n]+", dockerfile)
     shutil.copy(pyz, sandbox.folder)
     shutil.copy(EXAMPLES / example / "requirements.txt", sandbox.folder)
-    root = make_image(sandbox, "3.8" if example == "mxnet" else "3.11")
+    root = make_image(sandbox, "3.8" if example == "mxnet" else "3.13")
     add_libgomp(root)
     pins = re.findall(r"^(\S+)==(\S+)", (sandbox.folder / "requirements.txt").read_text(), re.M)
     sound = openmp_package(sandbox, "engine")

@@ -1,5 +1,5 @@
 # conda brings MKL, and pip adds to it. mkldoctor runs on conda's own Python and looks at the environment.
-FROM condaforge/miniforge3:24.9.2-0
+FROM condaforge/miniforge3:26.7.2-0
 WORKDIR /app
 RUN conda create --yes --prefix ./env python=3.11 pip numpy scipy "libblas=*=*mkl" \
     && conda clean --all --yes

@@ -5,7 +5,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends libgomp1 libquadmath0 \
     && rm -rf /var/lib/apt/lists/*
 
-FROM python:3.12-slim AS before
+FROM python:3.13-slim-trixie AS before
 WORKDIR /check
 COPY mkldoctor.pyz requirements.txt ./
 RUN --mount=type=bind,from=base,target=image \
@@ -17,7 +17,7 @@ COPY requirements.txt ./
 RUN --mount=type=bind,from=before,source=/check/wheels,target=wheels \
     pip install --no-cache-dir --no-index --find-links wheels -r requirements.txt
 
-FROM python:3.12-slim AS after
+FROM python:3.13-slim-trixie AS after
 WORKDIR /check
 COPY mkldoctor.pyz ./
 RUN --mount=type=bind,from=app,target=image \

@@ -1,5 +1,5 @@
 # pip on a slim image. The build stops before the install if the import would fail.
-FROM python:3.11-slim
+FROM python:3.13-slim-trixie
 WORKDIR /app
 COPY requirements.txt ./
 

@@ -37,7 +37,7 @@ def choose_python(host: Target, lock: str, requires_python: str, existing: str |
 
 
 def virtualenv(target: Target, prefix: str, python: Destination) -> Destination:
-    real = target.fs.realpath(python.environment.python or "")
+    real = python.target.fs.realpath(python.environment.python or "")
     files: dict[str, bytes | Symlink] = {
         f"{prefix}/pyvenv.cfg": f"home = {posixpath.dirname(real)}\nversion = {python.full_version}\n".encode(
             errors="replace"

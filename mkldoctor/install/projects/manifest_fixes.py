@@ -88,7 +88,7 @@ class ManifestFixes:
             return fix.in_words(f", if you can make that solve; now {gap.reason}")
         if finding.key in _problems(report) or _problems(report) - self._before:
             return None
-        return fix.proven_by("solve") if model_can_vouch(original, self._after) else fix
+        return fix.proven_by("solve") if model_can_vouch(fix, self._after) else fix
 
     def _solve(self, installs: tuple[Install, ...]) -> StagedEnvironment | None:
         if installs not in self._solved and self._solves_left:

@@ -81,8 +81,10 @@ def _without_code(manifest: Mapping[str, Any], path: str) -> dict[str, Any]:
     project = table_at(manifest, "project")
     if {"dependencies", "optional-dependencies"}.intersection(project.get("dynamic", ())):
         raise ResolutionError(f"only a build can tell the dependencies of {path}", needs_a_build=True)
-    settings = {"package": "build-system" in manifest, **table_at(manifest, "tool", "uv")}
-    copy = {"tool": {"uv": settings}, "dependency-groups": table_at(manifest, "dependency-groups")}
+    settings = dict(table_at(manifest, "tool", "uv"))
+    if "build-system" in manifest:
+        settings.setdefault("package", True)
+    copy: dict[str, Any] = {"tool": {"uv": settings}, "dependency-groups": table_at(manifest, "dependency-groups")}
     if project:
         version = {} if "version" in project else {"dynamic": ["version"]}
         copy["project"] = {key: project[key] for key in _METADATA if key in project} | version

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from mkldoctor.finding import Evidence, Finding
+from mkldoctor.finding import Finding
 from mkldoctor.formats.bounds import Bound
+from mkldoctor.fs import FileSystem
 from mkldoctor.location import Location
 from mkldoctor.target import Target
 from mkldoctor.target.packages import canonical
@@ -15,28 +18,42 @@ from mkldoctor.target.packages import canonical
 _SAYS_NO_DEPENDENCY = re.compile(r"\s*(#|(description|keywords|authors)\b)")
 
 
-def with_manifest_line(finding: Finding, files: Sequence[str], after: Target) -> Finding:
-    """The line names the file's package, or else the nearest one that leads to it."""
+class Declaration(NamedTuple):
+    place: Location
+    name: str
+    brings: str  # the package of the failing file, which may be the same one
+
+    def __str__(self) -> str:
+        return f"{self.place} asks for {self.name}" + (
+            f", which brings {self.brings}" if self.brings != self.name else ""
+        )
+
+
+def declaration_behind(finding: Finding, files: Sequence[str], after: Target) -> Declaration | None:
+    """The line that names the failing file's package, or else the nearest one that leads to it."""
     owners = (after.packages.owner(place.path) for place in finding.locations)
-    names = [canonical(owner.name) for owner in owners if owner]
+    if not (owner := next(filter(None, owners), None)):
+        return None
+    names = list(_with_dependants(canonical(owner.name), after))
     for file in files:
-        lines = after.fs.text(file).split("\n")
-        for name in _with_dependants(names[:1], after):
+        lines = FileSystem().text(file).split("\n")
+        for name in names:
             if number := _line_naming(name, lines):
-                place, through = Location(file, number), "" if name == names[0] else f", which brings {names[0]}"
-                finding = finding.with_evidence(Evidence(f"{place} asks for {name}{through}"))
-                return replace(finding, locations=(*finding.locations, place))
-    top = [Location(file, 1) for file in files[:1] if after.fs.is_file(file)]
-    return replace(finding, locations=(*finding.locations, *top))
+                return Declaration(Location(os.path.abspath(file), number), name, names[0])
+    return None
 
 
-def _with_dependants(names: list[str], after: Target) -> Iterator[str]:
+def also_at(finding: Finding, place: Location) -> Finding:
+    return replace(finding, locations=(*finding.locations, place))
+
+
+def _with_dependants(package_name: str, after: Target) -> Iterator[str]:
     dependants: dict[str, list[str]] = {}
-    for package in after.packages.installed if names else ():
+    for package in after.packages.installed:
         for bound in filter(None, map(Bound.parse, package.requirements)):
             if not bound.is_for_an_extra:
                 dependants.setdefault(canonical(bound.name), []).append(canonical(package.name))
-    queue = list(names)
+    queue = [package_name]
     for name in queue:
         yield name
         queue += [dependant for dependant in dependants.get(name, ()) if dependant not in queue]

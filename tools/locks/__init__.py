@@ -1,0 +1,1 @@
+"""Hold `preinstall` on lock files to `check` after the real install."""
