@@ -257,6 +257,42 @@ class ComparedGroup(NamedTuple):
     differences: tuple[Difference, ...]  # from the good one
 
 
+class Flags(NamedTuple):
+    """What a compiler needs to build against one MKL."""
+
+    compile: tuple[str, ...]
+    link: tuple[str, ...]
+    compiler: tuple[str, ...]
+    is_fortran: bool
+    version: str | None
+    folder: str
+    why: str  # that MKL was taken
+    tried: Literal["run", "link"] | None = None
+
+
+ProbeStep = Literal["openmp", "product", "pivots", "complex", "fftw", "fortran95", "onednn", "blacs"]
+PROBE_STEPS: dict[ProbeStep, str] = {
+    "openmp": "an OpenMP region",
+    "product": "a matrix product",
+    "pivots": "the pivots of a solver",
+    "complex": "a complex dot product",
+    "fftw": "an FFTW transform",
+    "fortran95": "a Fortran 95 solver",
+    "onednn": "a oneDNN primitive",
+    "blacs": "a BLACS grid",
+}
+
+
+class Probe(NamedTuple):
+    """How our own test program fared on a line's libraries."""
+
+    outcome: Literal["right", "wrong", "not built", "not started", "not run"]
+    passed: tuple[ProbeStep, ...] = ()
+    failed: ProbeStep | None = None
+    reason: str | None = None  # unless it was right
+    said: tuple[str, ...] = ()  # the errors that it or the compiler printed
+
+
 class Details(TypedDict, total=False):
     """The sections of a report, under their JSON keys."""
 
@@ -273,6 +309,8 @@ class Details(TypedDict, total=False):
     contestants: list[Contestant]
     races: list[Race]
     groups: list[ComparedGroup]
+    flags: Flags
+    probe: Probe
     answered: bool  # only `explain` has it
     leads: list[Lead]
     page: Page

@@ -47,6 +47,7 @@ RETIRED_BRANCHES = ("SSE3", "SSSE3", "SSE4_1", "AVX")
 NO_RETIRED_BRANCHES_FROM = (2026,)  # until then, each falls to the next lower one that has a kernel
 STRICT_BRANCHES_FROM = (2019, 3)  # MKL_CBWR=AVX2,STRICT
 SEES_LIBGOMP_FROM = (2022, 1)  # libmkl_rt then uses a libgomp that is loaded, even if it is told INTEL
+ONE_TBB_FROM = (2021,)
 IGNORES_CPU_TYPE_FROM = (2020, 1)  # MKL_DEBUG_CPU_TYPE
 
 LayerKind = Literal["interface", "threading", "core"]
@@ -73,6 +74,17 @@ PREFIXES = ("", "oneapi/*/latest", "oneapi/*/2*", "*/latest", "mkl", "compilers_
 LIBRARY_FOLDERS = ("lib", "lib/intel64", "lib/intel64_lin")  # under a prefix; only the first from 2024
 FOLDER_OF_32_BIT = "/ia32"
 COMPILER_LIBRARY_FOLDER = "linux/compiler/lib/intel64_lin"  # under the compiler's prefix, up to 2023
+FFTW_FOLDER = "fftw"  # under that of the headers
+MODULE_FOLDERS = ("mkl/intel64", "intel64")  # of Intel Fortran, under that of the headers; the first from 2024
+# Where OpenMP and TBB are, under the folder that holds Intel's products.
+RUNTIME_FOLDERS = (
+    "compiler/latest/lib",
+    f"compiler/latest/{COMPILER_LIBRARY_FOLDER}",
+    "compiler/lib/intel64",
+    "tbb/latest/lib",
+    "tbb/latest/lib/intel64/gcc*",
+    "tbb/lib/intel64/gcc*",
+)
 RUNTIME_FOLDER = "../../../compiler/lib/intel64"  # where libmkl_rt also looks for OpenMP, relative to itself
 
 

@@ -13,6 +13,7 @@ from mkldoctor.build.model import IntegerWidth as IntegerWidth
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
 from mkldoctor.location import Location
+from mkldoctor.sections import Probe
 from mkldoctor.text import listed
 
 
@@ -201,3 +202,30 @@ class FailedLink(BuildFact):
     outcome: str
     said: tuple[str, ...]
     concerns_math: bool
+
+
+@dataclass(frozen=True)
+class MklStandIn(BuildFact):
+    """The line asks for something under a name that this compiler or machine lacks, and MKL can supply it."""
+
+    link: Link
+    kind: Literal["option", "fftw", "blas", "fortran95"]
+    what: str  # the option, file or symbol that failed
+    words: tuple[str, ...]  # of the line, which MKL takes the place of
+    sdk: Sdk | None
+    include: str | None = None  # the folder of FFTW's headers, or of the Fortran 95 modules
+
+    @property
+    def subject(self) -> str:
+        return self.kind
+
+
+@dataclass(frozen=True)
+class FailedProbe(BuildFact):
+    """Our own test program did not compute right with a line's libraries."""
+
+    probe: Probe
+
+    @property
+    def subject(self) -> str:
+        return self.probe.failed or self.probe.outcome

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mkldoctor.atlas import mkl
-from mkldoctor.build.facts import FailedLink
+from mkldoctor.atlas.products import is_math_library
+from mkldoctor.build.facts import FailedLink, MathLink
 from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, LinkResult
+from mkldoctor.build.link_probe import Doubt, doubts_about, plan_for
 from mkldoctor.build.model import Build, Link
+from mkldoctor.build.probe import ProbePlan
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import shell_settings
 from mkldoctor.build.symbol_needs import dropped_by, left_open, needs_by_family
@@ -22,6 +24,7 @@ from mkldoctor.cleanup import temporary_folder
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import CommandLine, driver_of
+from mkldoctor.load.facts import FortranClash, MissingLibrary
 from mkldoctor.load.scan import Scan, ScanRequest
 from mkldoctor.loader.outcomes import NotFound
 from mkldoctor.logs.message import Message
@@ -36,9 +39,11 @@ _MAX_ERROR_LINES = 4
 class LinkAttempt(NamedTuple):
     output: str
     facts: list[Fact]
-    messages: list[Message]
-    failure: FailedLink | None
-    doubt: str | None = None  # what a link that succeeded does not show
+    messages: Sequence[Message] = ()
+    failure: FailedLink | None = None
+    loading: Sequence[Fact] = ()  # what the loader model says of the program that it made
+    doubts: Sequence[Doubt] = ()
+    plan: ProbePlan | None = None
 
 
 def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttempt:
@@ -50,24 +55,32 @@ def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttem
     build = Build(sdks.describer.setup, tuple(shell_settings(target.variables)), line.argv)
     link_facts = LinkFacts(toolchain, sdks, build, link, [Compilation(line, line.sources)])
     with temporary_folder() as scratch:
-        output = f"{scratch}/output"
         result = run_child(_writing_to(scratch, line), {**target.variables, "LC_ALL": "C", "TMPDIR": scratch}, seconds)
         if result.status is None:
             raise InputError(command[0], f"did not finish in {seconds:g} seconds")
         if result.status == 0:
-            made = Binaries(target.fs).get(output) if line.links else None  # anew, since temporary files reuse inodes
-            problems = LinkProblems(needs=needs_by_family(left_open(toolchain, link, made), link.name, line))
-            unreachable = _unreachable(target, link, output) if made and made.is_program else ()
-            facts = link_facts.facts(
-                problems, LinkResult(True, tuple(dropped_by(toolchain, link, made)), tuple(unreachable))
-            )
-            return LinkAttempt(result.output, list(facts), [], None, _doubt(target, link, output))
+            return _succeeded(link_facts, result.output, f"{scratch}/output")
     reader = LogReader(with_catalogue=False)
     for said in result.output.splitlines():
         reader.feed(said)
     messages = reader.messages()
-    problems = problems_in(messages, link, line)
+    problems = replace(problems_in(messages, link, line), errors=result.output)
     return LinkAttempt(result.output, list(link_facts.facts(problems)), messages, _failure(build, result, problems))
+
+
+def _succeeded(link_facts: LinkFacts, said: str, output: str) -> LinkAttempt:
+    toolchain, link, target = link_facts.toolchain, link_facts.link, link_facts.toolchain.target
+    made = Binaries(target.fs).get(output) if link.line.links else None  # anew, since temporary files reuse inodes
+    problems = LinkProblems(needs=needs_by_family(left_open(toolchain, link, made), link.name, link.line))
+    scan = _loaded(target, link, output) if made and made.is_program else None
+    outcome = LinkResult(True, tuple(dropped_by(toolchain, link, made)), tuple(_unreachable(scan, link)))
+    facts: list[Fact] = list(link_facts.facts(problems, outcome))
+    linking = next((fact for fact in facts if isinstance(fact, MathLink)), None)
+    if not (made and linking):
+        return LinkAttempt(said, facts)
+    loading = list(filter(_is_for_the_load_rules, scan.facts())) if scan else []
+    doubts = list(doubts_about(linking, target.fs.read_bytes(output)))
+    return LinkAttempt(said, facts, loading=loading, doubts=doubts, plan=plan_for(toolchain, linking, made))
 
 
 def _writing_to(scratch: str, line: CommandLine) -> list[str]:
@@ -94,27 +107,31 @@ def _writing_to(scratch: str, line: CommandLine) -> list[str]:
     return argv
 
 
-def _unreachable(target: Target, link: Link, program: str) -> Iterator[str]:
-    if not any(library.family for library in link.inputs) or any(
-        "ORIGIN" in folder for folder in link.line.run_folders
-    ):
-        return  # $ORIGIN would stand for the temporary folder
-    scan = Scan(replace(target, binaries=Binaries(target.fs)), ScanRequest(named=[program]))
+def _loaded(target: Target, link: Link, program: str) -> Scan | None:
+    """The program in the loader model, as if it lay where the line would put it."""
+    is_for_another_folder = any("ORIGIN" in folder for folder in link.line.run_folders)  # perhaps once installed
+    if is_for_another_folder or not any(library.family for library in link.inputs):
+        return None
+    path = target.absolute(link.line.output or "a.out")
+    unread = replace(target, binaries=Binaries(target.fs)).despite_a_broken_environment()
+    return Scan(unread.with_files({path: program}), ScanRequest(named=[path]))
+
+
+def _unreachable(scan: Scan | None, link: Link) -> Iterator[str]:
+    if not scan:
+        return
     names = [failure.name for run in scan.runs for failure in run.failures if isinstance(failure, NotFound)]
     folders = dict.fromkeys(
         posixpath.dirname(library.path) for library in link.inputs if library.path and library.family
     )
-    yield from filter(target.fs.is_file, (f"{folder}/{name}" for name in names for folder in folders))
+    yield from filter(scan.target.fs.is_file, (f"{folder}/{name}" for name in names for folder in folders))
 
 
-def _doubt(target: Target, link: Link, output: str) -> str | None:
-    if any(map(mkl.is_blacs, link.stems)):
-        return "that this BLACS suits the MPI"
-    if link.has_family("mkl") and target.fs.is_file(output):
-        made = target.fs.read_bytes(output)  # which of its symbol tables has the name depends on how MKL is linked
-        if called := [name for name in sorted(mkl.COMPLEX_RESULTS) if name + b"\0" in made]:
-            return f"that MKL returns the result of {called[0].decode()} as the caller takes it"
-    return None
+def _is_for_the_load_rules(fact: Fact) -> bool:
+    """The line shows more of a convention than its output does, and the user knows where their own libraries are."""
+    if isinstance(fact, MissingLibrary):
+        return any(map(is_math_library, fact.names_involved))
+    return not isinstance(fact, FortranClash)
 
 
 def _failure(build: Build, result: ChildResult, problems: LinkProblems) -> FailedLink:

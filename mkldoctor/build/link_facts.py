@@ -17,6 +17,7 @@ from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFol
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_header
 from mkldoctor.build.source_scan import SourceScanner
+from mkldoctor.build.stand_ins import stand_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.discovery.files import unlistable
 from mkldoctor.errors import InputError
@@ -39,6 +40,7 @@ class LinkProblems:
     libraries: list[LinkInput] = field(default_factory=list)
     wanted_by: str | None = None  # the library that depends on those, if the line does not name them
     needs: list[SymbolNeed] = field(default_factory=list)
+    errors: str = ""  # as the compiler printed them, where we ran it
 
 
 class LinkResult(NamedTuple):
@@ -62,7 +64,10 @@ class LinkFacts:
     def facts(self, problems: LinkProblems, outcome: LinkResult | None = None) -> Iterator[BuildFact]:
         """A missing file hides what would fail after it, unless the same switch is behind both."""
         unresolved = [self._unresolved(need, bool(problems.headers)) for need in _by_cause(problems.needs)]
-        if (switched := [fact for fact in unresolved if fact.switch]) and not self.link.has_family("mkl"):
+        may_stand_in = problems.errors or self.link.line.mkl_option
+        if may_stand_in and (found := stand_in(self.sdks, self.build, self.link_with_callers, problems.errors)):
+            yield found
+        elif (switched := [fact for fact in unresolved if fact.switch]) and not self.link.has_family("mkl"):
             yield from switched[:1] if problems.headers else unresolved
         elif problems.headers:
             yield self._absent_header(*problems.headers[0])

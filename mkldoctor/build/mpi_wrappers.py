@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from mkldoctor.atlas import layouts
 from mkldoctor.atlas.mkl import Mpi
 from mkldoctor.build.model import LinkInput, Vendor
 from mkldoctor.formats.flags import CommandLine
@@ -37,6 +38,20 @@ def mpi_of(target: Target, line: CommandLine, inputs: Sequence[LinkInput]) -> Mp
     if posixpath.basename(wrapper) == _OPEN_MPI_WRAPPER:
         return "openmpi"
     return "intelmpi" if re.search("MPICH|I_MPI", target.fs.text(wrapper)) else None
+
+
+def mpi_folder(target: Target, line: CommandLine) -> str | None:
+    """Where the libraries of the line's MPI wrapper are."""
+    wrapper = _wrapper(target, line)
+    folders = layouts.library_folders(posixpath.dirname(posixpath.dirname(wrapper))) if wrapper else []
+    return next((folder for folder in folders if target.fs.is_file(f"{folder}/libmpi.so")), None)
+
+
+def mpi_launcher(target: Target, line: CommandLine) -> str | None:
+    """The one beside the line's MPI wrapper. Another on PATH may be of another MPI."""
+    wrapper = _wrapper(target, line)
+    launcher = wrapper and f"{posixpath.dirname(wrapper)}/mpiexec"
+    return launcher if launcher and target.fs.is_file(launcher) else None
 
 
 def compiler_of(target: Target, line: CommandLine) -> Vendor | None:

@@ -12,6 +12,7 @@ from mkldoctor.build.model import Sdk
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.target import Target
+from mkldoctor.text import version_key
 
 MAIN_LIBRARIES = {
     "mkl": (mkl.RT,),
@@ -73,6 +74,45 @@ class SdkFinder:
         if (key := (mains, near, far)) not in self._searches:  # each link of a build asks
             self._searches[key] = self._search(mains, near, far)
         return list(self._searches[key])
+
+    def mkl_installs(self) -> list[tuple[Sdk, str]]:
+        """Each MKL that has libraries, with how it was found. MKLROOT names one, which rules out the others."""
+        variables, environment = self._target.variables, self._target.environment
+        root = variables.get("MKLROOT")
+        if root and (named := self.under(self._target.absolute(root))).lib:
+            return [(named, "MKLROOT")]
+        entries = filter(None, variables.get("LD_LIBRARY_PATH", "").split(":"))
+        on_path = [self._sdk(mkl.RT, at) for at in map(self._target.absolute, entries) if self._holds(at, mkl.CORE)]
+        found = [sdk for sdk in self.everywhere([mkl.RT]) if sdk.lib]
+        prefix = environment.prefix if environment and not layouts.is_system_folder(f"{environment.prefix}/lib") else ""
+        reasons = {sdk: "the Python environment" for sdk in found if sdk.root == prefix}
+        for sdk in (*on_path, *found):
+            reasons.setdefault(sdk, "LD_LIBRARY_PATH" if sdk in on_path else "found by searching")
+        remark = "; MKLROOT holds no MKL" if root else ""
+        return [(sdk, why + remark) for sdk, why in reasons.items()]
+
+    def fftw_headers(self, sdk: Sdk) -> str | None:
+        folder = f"{sdk.include}/{mkl.FFTW_FOLDER}"
+        return folder if sdk.include and self._fs.is_file(f"{folder}/fftw3.h") else None
+
+    def fortran95_modules(self, sdk: Sdk, ilp64: bool) -> str | None:
+        folders = (f"{sdk.include}/{name}/{'ilp64' if ilp64 else 'lp64'}" for name in mkl.MODULE_FOLDERS if sdk.include)
+        return next((folder for folder in folders if self._fs.is_file(f"{folder}/lapack95.mod")), None)
+
+    def runtime_for(self, sdk: Sdk, layer: str) -> str | None:
+        """The path of what a threading layer runs on: beside MKL, among Intel's other products, or installed."""
+        is_old = not mkl.is_from(version_key(sdk.version or ""), mkl.ONE_TBB_FROM)
+        if not (runtime := mkl.runtime_of(layer + (".so" if is_old else ".so.1"))):
+            return None
+        root = self._fs.realpath(sdk.root)
+        above = (posixpath.dirname(root), posixpath.dirname(posixpath.dirname(root)))
+        beside = [folder for top in above for pattern in mkl.RUNTIME_FOLDERS for folder in self._fs.glob(top, pattern)]
+        folders = [sdk.lib or "", *beside, *self._target.variables.get("LD_LIBRARY_PATH", "").split(":")]
+        for path in self.finder.installed(runtime.stem, filter(posixpath.isabs, folders)):
+            binary = self._target.binaries.get(path) if posixpath.basename(path) == runtime.soname else None
+            if binary and binary.architecture.bits == 64:
+                return path
+        return None
 
     def _search(self, mains: Sequence[str], near: Sequence[str], far: bool) -> list[Sdk]:
         roots = [layouts.prefix_of(folder) for folder in near]

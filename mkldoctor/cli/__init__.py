@@ -16,7 +16,7 @@ from mkldoctor.cli.streams import give_up_on_output, prepare_streams
 from mkldoctor.formats.credentials import redacted
 from mkldoctor.version import __version__
 
-COMMANDS = ("check", "explain", "preinstall", "link", "run", "snapshot", "diff", "bench", "find")
+COMMANDS = ("check", "explain", "preinstall", "flags", "link", "run", "snapshot", "diff", "bench", "find")
 _CANNOT_WRITE = (errno.ENOSPC, errno.EFBIG, errno.EIO, errno.EBADF)
 
 

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
+from mkldoctor.actions.elf import EditElf
+from mkldoctor.build.facts import FailedProbe
 from mkldoctor.build.link_attempt import LinkAttempt, attempt
+from mkldoctor.build.model import Build
+from mkldoctor.build.probe import NOT_ASKED_FOR, run_probe
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Report, merged
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.pipeline import Diagnose, judge
-from mkldoctor.sections import Checked
+from mkldoctor.sections import Checked, Probe
 from mkldoctor.target import Target
 from mkldoctor.verify.linker import Relinked, try_with_linker
 
 SECONDS_FOR_A_COMPILER = 600.0
 
 
-def link(command: Sequence[str], *, on_output: Callable[[str], object] = lambda output: None) -> Report:
+class Examined(NamedTuple):
+    """A line that has been run, and probed if nothing else is wrong with it."""
+
+    collected: Collected
+    probe: Probe | None = None
+
+
+def link(
+    command: Sequence[str], *, probing: bool = True, on_output: Callable[[str], object] = lambda output: None
+) -> Report:
     """Run the line, and then each corrected one, into a temporary folder. `on_output` gets what the first printed."""
     target = Target.open()
     first = attempt(target, command, SECONDS_FOR_A_COMPILER)
@@ -28,19 +43,44 @@ def link(command: Sequence[str], *, on_output: Callable[[str], object] = lambda 
         def recheck(changed: Target, argv: tuple[str, ...]) -> Relinked:
             if (key := (argv, frozenset(changed.variables.items()))) not in results:
                 made = attempt(changed, argv, SECONDS_FOR_A_COMPILER)
-                results[key] = Relinked(diagnose(_collected(made)), made.doubt)
+                collected, probe = _examined(changed, made, probing)
+                doubts = [doubt.words for doubt in made.doubts if not (probe and doubt.step in probe.passed)]
+                results[key] = Relinked(_without_patches(diagnose(collected)), next(iter(doubts), None), probe)
             return results[key]
 
-        return try_with_linker(findings, target, recheck)
+        return try_with_linker(_without_patches(findings), target, recheck)
 
-    return merged([judge(_collected(first), try_fixes)]).covering(Checked("link lines", 1))
+    collected, probe = _examined(target, first, probing)
+    probed = Report(details={"probe": probe}) if probe else Report()
+    return merged([judge(collected, try_fixes), probed]).covering(Checked("link lines", 1))
+
+
+def _examined(target: Target, made: LinkAttempt, probing: bool) -> Examined:
+    collected = _collected(made)
+    if not made.plan or judge(collected).count("error"):
+        return Examined(collected)
+    probe = run_probe(made.plan, target.variables) if probing else NOT_ASKED_FOR
+    if probe.outcome == "wrong":  # that it was not built or started may be for want of the user's own libraries
+        collected = collected._replace(facts=[*collected.facts, FailedProbe(Build(), probe)])
+    return Examined(collected, probe)
 
 
 def _collected(made: LinkAttempt) -> Collected:
     if not made.failure:
-        return Collected(made.facts)
+        return Collected(made.facts, symptoms=made.loading)
     # The facts of the line speak for its undefined references, and `link-failed` for another project's errors.
     messages = [
         message for message in made.messages if message.is_math and not isinstance(message, UndefinedReferences)
     ]
     return Collected(made.facts, symptoms=[*messages, made.failure])
+
+
+def _without_patches(findings: list[Finding]) -> list[Finding]:
+    """The load rules offer to edit the program, which `link` has not made."""
+    return [
+        replace(
+            finding,
+            fixes=tuple(fix for fix in finding.fixes if not any(isinstance(step, EditElf) for step in fix.actions)),
+        )
+        for finding in findings
+    ]

@@ -11,12 +11,14 @@ from mkldoctor.sections import (
     Component,
     Contestant,
     Details,
+    Flags,
     Kernel,
     Lead,
     LinkedBlas,
     Node,
     Page,
     PlannedPackage,
+    Probe,
     Race,
     Record,
     ShellMkl,
@@ -59,6 +61,10 @@ def json_sections(details: Details) -> Iterator[tuple[str, object]]:  # noqa: C9
         yield "races", [*map(_race, details["races"])]
     if "groups" in details:
         yield "groups", [*map(_group, details["groups"])]
+    if "flags" in details:
+        yield "flags", _flags(details["flags"])
+    if "probe" in details:
+        yield "probe", _probe(details["probe"])
     if "answered" in details:
         yield "answered", details["answered"]
     if "leads" in details:
@@ -205,6 +211,20 @@ def _group(group: ComparedGroup) -> Json:
         {"kind": kind, "name": name, "good": good, "bad": bad} for kind, name, good, bad in group.differences
     ]
     return {"name": group.name, "role": group.role, "members": group.members, "differences": differences}
+
+
+def _flags(flags: Flags) -> Json:
+    return {
+        "compile": flags.compile,
+        "link": flags.link,
+        "tried": flags.tried,
+        "compiler": flags.compiler,
+        "mkl": {"version": flags.version, "folder": flags.folder, "why": flags.why},
+    }
+
+
+def _probe(probe: Probe) -> Json:
+    return {"outcome": probe.outcome, "passed": probe.passed, "failed": probe.failed, "reason": probe.reason}
 
 
 def _lead(lead: Lead) -> Json:

@@ -69,7 +69,19 @@ class _Redactor:
             details["contestants"] = list(map(self._contestant, details["contestants"]))
         if "environments" in details:
             details["environments"] = list(map(self.details, details["environments"]))
-        for key in ("environment", "checked", "install", "libraries", "tree", "record", "leads", "path", "groups"):
+        for key in (
+            "environment",
+            "checked",
+            "install",
+            "libraries",
+            "tree",
+            "flags",
+            "probe",
+            "record",
+            "leads",
+            "path",
+            "groups",
+        ):
             if key in details:
                 details[key] = self.everywhere(details[key])
         return details

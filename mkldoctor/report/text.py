@@ -81,4 +81,6 @@ def _verdict(report: Report, style: Style) -> list[str]:
         return [more_fixes.rstrip()] if hidden else []
     if counts := failure_counts(report):
         return [f"{counts}{coverage(report)}. {more_fixes}More: mkldoctor explain {report.findings[0].rule}"]
+    if "flags" in report.details:
+        return []
     return [] if report.status == "unknown" else [style.paint(f"{all_clear(report)}{coverage(report)}.", fg="green")]

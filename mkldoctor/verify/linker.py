@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mkldoctor.actions.builds import Relink
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.finding import Finding, Fix
+from mkldoctor.sections import Probe
 from mkldoctor.target import Target
 from mkldoctor.verify import MAX_FIXES
 from mkldoctor.verify.apply import applied
@@ -17,6 +18,7 @@ from mkldoctor.verify.apply import applied
 class Relinked(NamedTuple):
     findings: list[Finding]
     doubt: str | None = None  # what only running the result would show
+    probe: Probe | None = None
 
 
 Recheck = Callable[[Target, tuple[str, ...]], Relinked]
@@ -46,10 +48,10 @@ def _completed(fix: Fix, target: Target, recheck: Recheck, met: tuple[Finding, .
     if not isinstance(line, Relink) or exports != before:
         return fix
     target = applied(exports, target) or target
-    findings, doubt = recheck(target, line.argv)
-    after = [finding for finding in findings if finding.severity in ("error", met[-1].severity)]
+    relinked = recheck(target, line.argv)
+    after = [finding for finding in relinked.findings if finding.severity in ("error", met[-1].severity)]
     if not after:
-        return fix.extended(f" (it links, which does not show {doubt})") if doubt else fix.proven_by("link")
+        return _marked(fix, relinked)
     if any((new.key, new.names) == (old.key, old.names) for new in after for old in met):
         return None
     further = _tried(after[0], target, recheck, met) if len(met) < _MAX_STEPS else ()
@@ -57,3 +59,14 @@ def _completed(fix: Fix, target: Target, recheck: Recheck, met: tuple[Finding, .
         return fix.extended(f" (another failure follows: {after[0].rule})")
     without_its_line = fix._replace(actions=tuple(exports)).proven_by(further[0].tried)
     return without_its_line.then(further[0], ", and ")
+
+
+def _marked(fix: Fix, relinked: Relinked) -> Fix:
+    """A fix whose line drew no finding, with as much of a mark as was shown."""
+    if relinked.doubt:
+        return fix.extended(f" (it links, which does not show {relinked.doubt})")
+    if not (probe := relinked.probe):
+        return fix.proven_by("link")
+    if probe.outcome == "right":
+        return fix.proven_by("run")
+    return fix.extended(f" (the probe was {probe.outcome}: {probe.reason})").proven_by("link")

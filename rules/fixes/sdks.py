@@ -12,7 +12,7 @@ from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.packages import MKL_DEVELOPMENT, Pin
 from mkldoctor.atlas.products import stem
 from mkldoctor.build import mkl_line
-from mkldoctor.build.facts import MathLink, MklFolderHint, UndefinedSymbols
+from mkldoctor.build.facts import MathLink, MklFolderHint, MklStandIn, UndefinedSymbols
 from mkldoctor.build.mkl_line import MklChoice
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.discovery.facts import Setup
@@ -49,6 +49,21 @@ def linking_layers(link: Link, sdk: Sdk, choice: MklChoice, runtime: Sequence[st
     if choice.lacking_in(sdk):
         return None
     return adding(*mkl_line.link_flags(sdk, choice, runtime, link.line.run_folders))
+
+
+def standing_in(fact: MklStandIn, sdk: Sdk, choice: MklChoice, runtime: Sequence[str] = ()) -> BuildEdit | None:
+    """MKL's headers and libraries in place of the fact's words. Layers that the line has already are kept."""
+    link = fact.link
+    folders = {"option": [sdk.include], "blas": []}.get(fact.kind, [fact.include])
+    includes = tuple(f"-I{folder}" for folder in folders if folder and (link.line.sources or not fact.build.command))
+    edit = BuildEdit(swaps=dict.fromkeys(fact.words, ()), compile_flags=includes)
+    if not link.line.links or (link.of_family("mkl") and not choice.fortran95):
+        return edit
+    if link.is_shared and not (choice.gfortran or choice.ilp64 or choice.mpi):
+        libraries = linking_sdk(fact.build, link, sdk)
+    else:
+        libraries = linking_layers(link, sdk, choice, runtime)
+    return libraries and edit + BuildEdit(drops=tuple(library.word for library in link.of_family("mkl"))) + libraries
 
 
 def with_interface(fact: MathLink, interface: str) -> BuildEdit | None:

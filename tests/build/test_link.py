@@ -196,18 +196,6 @@ def test_json_keeps_the_compilers_words_on_standard_error(sandbox, line):
     assert "undefined reference" in sandbox.doctor("link", "--format", "json", "--", "gcc", "main.o").stderr
 
 
-@pytest.mark.wheels
-def test_with_intels_own_mkl(sandbox):
-    lib = sandbox.venv() / "lib"
-    sandbox.install("mkl==2024.2.2", "mkl-include==2024.2.2")
-    sandbox.write("main.c", PROGRAM.replace("cblas_dgemm()", "cblas_ddot(0, 0, 1, 0, 1) != 0"))
-    cured(
-        sandbox,
-        "search-path-missing",
-        f"gcc main.c -o app -L{lib} -lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core".split(),
-    )
-
-
 def driver(sandbox, path):
     """gcc under another compiler's name."""
     sandbox.write(path, '#!/bin/sh\nexec gcc "$@"\n').chmod(0o755)

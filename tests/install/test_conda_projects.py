@@ -18,9 +18,7 @@ TOOLS = [pytest.param(tool, marks=needs(tool)) for tool in ("micromamba", "conda
 
 def write_environment(sandbox, channel, *specs):
     listed = "".join(f"  - {spec}\n" for spec in specs)
-    return sandbox.write(
-        "environment.yml", f"channels:\n  - {channel.as_uri()}\ndependencies:\n{listed}"
-    )
+    return sandbox.write("environment.yml", f"channels:\n  - {channel.as_uri()}\ndependencies:\n{listed}")
 
 
 def conda_package(sandbox, name, version, files, *, relocated=(), **index):

@@ -59,7 +59,9 @@ def main(seconds: float) -> None:
         costs = []
         for processes, lifetime in ((3000, 0.0), (500, 0.02)):
             costs.append((own_seconds(job, 0, processes, lifetime) - fixed) / processes)
-            click.echo(f"{processes} processes that sleep for {lifetime:g} s: {costs[-1] * 1000:.3f} CPU ms more for each")
+            click.echo(
+                f"{processes} processes that sleep for {lifetime:g} s: {costs[-1] * 1000:.3f} CPU ms more for each"
+            )
     if computing / seconds >= MAX_SHARE or max(costs) >= MAX_SECONDS_A_PROCESS:
         raise click.ClickException(f"over {MAX_SHARE:.0%} of the job, or {MAX_SECONDS_A_PROCESS * 1000:g} ms a process")
 

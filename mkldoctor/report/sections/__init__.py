@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mkldoctor.report import Style
-from mkldoctor.report.sections import bench, builds, environment, groups, lookup, usage
+from mkldoctor.report.sections import bench, builds, environment, flags, groups, lookup, usage
 from mkldoctor.sections import Details
 
 
@@ -34,6 +34,10 @@ def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # no
         yield bench.races_lines(details["races"], style)
     if "groups" in details:
         yield groups.groups_lines(details["groups"], style)
+    if "flags" in details:
+        yield flags.flags_lines(details["flags"], style)
+    if "probe" in details:
+        yield flags.probe_lines(details["probe"], style)
     if "leads" in details:
         yield lookup.leads_lines(details["leads"], style)
     elif "answered" in details:

@@ -1,0 +1,160 @@
+"""`flags`, the probe, and what MKL can stand in for: on the miniature, and then on Intel's own MKL."""
+
+import shlex
+import shutil
+import sys
+
+import pytest
+
+from tests.sandbox import Sandbox, text_of
+from tools.flags.trials import PROGRAMS
+
+PROGRAM = "#include <mkl.h>\nint main(void) { return cblas_dgemm(); }\n"
+DOCTOR = f'mkldoctor() {{ {shlex.quote(sys.executable)} -m mkldoctor "$@"; }}'
+CMAKE = "cmake_minimum_required(VERSION 3.13)\nproject(p C)\ninclude(mkl.cmake)\nadd_executable(app main.c)\n"
+
+
+def unprobed(sandbox, *arguments):
+    return sandbox.report("flags", "--no-probe", *arguments)
+
+
+def fake_compiler(sandbox, name, banner, machine="x86_64-linux-gnu"):
+    script = f'#!/bin/sh\ncase $1 in --version) echo "{banner}";; -dumpmachine) echo {machine};; esac # I_MPI\n'
+    sandbox.write(f"bin/{name}", script).chmod(0o755)
+    return f"bin/{name}"
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "mkldoctor flags --no-probe --for make > Makefile; make main; ./main",
+        "mkldoctor flags --no-probe --for cmake > mkl.cmake; cmake -B b .; cmake --build b; b/app",
+        'eval "gcc main.c $(mkldoctor flags --no-probe --static --threads none --for shell)"; ./a.out',
+    ],
+)
+def test_each_form_builds_from_a_folder_with_a_space(sandbox, miniatures, build):
+    sandbox.variables["MKLROOT"] = str(shutil.copytree(miniatures / "mkl", sandbox.folder / "my mkl", symlinks=True))
+    sandbox.write("main.c", PROGRAM)
+    sandbox.write("CMakeLists.txt", CMAKE + "target_link_libraries(app mkl)\n")
+    done = sandbox.shell(DOCTOR, build)
+    assert done.returncode == 0, done.stderr
+    assert "(MKLROOT)" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "banner", "arguments", "words"),
+    [
+        ("gfortran", "GNU Fortran, Free Software Foundation", ["--int=64"], ["gf_ilp64", "gnu_thread", "integer-8"]),
+        ("flang", "flang version 20.1.0", [], ["gf_lp64", "intel_thread", "libiomp5"]),
+        ("flang", "AMD clang version 14.0.6", [], ["intel_lp64"]),
+        ("ifx", "ifx (IFX) 2025.0.0", ["--int=64"], ["intel_ilp64", "intel_thread", "-i8"]),
+        ("mpiicx", "Intel(R) oneAPI DPC++/C++ Compiler", ["--with=scalapack"], ["scalapack_lp64", "blacs_intelmpi"]),
+    ],
+)
+def test_the_layers_suit_the_compiler(sandbox, mkl, name, banner, arguments, words):
+    for part in ("gf_lp64", "gf_ilp64", "blacs_intelmpi_lp64"):
+        shutil.copy(mkl / "lib/libmkl_rt.so.2", mkl / f"lib/libmkl_{part}.so.2")
+    flags = unprobed(sandbox, "--compiler", fake_compiler(sandbox, name, banner), *arguments)["flags"]
+    assert [word for word in words if word not in " ".join(flags["compile"] + flags["link"])] == []
+    assert flags["tried"] is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ([], "mkl-include"),
+        (["--with", "scalapack", "--compiler", "gcc"], "wrapper"),
+        (["--with", "lapack95", "--compiler", "gcc"], "Intel Fortran"),
+        (["--compiler", "make"], "not a compiler"),
+        (["--compiler", "bin/aarch64-linux-gnu-gcc"], "x86-64"),
+    ],
+)
+def test_what_cannot_be_had_is_refused_with_the_reason(sandbox, pip_mkl, arguments, reason):
+    fake_compiler(sandbox, "aarch64-linux-gnu-gcc", "Free Software Foundation", "aarch64-linux-gnu")
+    done = sandbox.doctor("flags", "--for", "shell", *arguments)
+    assert (done.returncode, done.stdout) == (3, "")
+    assert reason in done.stderr
+
+
+def test_flags_that_fail_the_probe_are_not_given(sandbox, mkl):
+    report = sandbox.report("flags")
+    assert (report["exit"], report["findings"][0]["rule"], "flags" in report) == (1, "probe-failed", False)
+
+
+def test_link_probes_the_libraries_and_runs_nothing_of_the_users(sandbox, mkl):
+    marks = '#include <stdio.h>\n__attribute__((constructor)) static void mark(void) { fopen("ran", "w"); }\n'
+    own = sandbox.library("libown.so", ["own"], source=marks)
+    idle = sandbox.library(mkl / "lib/libmkl_rt.so.2", ["dgemm_", "dgesv_"])  # its functions do nothing
+    sandbox.write("main.c", marks + "int own(void), dgemm_(void); int main(void) { return own() + dgemm_(); }")
+    command = ["gcc", "main.c", str(own), str(idle), f"-Wl,-rpath,{mkl}/lib:{sandbox.folder}"]
+    assert "wrong numbers in a matrix product" in sandbox.finding("probe-failed", "link", "--", *command)["summary"]
+    assert not (sandbox.folder / "ran").exists()
+    report = sandbox.report("link", "--no-probe", "--", *command)
+    assert (report["findings"], report["probe"]["outcome"]) == ([], "not run")
+
+
+def test_link_applies_the_load_rules(sandbox, mkl):
+    sandbox.write("main.c", PROGRAM)
+    for kernel in mkl.glob("lib/libmkl_*.so.2"):
+        if kernel.name.startswith(("libmkl_def", "libmkl_avx", "libmkl_mc")):
+            kernel.unlink()
+    command = (
+        f"gcc main.c -I{mkl}/include -L{mkl}/lib -Wl,-rpath,{mkl}/lib -lmkl_intel_lp64 -lmkl_sequential -lmkl_core"
+    )
+    assert "a.out" in sandbox.finding("mkl-kernels-missing", "link", "--", *command.split())["summary"]
+
+
+@pytest.mark.parametrize(
+    ("option", "layers"), [("-qmkl", "gnu_thread"), ("-mkl=sequential", "sequential"), ("-qmkl-ilp64", "intel_ilp64")]
+)
+def test_qmkl_is_spelled_out(sandbox, mkl, option, layers):
+    sandbox.write("main.c", PROGRAM)
+    first = sandbox.finding("intel-compiler-option", "link", "--", "gcc", option, "main.c", "-o", "app")["fixes"][0]
+    assert layers in first["commands"][-1]
+    assert sandbox.shell(*first["commands"], "./app").returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
+def test_lapack95_is_known_as_mkls(sandbox, mkl):
+    sandbox.write("main.f90", "program p\nuse lapack95\nend\n")
+    assert "Intel Fortran" in sandbox.finding("mkl-provides-it", "link", "--", "gfortran", "main.f90")["summary"]
+
+
+@pytest.fixture(scope="module")
+def intels_own(tmp_path_factory):
+    home = Sandbox(tmp_path_factory.mktemp("intel"))
+    home.venv()
+    home.install("mkl==2024.2.2", "mkl-include==2024.2.2")
+    return home.prefix
+
+
+@pytest.mark.wheels
+@pytest.mark.parametrize(("compiler", "source", "bits"), [("gcc", "app.c", 32), ("gfortran", "app.F90", 64)])
+def test_flags_compute_right(sandbox, intels_own, compiler, source, bits):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    sandbox.variables["MKLROOT"] = str(intels_own)
+    flags = f"$(mkldoctor flags --compiler {compiler} --int {bits} --with fftw --for shell)"
+    done = sandbox.shell(
+        DOCTOR, f"{compiler} -fopenmp -DBITS={bits} -DWITH_FFTW {PROGRAMS / source} {flags}", "./a.out"
+    )
+    assert done.stdout == "all right\n", done.stderr
+    assert "The probe computed right" in done.stderr
+
+
+@pytest.mark.wheels
+@pytest.mark.parametrize(
+    ("rule", "flags"),
+    [
+        ("search-path-missing", "-L{lib} -lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core"),
+        ("mkl-provides-it", "-DWITH_FFTW -I{lib}/../include -lfftw3"),
+    ],
+)
+def test_a_corrected_line_is_proved_by_running(sandbox, intels_own, rule, flags):
+    if rule == "mkl-provides-it" and sandbox.run("gcc", "-E", "-", stdin="#include <fftw3.h>").returncode == 0:
+        pytest.skip("FFTW itself is installed")
+    sandbox.variables["MKLROOT"] = str(intels_own)
+    command = ["gcc", "-DBITS=32", str(PROGRAMS / "app.c"), "-o", "app", *flags.format(lib=intels_own / "lib").split()]
+    finding = sandbox.finding(rule, "link", "--", *command)
+    assert finding["fixes"][0]["tried"] == "run", text_of(finding)
+    assert sandbox.shell(*finding["fixes"][0]["commands"], "./app").stdout == "all right\n"

@@ -1,0 +1,1 @@
+"""Hold `mkldoctor flags` to real compilers, MKL releases and MPIs."""
