@@ -22,15 +22,21 @@ PACKAGES = ("torch==2.13.0", "scipy", "scikit-learn", "mkl==2025.3.1", "mkl-serv
 LDDTREE = "import sys, pathlib, auditwheel.lddtree as t\nfor path in sys.argv[1:]: t.ldd(pathlib.Path(path))"
 SYMBOL = "cblas_gemm_s8u8s32"
 
-
-@click.command(help=__doc__)
-@click.option(
+environment_option = click.option(
     "--env", "prefix", type=Path, default=Path.home() / ".cache" / "mkldoctor-benchmark", help="Made if absent."
 )
-def main(prefix: Path) -> None:
+
+
+def make_if_absent(prefix: Path) -> None:
     if not prefix.exists():
         subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
         subprocess.run([prefix / "bin" / "pip", "install", "-q", *PACKAGES], check=True)
+
+
+@click.command(help=__doc__)
+@environment_option
+def main(prefix: Path) -> None:
+    make_if_absent(prefix)
     target = Target.open(python=str(prefix))
     libraries = {*environment_files(target).files, *map(str, prefix.glob("lib/*.so*"))}
     files = sorted(path for path in libraries if target.binaries.get(path))

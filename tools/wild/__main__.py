@@ -1,8 +1,11 @@
 """Build each pinned environment, prove that it works, and count false alarms. Then break it, and count finds and cures.
 
 A breakage counts only if the proof then really fails. Every verified fix is pasted into the freshly restored broken
-environment, and must cure it both before and after its tool syncs it again. PATTERNS choose environments by name or by
-kind. Needs micromamba and Python 3.11; the other tools are installed into the cache.
+environment, and must cure it both before and after its tool syncs it again. `diff` compares snapshots from before and
+after each breakage, and after none, with unrelated packages upgraded in between.
+
+PATTERNS choose environments by name or by kind.
+Needs micromamba and Python 3.11; the other tools are installed into the cache.
 """
 
 from __future__ import annotations
@@ -98,10 +101,12 @@ def _summarise(tally: Tally) -> None:
 healthy environments      {counts["healthy"]} ({counts["unfinished"]} unfinished)
   the right one checked   {counts["right environment"]}
   quiet                   {counts["quiet"]}
+  quiet in diff           {counts["quiet diff"]}
 breakages                 {counts["broken"]} ({ways}); {counts["harmless"]} more did no harm
   found by check          {counts["found by check"]}
   found only by --import  {counts["found only by --import"]}
   not found               {counts["not found"]}
+  first in diff           {counts["first in diff"]}
   cured by the first fix  {counts["cured"]}
 verified fixes pasted     {counts["verified"]} ({counts["without proof"]} judged by check alone)
   failed                  {counts["verified and failed"]}
@@ -112,8 +117,9 @@ def _passes(tally: Tally) -> bool:
     counts = tally.counts
     return (
         not (counts["unfinished"] or counts["verified and failed"])
-        and counts["quiet"] == counts["right environment"] == counts["healthy"]
+        and counts["quiet"] == counts["quiet diff"] == counts["right environment"] == counts["healthy"]
         and counts["not found"] <= 0.05 * counts["broken"]
+        and counts["first in diff"] >= 0.95 * counts["broken"]
         and counts["cured"] >= 0.9 * counts["broken"]
     )
 

@@ -11,6 +11,7 @@ from itertools import chain, cycle, islice, zip_longest
 from random import Random
 
 from tools.wild.breakage import SORTS, Breakage, break_it, possible_breakages
+from tools.wild.comparing import BeforeAndAfter
 from tools.wild.environment import BuiltEnvironment, ReportedFinding, SavedCopy
 from tools.wild.pasting import Paste, first_fixes, verified_fixes, why_it_fails
 
@@ -54,6 +55,7 @@ class EnvironmentTrial:
     def __init__(self, built: BuiltEnvironment, tally: Tally) -> None:
         self._built, self._tally = built, tally
         self._modes = [False, True] if built.spec.imports else [False]  # whether `check` is given --import
+        self._snapshots = BeforeAndAfter(built)
 
     def run(self, breakages: int, first_sort: int, random: Random) -> None:
         built = self._built
@@ -62,6 +64,7 @@ class EnvironmentTrial:
             built.require(built.proof, "the proof")
             healthy = built.save()
         self._check_healthy()
+        self._compare_healthy(healthy)
         if not breakages:
             return
         with self._tally.timing("building"):
@@ -85,6 +88,22 @@ class EnvironmentTrial:
         self._tally.say(f"  healthy: {'FALSE ALARM ' + _told(alarms) if alarms else 'quiet'}")
         if not is_right_one:
             self._tally.say(f"  WRONG ENVIRONMENT: it checked {(reports[0].get('environment') or {}).get('prefix')}")
+
+    def _compare_healthy(self, healthy: SavedCopy) -> None:
+        with self._tally.timing("comparing"):
+            self._snapshots.record_before()
+            alarms = [finding for finding in self._snapshots.findings_now() if finding["severity"] != "info"]
+            self._built.restore(healthy)
+        self._tally.counts["quiet diff"] += not alarms
+        self._tally.say(f"  diff after unrelated upgrades: {'FALSE ALARM ' + _told(alarms) if alarms else 'quiet'}")
+
+    def _compare_broken(self, culprits: set[str]) -> None:
+        """The culprit must be in the very first line, which is stricter than for `check`."""
+        with self._tally.timing("comparing"):
+            first = self._snapshots.findings_now()[:1]
+        leads = any(found["severity"] != "info" and word in found["summary"] for found in first for word in culprits)
+        self._tally.counts["first in diff"] += leads
+        self._tally.say(f"    diff {'leads with it' if leads else 'MISSES IT'}: {_told(first)}")
 
     def _break(
         self, healthy: SavedCopy, choices: list[Breakage], ways: tuple[str, ...], random: Random
@@ -122,6 +141,7 @@ class EnvironmentTrial:
         imports = finders[0] if finders else self._modes[-1]
         shown = reports[imports]
         self._tally.say(f"  {title}: {verdict} {[finding['rule'] for finding in shown] if finders else _told(shown)}")
+        self._compare_broken(culprits)  # each paste starts from `broken` again
 
         outcomes: dict[tuple[tuple[str, ...], bool], str | None] = {}
 
