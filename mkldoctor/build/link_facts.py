@@ -19,7 +19,7 @@ from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_h
 from mkldoctor.build.source_scan import SourceScanner
 from mkldoctor.build.stand_ins import stand_in
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.discovery.files import unlistable
+from mkldoctor.discovery.files import refused_so_far, unlistable
 from mkldoctor.errors import InputError
 from mkldoctor.formats.flags import CommandLine
 
@@ -142,6 +142,8 @@ class LinkFacts:
 
     def _absent_header(self, header: str, source: str | None, line: CommandLine) -> MissingBuildFiles:
         family = family_of_header(header) or "blas"
+        if self.is_local and (gaps := refused_so_far(self.toolchain.target, line.include_folders)):
+            raise InputError(gaps[0].subject, f"{gaps[0].reason}, so the compiler finds no header there")
         linked = self.linked(family)
         sdks = self._sdks(MAIN_LIBRARIES[family], line.include_folders)
         fs = self.toolchain.target.fs

@@ -13,6 +13,7 @@ from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, Sym
 from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.toolchain import Toolchain
+from mkldoctor.discovery.files import refused_so_far
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.flags import split_words
 from mkldoctor.sections import ShellMkl
@@ -47,6 +48,11 @@ class ShellVariables:
     def facts(self) -> Iterator[BuildFact]:
         yield from self._ignored_options()
         wrong = next(self._wrong_folders(), None)
+        named = [folder for name in ("MKLROOT", "MKLINC") for folder, _ in self._named(name)]
+        given = [*named, *self._include_folders, *self._library_folders]
+        if wrong and (gaps := refused_so_far(self._target, given)):  # what seems to be missing may be there
+            self.unknown += gaps
+            return
         problems = LinkProblems()
         if settings.SWITCH in self._line.macros:
             problems.needs.append(SymbolNeed((), "mkl", is_compiled=False))

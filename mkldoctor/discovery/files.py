@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mkldoctor.atlas.products import is_math_library
@@ -64,6 +64,13 @@ def unlistable(target: Target, folder: str) -> Unknown | None:
     listing = FileListing([], [])
     _can_list(target, folder, listing, named=True)
     return next(iter(listing.unknown), None)
+
+
+def refused_so_far(target: Target, folders: Iterable[str], known: Sequence[Unknown] = ()) -> list[Unknown]:
+    """What was wanted from these folders and could not be read, unless `known` has it already."""
+    covered = tuple(f"{gap.subject}/" for gap in known)
+    refusals = target.fs.refusals(folders).items()
+    return [Unknown(path, f"cannot be read: {why}") for path, why in refusals if not f"{path}/".startswith(covered)]
 
 
 def _unreadable_path_files(target: Target, site: str) -> Iterator[Unknown]:

@@ -7,7 +7,7 @@ import re
 # The patterns are compiled at their first use, since most logs need none.
 # Only with its semicolon, since `&copy=1` in an address is no entity. `&amp;lt;` was escaped twice.
 _ENTITY = r"&(?:amp;)?(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
-_LINE_BREAK_TAG = r"<br ?/?>|</(?:p|div|pre)>"
+_LINE_BREAK_TAG = r"<br ?/?>(?:\r?\n)?|</(?:p|div|pre)>"
 _OTHER_TAG = r"</(?:span|code|b|a)>|<(?:span|code|b|a|p|div|pre)(?: [^<>\n]{0,200}=[^<>\n=]{0,200})?>"
 _CLOSING_TAG = r"<br ?/?>|</(?:span|code|b|a|p|div|pre)>"
 _SIGN_OF_ESCAPES = r'\\(?:n|/|u[0-9a-fA-F]{4}|x[0-9a-f]{2})|": ?"'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from mkldoctor import limits
 from mkldoctor.decoding import text_of, why_not_text
 from mkldoctor.errors import InputError, reason_of
+from mkldoctor.fs.unreadable import is_unreadable
 
 _LARGEST_KERNEL_FILE = 1 << 16
 MAX_LINKS = 40  # the kernel's own limit
@@ -35,6 +36,7 @@ class FileSystem:
     def __init__(self, root: str = "") -> None:
         self.root = root.rstrip("/")
         self._real: dict[str, str] = {"": "/", "/": "/"}
+        self._refused: dict[str, str] = {}
 
     def realpath(self, path: str) -> str:
         """The path with every link followed. Raises OSError for a loop."""
@@ -81,7 +83,10 @@ class FileSystem:
         """The sorted names in a folder; none if it cannot be listed."""
         try:
             return sorted(entry.name for entry in self.entries(folder))
-        except (OSError, ValueError):
+        except OSError as error:
+            self._note(folder, error)
+            return []
+        except ValueError:
             return []
 
     def glob(self, folder: str, pattern: str) -> list[str]:
@@ -107,6 +112,7 @@ class FileSystem:
             try:
                 entries = sorted(self.entries(folder, containing))
             except OSError as error:
+                self._note(folder, error)
                 on_error(folder, error)
                 continue
             yield folder, entries
@@ -138,14 +144,16 @@ class FileSystem:
         """A file's text, in whatever encoding; empty if it cannot be read. Where that matters, use `text_if_any`."""
         try:
             return text_of(self.read_bytes(path, limits.TEXT_FILE.most))
-        except OSError:
+        except OSError as error:
+            self._note(path, error)
             return ""
 
     def verbatim_text(self, path: str) -> str:
         """Byte for byte, as the loader reads its own files: to it, a byte-order mark or a CR is part of a name."""
         try:
             return os.fsdecode(self.read_bytes(path, limits.TEXT_FILE.most))
-        except OSError:
+        except OSError as error:
+            self._note(path, error)
             return ""
 
     def text_if_any(self, path: str, limit: limits.Limit = limits.TEXT_FILE) -> str | None:
@@ -169,10 +177,27 @@ class FileSystem:
             return reason_of(error)
         return None
 
+    def refusals(self, under: Iterable[str]) -> dict[str, str]:
+        """What has so far passed for absent or empty in these folders because it could not be read, with the reason."""
+        tops = tuple(f"{top.rstrip('/')}/" for top in under)
+        refused = [(path, reason) for path, reason in self._refused.items() if f"{path}/".startswith(tops)]
+        return {self._obstacle(path): reason for path, reason in refused}
+
+    def _obstacle(self, path: str) -> str:
+        """The path itself, or the folder above it that cannot be entered."""
+        while path and not self.exists(path):
+            path = path.rpartition("/")[0]
+        return path or "/"
+
+    def _note(self, path: str, error: OSError) -> None:
+        if is_unreadable(error):
+            self._refused[path] = reason_of(error)
+
     def _mode(self, path: str) -> int:
         try:
             return self.stat(path).st_mode
-        except OSError:
+        except OSError as error:
+            self._note(path, error)
             return 0
 
     def _on_host(self, real: str) -> str:

@@ -24,6 +24,7 @@ class Overlay(FileSystem):
     def __init__(self, base: FileSystem, files: Mapping[str, str | bytes | Symlink | None]) -> None:
         super().__init__(base.root)
         self._base = base
+        self._refused = base._refused
         self._files: dict[str, str | bytes | Symlink | None] = {}
         self._added: dict[str, dict[str, Entry]] = {}
         for path, content in files.items():

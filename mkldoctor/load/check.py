@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mkldoctor.discovery.files import environment_files
+from mkldoctor.discovery.files import environment_files, refused_so_far
 from mkldoctor.discovery.inventory import inventory
 from mkldoctor.elf import ElfError
 from mkldoctor.fact import Collected
@@ -70,8 +70,12 @@ def check_environment(
     target: Target, *, tree: bool = False, is_undone: Callable[[Fix], bool] = lambda fix: False
 ) -> Report:
     request, unknown = environment_request(target)
-    report = check_loading(target, request, tree=tree, is_undone=is_undone) if target.environment else Report()
-    return replace(report, unknown=(*unknown, *report.unknown))
+    if not target.environment:
+        return Report(unknown=tuple(unknown))
+    report = check_loading(target, request, tree=tree, is_undone=is_undone)
+    gaps = (*unknown, *report.unknown)
+    own = (*target.environment.site_folders, f"{target.environment.prefix}/conda-meta")
+    return replace(report, unknown=(*gaps, *refused_so_far(target, own, gaps)))
 
 
 def environment_request(target: Target) -> tuple[ScanRequest, tuple[Unknown, ...]]:

@@ -58,6 +58,7 @@ SAVED = {
     "html, by name": ERROR.replace("'", "&apos;").replace("`", "&grave;").replace(" ", "&nbsp;").encode(),
     "html, twice": html.escape(html.escape(ERROR)).encode(),
     "html with tags": ERROR.replace("\n", "<br>").replace("not", '<span class="red">not</span>').encode(),
+    "wrapped html": html.escape(wrapped(ERROR, 60)).replace("\n", "<br>\n").encode(),
     "json for each line": "\n".join(json.dumps({"log": line}) for line in ERROR.splitlines()).encode(),
     "json with slashes": json.dumps(ERROR).replace("/", "\\/").replace("'", "\\u0027").encode(),
     "json in json": json.dumps({"message": json.dumps({"log": ERROR})}).encode(),

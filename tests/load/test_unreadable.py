@@ -170,3 +170,34 @@ def test_a_damaged_module_that_lacks_mkl_still_gets_its_fixes(sandbox):
     damage_versions(sandbox.extension("x", ["cblas_sgemm", "getpid"], links=[gone]))
     gone.unlink()
     assert sandbox.finding("library-not-found", "check")["fixes"]
+
+
+@pytest.mark.parametrize("closed", ["", "RECORD"])
+def test_a_package_s_unreadable_record(sandbox, package, closed):
+    record = sandbox.write(sandbox.site / "p-1.0.dist-info/RECORD", "p/__init__.py,,\n")
+    (record.parent / closed).chmod(0)
+    report = as_a_user(sandbox, "check", "--strict")
+    assert (report["exit"], reasons(report)) == (3, f"{record.parent / closed}: cannot be read: permission denied")
+
+
+@pytest.mark.parametrize("closed", ["library", "library folder"])
+def test_find_does_not_call_it_absent(sandbox, package, closed):
+    package["library"] = package["library"].rename(package["library folder"] / "libdnnl.so.97")
+    package[closed].chmod(0)
+    report = as_a_user(sandbox, "find", "libdnnl.so.97", "--under", "vendor")
+    assert (report["exit"], f"{package[closed]} cannot be: permission denied" in reasons(report)) == (3, True)
+
+
+@pytest.mark.parametrize("closed", ["mkl", "mkl/include"])
+def test_unreadable_headers_are_not_called_missing(sandbox, closed):
+    root = sandbox.library("mkl/lib/libmkl_rt.so", ["cblas_sgemm"]).parent.parent
+    sandbox.write("mkl/include/mkl.h", "int cblas_sgemm();")
+    sandbox.write("main.c", "#include <mkl.h>\nint main() { return cblas_sgemm(); }")
+    flags = [f"-I{root}/include", f"-L{root}/lib", "-lmkl_rt"]
+    sandbox.write("Makefile", f"app: main.c\n\tgcc -o app main.c {' '.join(flags)}\n")
+    sandbox.variables["MKLROOT"] = str(root)
+    (sandbox.folder / closed).chmod(0)
+    for arguments in (["check", "--strict"], ["check", "Makefile"]):
+        report = as_a_user(sandbox, *arguments)
+        assert (report["exit"], report["findings"]) == (3, []), arguments
+        assert f"{sandbox.folder / closed}: cannot be" in reasons(report)

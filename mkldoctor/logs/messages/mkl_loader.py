@@ -17,6 +17,8 @@ patterns = PatternTable()
 
 # A library, a program that holds a static MKL, or MKL's word for itself. The catalogue has those of other systems.
 _LINUX_FILE = re.compile(r"(?!.*\.(?i:dll|dylib|exe|pyd)$)(?:libmkl_.*|.*\.so(?:\.\d+)*|.*/.*|mkl-loader)")
+# A folder's name may hold blanks and brackets; the library's own name shows where the path ends.
+_PATH = rf"/(?:(?! n?or |[.:] ).){{0,300}}/libmkl_{FILE}|{FILE}"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class MklCannotLoad(LoadMessage):
 
 @patterns.reads(
     "cannot load",
-    rf"(?i)MKL FATAL ERROR: *cannot load (?:neither )?<?({FILE})(?: n?or ({FILE}))?",
+    rf"(?i)MKL FATAL ERROR: *cannot load (?:neither )?<?({_PATH})(?: n?or ({_PATH}))?",
     "Intel MKL FATAL ERROR: Cannot load libmkl_avx2.so or libmkl_def.so.",
 )
 @patterns.reads(
