@@ -20,6 +20,7 @@ from mkldoctor.sections import Details
 
 
 @click.command("snapshot")
+@click.argument("programs", nargs=-1, metavar="[PROGRAM]...", type=click.Path(readable=False))
 @click.option("--format", "format_", type=click.Choice(("text", "json")), default="text", help="How to tell of FILE.")
 @click.option(
     "-o",
@@ -31,21 +32,28 @@ from mkldoctor.sections import Details
 @options.python
 @options.root
 @options.env
-def command(format_: str, output: str | None, python: str | None, root: str | None, env: dict[str, str]) -> None:
-    """Record this machine and environment, for `diff` or a bug report.
+def command(
+    programs: tuple[str, ...],
+    format_: str,
+    output: str | None,
+    python: str | None,
+    root: str | None,
+    env: dict[str, str],
+) -> None:
+    """Record this machine, its environment and what each PROGRAM loads, for `diff` or a bug report.
 
     It runs none of the environment's code, and holds no secret. Once it is written, the exit status is 0.
 
     \b
       mkldoctor snapshot -o good.json
-      srun mkldoctor snapshot -o 'snapshots/%h.json'
+      srun mkldoctor snapshot -o 'snapshots/%h.json' ./solver
     """
     from mkldoctor.commands.snapshot import save, shareable
     from mkldoctor.snapshot.sources import inspect
     from mkldoctor.snapshot.writing import snapshot_text
 
     try:
-        inspection = inspect(python=python, root=root, env=env)
+        inspection = inspect(python=python, root=root, env=env, programs=programs)
         document = shareable(inspection)
         if output is None:
             print_report(snapshot_text(document))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mkldoctor.report.redaction import json_without_secrets
@@ -17,15 +17,18 @@ from mkldoctor.text import StrPath, path_text
 def take_snapshot(
     output: StrPath | None = None,
     *,
+    programs: Sequence[StrPath] = (),
     python: StrPath | None = None,
     root: StrPath | None = None,
     env: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """The JSON of a snapshot, which `diff` takes as it is. It is also written to `output`, in which `%h` is the host.
 
-    The environment is the one that `check` would choose. Raises InputError if it or `output` cannot be used.
+    The environment is the one that `check` would choose. Raises InputError for what cannot be read or written.
     """
-    document = shareable(inspect(python=path_text(python), root=path_text(root), env=env, caller=sys.prefix))
+    paths = [os.fspath(program) for program in programs]
+    inspection = inspect(python=path_text(python), root=path_text(root), env=env, programs=paths, caller=sys.prefix)
+    document = shareable(inspection)
     if output is not None:
         save(document, os.fspath(output))
     return document

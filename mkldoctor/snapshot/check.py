@@ -11,6 +11,7 @@ from mkldoctor.fact import Collected
 from mkldoctor.finding import SEVERITIES, Finding, Report, Unknown
 from mkldoctor.load.check_project import as_activated
 from mkldoctor.pipeline import Diagnose, judge
+from mkldoctor.report.redaction import without_secrets
 from mkldoctor.sections import Checked, ComparedGroup, Details
 from mkldoctor.snapshot.comparison import Comparison
 from mkldoctor.snapshot.facts import Side
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from mkldoctor.snapshot.record import Inspection
 
 _ONLY_A_REPORT = "a report of `check`, so variables, CPU, limits, builds and most packages were not compared"
+_NOTHING_LOADED = "it has no Python environment and no program; name one: `mkldoctor snapshot PROGRAM`"
 
 
 def compare_groups(good: NamedGroup, others: Sequence[NamedGroup]) -> Report:
@@ -38,7 +40,11 @@ def compare_groups(good: NamedGroup, others: Sequence[NamedGroup]) -> Report:
         groups.append(ComparedGroup(bad.name, "bad", tuple(bad.members), tuple(comparison.differences)))
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     compared = Checked("snapshots", sum(len(group.members) for group in groups))
-    return Report(tuple(findings), tuple(unknown), Details(groups=groups)).covering(compared)
+    report = Report(tuple(findings), tuple(unknown), Details(groups=groups)).covering(compared)
+    for group in (good, *others):
+        if inspection := group.first.inspection:  # an image has secrets that this shell does not know
+            report = without_secrets(report, inspection.target.variables)
+    return report
 
 
 def _judged(comparison: Comparison, inspection: Inspection | None) -> Report:
@@ -67,6 +73,9 @@ def _gaps(group: NamedGroup) -> Iterator[Unknown]:
     snapshot = group.first.snapshot
     if snapshot.is_from_a_report:
         yield Unknown(group.name, _ONLY_A_REPORT)
+    elif not (snapshot.environment or snapshot.importers):
+        yield Unknown(group.name, _NOTHING_LOADED, named=True)
+        return
     yield from (gap._replace(subject=f"{group.name}: {gap.subject}") for gap in snapshot.unknown)
 
 

@@ -19,6 +19,7 @@ from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.notes import build_id
+from mkldoctor.errors import InputError, reason_of
 from mkldoctor.finding import Finding, Report, merged
 from mkldoctor.formats.credentials import is_secret
 from mkldoctor.load.check import LoadCheck, environment_request
@@ -51,12 +52,13 @@ class _Request(NamedTuple):
 
 
 class Inspection:
-    """One check of an environment, from which its snapshot is made. Raises InputError if that is broken."""
+    """One check of an environment and some programs, from which a snapshot is made. Raises InputError."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, programs: Sequence[str] = ()) -> None:
         request, unknown = environment_request(target)
+        named = [_binary_at(target, given) for given in programs] or _started_by_image(target)
         self.target = target
-        self.check = LoadCheck(target, request)
+        self.check = LoadCheck(target, request._replace(named=named))
         self.describer = self.check.scan.describer
         parts = [environment_header(target), Report(unknown=unknown), self.check.report()]
         self.report = merged(parts).covering(*image_coverage(target))
@@ -98,6 +100,25 @@ class Inspection:
 
 def host_name() -> str:
     return os.uname().nodename
+
+
+def _binary_at(target: Target, given: str) -> str:
+    path = target.absolute(given)
+    try:
+        if target.fs.exists(path) and not target.fs.is_file(path):
+            raise InputError(given, "not a program or a library; name an environment with --python")
+        target.binaries.read(path)
+    except OSError as error:
+        raise InputError(given, reason_of(error)) from None
+    except ElfError as error:
+        raise InputError(given, str(error)) from None
+    return path
+
+
+def _started_by_image(target: Target) -> list[str]:
+    words = target.image.config.command[:1] if target.image else ()
+    paths = (target.absolute(word) if "/" in word else target.which(word) for word in words)
+    return [path for path in paths if path and target.binaries.get(path)]
 
 
 def _involved_in(finding: Finding) -> dict[str, list[str]]:

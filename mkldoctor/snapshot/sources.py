@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,7 +42,12 @@ class LiveOptions(NamedTuple):
 
 
 def inspect(
-    *, python: str | None, root: str | None, env: Mapping[str, str] | None, caller: str | None = None
+    *,
+    python: str | None,
+    root: str | None,
+    env: Mapping[str, str] | None,
+    programs: Sequence[str] = (),
+    caller: str | None = None,
 ) -> Inspection:
     """Of the environment that `check` would choose. `caller` is the prefix of the Python that calls the API."""
     from mkldoctor.load.subjects import subjects
@@ -53,7 +58,7 @@ def inspect(
     target = Target.open(root=root, variables=env)
     if caller and not target.is_image and is_environment(target.fs, caller):
         target = replace(target, default=Choice(caller, "caller"))
-    return Inspection(subjects(target, [python] if python else [], [])[0].target)
+    return Inspection(subjects(target, [python] if python else [], [])[0].target, programs)
 
 
 def snapshots_in(path: str) -> list[str] | None:

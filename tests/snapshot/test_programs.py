@@ -1,0 +1,56 @@
+"""`diff` where what fails is a compiled program, on a machine or in an image."""
+
+import pytest
+
+import mkldoctor
+from mkldoctor.report import Style, render
+from tests.image.saved_images import base_layer, image_of
+from tests.snapshot.scenes import only_alarm
+
+
+@pytest.fixture
+def solver(sandbox):
+    library = sandbox.library("sdk/libdnnl.so.3", ["dnnl_sgemm"])
+    return sandbox.program("solver", ["dnnl_sgemm"], links=[library])
+
+
+def image(sandbox, name, **settings):
+    solver, library = sandbox.folder / "solver", sandbox.folder / "sdk/libdnnl.so.3"
+    files = {"usr/bin/solver": solver.read_bytes(), "sdk/libdnnl.so.3": library.read_bytes()}
+    return sandbox.write(name, image_of(base_layer(solver), files, **settings))
+
+
+def test_a_program_that_is_named(sandbox, solver):
+    sandbox.venv()
+    sandbox.shell(
+        'LD_LIBRARY_PATH="$PWD/sdk" mkldoctor snapshot -o good.json solver', "mkldoctor snapshot -o bad.json solver"
+    )
+    finding = sandbox.finding("new-failure", "diff", "good.json", "bad.json")
+    assert f"LD_LIBRARY_PATH does not lead to {sandbox.folder}/sdk" in finding["summary"]
+    sandbox.assert_cures(finding, "./solver")
+
+
+@pytest.mark.parametrize(("given", "reason"), [("absent", "no such file"), (".", "--python"), ("notes", "ELF")])
+def test_what_is_no_program(sandbox, given, reason):
+    sandbox.write("notes", "some words\n")
+    with pytest.raises(mkldoctor.InputError, match=reason):
+        mkldoctor.take_snapshot(programs=[given])
+
+
+def test_the_program_that_an_image_starts(sandbox, solver):
+    good = image(sandbox, "good.tar", Cmd=["solver"], Env=["PATH=/usr/bin", "LD_LIBRARY_PATH=/sdk"])
+    bad = image(sandbox, "bad.tar", Cmd=["/usr/bin/solver"])
+    for reference in (good, mkldoctor.take_snapshot(root=good)):
+        fix = only_alarm(mkldoctor.diff(reference, bad), "new-failure").fixes[0]
+        assert (fix.commands, fix.tried) == (["export LD_LIBRARY_PATH=/sdk"], "model")
+
+
+def test_images_in_which_nothing_was_judged_are_no_all_clear(sandbox, solver):
+    assert mkldoctor.diff(image(sandbox, "good.tar"), image(sandbox, "bad.tar")).status == "unknown"
+
+
+def test_the_secrets_of_an_image_are_masked(sandbox, solver):
+    bad = image(sandbox, "bad.tar", Env=["API_TOKEN=hunter2-hunter2", "PYTHONPATH=/mnt/hunter2-hunter2"])
+    text = render(mkldoctor.diff(image(sandbox, "good.tar"), bad), "json", Style())
+    assert "PYTHONPATH" in text
+    assert "hunter2" not in text
