@@ -78,11 +78,11 @@ FFTW_FOLDER = "fftw"  # under that of the headers
 MODULE_FOLDERS = ("mkl/intel64", "intel64")  # of Intel Fortran, under that of the headers; the first from 2024
 # Where OpenMP and TBB are, under the folder that holds Intel's products.
 RUNTIME_FOLDERS = (
-    "compiler/latest/lib",
-    f"compiler/latest/{COMPILER_LIBRARY_FOLDER}",
+    "compiler/*/lib",
+    f"compiler/*/{COMPILER_LIBRARY_FOLDER}",
     "compiler/lib/intel64",
-    "tbb/latest/lib",
-    "tbb/latest/lib/intel64/gcc*",
+    "tbb/*/lib",
+    "tbb/*/lib/intel64/gcc*",
     "tbb/lib/intel64/gcc*",
 )
 RUNTIME_FOLDER = "../../../compiler/lib/intel64"  # where libmkl_rt also looks for OpenMP, relative to itself

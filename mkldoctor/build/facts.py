@@ -214,6 +214,7 @@ class MklStandIn(BuildFact):
     words: tuple[str, ...]  # of the line, which MKL takes the place of
     sdk: Sdk | None
     include: str | None = None  # the folder of FFTW's headers, or of the Fortran 95 modules
+    intel_openmp: str | None = None  # the path of the runtime that Intel's compilers would have linked
 
     @property
     def subject(self) -> str:

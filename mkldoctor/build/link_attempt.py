@@ -6,11 +6,12 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
-from mkldoctor.atlas.products import is_math_library
 from mkldoctor.build.facts import FailedLink, MathLink
 from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, LinkResult
+from mkldoctor.build.link_loading import loading_facts, scan_as
 from mkldoctor.build.link_probe import Doubt, doubts_about, plan_for
 from mkldoctor.build.model import Build, Link
 from mkldoctor.build.probe import ProbePlan
@@ -21,14 +22,15 @@ from mkldoctor.build.tool_errors import problems_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.child import ChildResult, run_child
 from mkldoctor.cleanup import temporary_folder
+from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import CommandLine, driver_of
-from mkldoctor.load.facts import FortranClash, MissingLibrary
-from mkldoctor.load.scan import Scan, ScanRequest
+from mkldoctor.load.scan import Scan
 from mkldoctor.loader.outcomes import NotFound
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.reader import LogReader
+from mkldoctor.sections import Probe
 from mkldoctor.target import Binaries, Target
 
 _NAMES_AN_OUTPUT = {"-o", "-MF", "-J", "-Wl,-Map", "-Map", "--output"}
@@ -43,7 +45,7 @@ class LinkAttempt(NamedTuple):
     failure: FailedLink | None = None
     loading: Sequence[Fact] = ()  # what the loader model says of the program that it made
     doubts: Sequence[Doubt] = ()
-    plan: ProbePlan | None = None
+    plan: ProbePlan | Probe | None = None  # or the outcome, where it is known that no probe can run
 
 
 def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttempt:
@@ -78,7 +80,7 @@ def _succeeded(link_facts: LinkFacts, said: str, output: str) -> LinkAttempt:
     linking = next((fact for fact in facts if isinstance(fact, MathLink)), None)
     if not (made and linking):
         return LinkAttempt(said, facts)
-    loading = list(filter(_is_for_the_load_rules, scan.facts())) if scan else []
+    loading = loading_facts(scan) if scan else []
     doubts = list(doubts_about(linking, target.fs.read_bytes(output)))
     return LinkAttempt(said, facts, loading=loading, doubts=doubts, plan=plan_for(toolchain, linking, made))
 
@@ -112,26 +114,17 @@ def _loaded(target: Target, link: Link, program: str) -> Scan | None:
     is_for_another_folder = any("ORIGIN" in folder for folder in link.line.run_folders)  # perhaps once installed
     if is_for_another_folder or not any(library.family for library in link.inputs):
         return None
-    path = target.absolute(link.line.output or "a.out")
-    unread = replace(target, binaries=Binaries(target.fs)).despite_a_broken_environment()
-    return Scan(unread.with_files({path: program}), ScanRequest(named=[path]))
+    return scan_as(target, program, link.line.output or "a.out")
 
 
 def _unreachable(scan: Scan | None, link: Link) -> Iterator[str]:
     if not scan:
         return
     names = [failure.name for run in scan.runs for failure in run.failures if isinstance(failure, NotFound)]
-    folders = dict.fromkeys(
-        posixpath.dirname(library.path) for library in link.inputs if library.path and library.family
-    )
-    yield from filter(scan.target.fs.is_file, (f"{folder}/{name}" for name in names for folder in folders))
-
-
-def _is_for_the_load_rules(fact: Fact) -> bool:
-    """The line shows more of a convention than its output does, and the user knows where their own libraries are."""
-    if isinstance(fact, MissingLibrary):
-        return any(map(is_math_library, fact.names_involved))
-    return not isinstance(fact, FortranClash)
+    linked = [posixpath.dirname(library.path) for library in link.inputs if library.path and library.family]
+    folders = dict.fromkeys([*linked, *LibraryFinder(scan.target).runtime_folders(linked)])
+    for name in names:
+        yield from islice(filter(scan.target.fs.is_file, (f"{folder}/{name}" for folder in folders)), 1)
 
 
 def _failure(build: Build, result: ChildResult, problems: LinkProblems) -> FailedLink:

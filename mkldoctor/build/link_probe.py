@@ -17,7 +17,7 @@ from mkldoctor.build.probe import ProbePlan
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.elf import Binary
 from mkldoctor.formats.flags import is_bare_linker
-from mkldoctor.sections import ProbeStep
+from mkldoctor.sections import Probe, ProbeStep
 
 _CHOOSES_THE_TOOLS = re.compile(
     r"-m(32|64)|--(sysroot|target|gcc-toolchain)=.+|-B.+|-fuse-ld=.+|-pthread|-static(-[\w+]+)?|-stdlib=.+|-(cc|fc)=.+"
@@ -44,18 +44,20 @@ def doubts_about(fact: MathLink, output: bytes) -> Iterator[Doubt]:
         yield Doubt("that the code passes 64-bit integers")
 
 
-def plan_for(toolchain: Toolchain, fact: MathLink, made: Binary) -> ProbePlan | None:
+def plan_for(toolchain: Toolchain, fact: MathLink, made: Binary) -> ProbePlan | Probe | None:
     """The probe gets the libraries that the output keeps, and none of the user's own, whose code it would run."""
     link, line = fact.link, fact.link.line
     libraries = [library for library in link.inputs if _is_probed(library) and library not in fact.dropped]
     needed = set(map(stem, made.needed))
     steps = tuple(_steps(fact, libraries, made, needed))
-    if not steps or is_bare_linker(line.driver) or any("ORIGIN" in folder for folder in line.run_folders):
+    if not steps:
         return None
+    if is_bare_linker(line.driver):
+        return Probe("not run", reason=f"{line.driver} cannot compile it")
     compiler = line.argv[: 1 + [posixpath.basename(word) for word in line.argv].index(line.driver)]
     tools = tuple(filter(_CHOOSES_THE_TOOLS.fullmatch, line.argv))
-    run_folders = list(line.run_folders)
-    if link.is_shared:  # whoever loads it may know where they are
+    run_folders = [folder for folder in line.run_folders if "ORIGIN" not in folder]
+    if link.is_shared or len(run_folders) < len(line.run_folders):  # it may find them once it is loaded or installed
         run_folders += (posixpath.dirname(library.path) for library in libraries if library.path and library.family)
     link_flags = [
         *tools,

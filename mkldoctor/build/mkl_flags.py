@@ -54,7 +54,9 @@ class MklFlags:
                 refusals.append(refusal)
         if refusals:
             raise refusals[0]
-        raise InputError("MKL", f"there is none here; load its module, set MKLROOT, or install {MKL_DEVELOPMENT}")
+        root = self._target.variables.get("MKLROOT")
+        where = f"in MKLROOT ({root}) or elsewhere" if root else "here"
+        raise InputError("MKL", f"there is none {where}; load its module, set MKLROOT, or install {MKL_DEVELOPMENT}")
 
     def plan(self, flags: Flags) -> ProbePlan:
         parts, is_fortran = self._request.parts, self._compiler.is_fortran
@@ -120,7 +122,17 @@ class MklFlags:
             raise _lacking(sdk, lacking[0] + (".a" if is_archive else ".so"), MKL_ARCHIVES if is_archive else None)
         flags = mkl_line.link_flags(sdk, self._choice, self._runtime_flags(sdk))
         to_mpi = mkl_line.run_path(self._compiler.mpi_folder) if self._compiler.mpi_folder else ()
-        return (*flags, *(flag for flag in to_mpi if flag not in flags))
+        over_the_path = ["-Wl,--disable-new-dtags"] if self._is_shadowed(sdk) else []  # an RPATH comes before it
+        return (*flags, *(flag for flag in to_mpi if flag not in flags), *over_the_path)
+
+    def _is_shadowed(self, sdk: Sdk) -> bool:
+        """Whether LD_LIBRARY_PATH would give the program another MKL than the one that it is linked to."""
+        target, linked = self._target, sdk.file(mkl.CORE, static=self._request.static)
+        if not (linked and (core := target.binaries.get(linked)) and core.soname):
+            return False
+        folders = filter(None, target.variables.get("LD_LIBRARY_PATH", "").split(":"))
+        first = next(filter(target.fs.is_file, (target.absolute(f"{at}/{core.soname}") for at in folders)), linked)
+        return target.fs.realpath(first) != target.fs.realpath(linked)
 
     def _runtime_flags(self, sdk: Sdk) -> list[str]:
         layer, vendor = self._choice.threading, self._compiler.vendor

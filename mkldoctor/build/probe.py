@@ -9,11 +9,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from mkldoctor.build.facts import FailedProbe
+from mkldoctor.build.link_loading import is_an_error, loading_facts, scan_as
+from mkldoctor.build.model import Build
 from mkldoctor.child import ChildResult, run_child
 from mkldoctor.cleanup import temporary_folder
 from mkldoctor.errors import InputError
+from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import parse_line
 from mkldoctor.sections import Probe, ProbeStep
+from mkldoctor.target import Target
 
 SECONDS = 60.0
 NOT_ASKED_FOR = Probe("not run", reason="--no-probe was given")
@@ -46,17 +51,30 @@ class ProbePlan(NamedTuple):
     launcher: str | None = None  # MPI's, for the step `blacs`
 
 
-def run_probe(plan: ProbePlan, variables: Mapping[str, str]) -> Probe:
+class Probed(NamedTuple):
+    probe: Probe
+    cause: Fact | None = None  # of its failure
+
+
+def run_probe(plan: ProbePlan, target: Target) -> Probed:
     with temporary_folder() as scratch:
-        variables = {**variables, "LC_ALL": "C", "TMPDIR": scratch}
-        built = _build(plan, variables, scratch)
+        variables = {**target.variables, "LC_ALL": "C", "TMPDIR": scratch}
+        built, program = _build(plan, variables, scratch), f"{scratch}/probe"
         if built.status != 0:
-            return Probe("not built", reason=f"{plan.compiler[0]} {built.outcome}", said=_last_words(built))
+            probe = Probe("not built", reason=f"{plan.compiler[0]} {built.outcome}", said=_last_words(built))
+            return Probed(probe, FailedProbe(Build(), probe))
         kept = {name: value for name, value in variables.items() if not name.startswith(_JOINS_A_JOB)}
         try:
-            return _run(plan, f"{scratch}/probe", kept | _SETTINGS)
+            probe = _run(plan, program, kept | _SETTINGS)
         except InputError as error:  # made by a cross compiler, or in a folder that forbids programs
-            return Probe("not run", reason=f"it {error.reason}")
+            return Probed(Probe("not run", reason=f"it {error.reason}"))
+        return Probed(probe, None if probe.outcome in ("right", "not run") else _cause(probe, target, program))
+
+
+def _cause(probe: Probe, target: Target, program: str) -> Fact:
+    """What the loader model finds wrong with the program, or else the bare failure."""
+    errors = filter(is_an_error, loading_facts(scan_as(target, program, "mkldoctor-probe")))
+    return next(errors, FailedProbe(Build(), probe))
 
 
 def _build(plan: ProbePlan, variables: Mapping[str, str], scratch: str) -> ChildResult:

@@ -104,9 +104,7 @@ class SdkFinder:
         is_old = not mkl.is_from(version_key(sdk.version or ""), mkl.ONE_TBB_FROM)
         if not (runtime := mkl.runtime_of(layer + (".so" if is_old else ".so.1"))):
             return None
-        root = self._fs.realpath(sdk.root)
-        above = (posixpath.dirname(root), posixpath.dirname(posixpath.dirname(root)))
-        beside = [folder for top in above for pattern in mkl.RUNTIME_FOLDERS for folder in self._fs.glob(top, pattern)]
+        beside = self.finder.runtime_folders([sdk.root])
         folders = [sdk.lib or "", *beside, *self._target.variables.get("LD_LIBRARY_PATH", "").split(":")]
         for path in self.finder.installed(runtime.stem, filter(posixpath.isabs, folders)):
             binary = self._target.binaries.get(path) if posixpath.basename(path) == runtime.soname else None
@@ -121,6 +119,7 @@ class SdkFinder:
         found: dict[tuple[str, str], Sdk] = {}
         for main in mains:
             folders = [*near, *(folder for root in roots for folder in layouts.library_folders(root))]
+            folders += self.finder.runtime_folders(near)
             for sample in (main, mkl.CORE) if main == mkl.RT else (main,):
                 folders += map(posixpath.dirname, self.finder.anywhere(sample)) if far else ()
                 for folder in (at for at in dict.fromkeys(folders) if self._holds(at, sample)):

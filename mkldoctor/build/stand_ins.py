@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MklStandIn
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.build.sdks import SdkFinder
@@ -20,7 +21,9 @@ def stand_in(sdks: SdkFinder, build: Build, link: Link, errors: str) -> MklStand
     """`errors` is what the compiler printed, if the line has been run and failed."""
     option = link.line.mkl_option
     if option and (link.compiler in ("gnu", "llvm") or re.search(f"(?i)(unknown|unrecognized).*{option}", errors)):
-        return MklStandIn(build, link, "option", option, (option,), _mkl(sdks, link))
+        sdk = _mkl(sdks, link)
+        runtime = sdks.runtime_for(sdk, mkl.INTEL_THREAD) if sdk else None
+        return MklStandIn(build, link, "option", option, (option,), sdk, intel_openmp=runtime)
     if not errors:
         return None
     if found := _FORTRAN95_ERROR.search(errors):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from mkldoctor.build.compiler_identity import identify
-from mkldoctor.build.facts import FailedProbe
 from mkldoctor.build.mkl_flags import FlagsRequest, MklFlags
-from mkldoctor.build.model import Build
 from mkldoctor.build.probe import NOT_ASKED_FOR, run_probe
 from mkldoctor.errors import InputError, require_linux
+from mkldoctor.fact import Collected
 from mkldoctor.finding import Report
 from mkldoctor.formats.flags import lenient_words
-from mkldoctor.pipeline import judge_facts
+from mkldoctor.pipeline import judge
 from mkldoctor.target import Target
+from mkldoctor.verify.linker import without_patches
 
 
 def flags(compiler: str | None, request: FlagsRequest, *, probing: bool = True) -> Report:
@@ -24,9 +24,9 @@ def flags(compiler: str | None, request: FlagsRequest, *, probing: bool = True) 
     found = advisor.flags()
     if not probing:
         return Report(details={"flags": found, "probe": NOT_ASKED_FOR})
-    probe = run_probe(advisor.plan(found), target.variables)
-    if probe.outcome not in ("right", "not run"):
-        return judge_facts([FailedProbe(Build(), probe)])
+    probe, cause = run_probe(advisor.plan(found), target)
+    if cause:
+        return judge(Collected([cause]), lambda findings, _: without_patches(findings))
     return Report(
         details={"flags": found._replace(tried="run" if probe.outcome == "right" else "link"), "probe": probe}
     )

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from mkldoctor.actions.elf import EditElf
-from mkldoctor.build.facts import FailedProbe
 from mkldoctor.build.link_attempt import LinkAttempt, attempt
-from mkldoctor.build.model import Build
-from mkldoctor.build.probe import NOT_ASKED_FOR, run_probe
+from mkldoctor.build.probe import NOT_ASKED_FOR, Probed, run_probe
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Report, merged
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.pipeline import Diagnose, judge
 from mkldoctor.sections import Checked, Probe
 from mkldoctor.target import Target
-from mkldoctor.verify.linker import Relinked, try_with_linker
+from mkldoctor.verify.linker import Relinked, try_with_linker, without_patches
 
 SECONDS_FOR_A_COMPILER = 600.0
 
@@ -45,10 +41,10 @@ def link(
                 made = attempt(changed, argv, SECONDS_FOR_A_COMPILER)
                 collected, probe = _examined(changed, made, probing)
                 doubts = [doubt.words for doubt in made.doubts if not (probe and doubt.step in probe.passed)]
-                results[key] = Relinked(_without_patches(diagnose(collected)), next(iter(doubts), None), probe)
+                results[key] = Relinked(without_patches(diagnose(collected)), next(iter(doubts), None), probe)
             return results[key]
 
-        return try_with_linker(_without_patches(findings), target, recheck)
+        return try_with_linker(without_patches(findings), target, tuple(command), recheck)
 
     collected, probe = _examined(target, first, probing)
     probed = Report(details={"probe": probe}) if probe else Report()
@@ -59,9 +55,11 @@ def _examined(target: Target, made: LinkAttempt, probing: bool) -> Examined:
     collected = _collected(made)
     if not made.plan or judge(collected).count("error"):
         return Examined(collected)
-    probe = run_probe(made.plan, target.variables) if probing else NOT_ASKED_FOR
-    if probe.outcome == "wrong":  # that it was not built or started may be for want of the user's own libraries
-        collected = collected._replace(facts=[*collected.facts, FailedProbe(Build(), probe)])
+    if isinstance(made.plan, Probe):
+        return Examined(collected, made.plan)
+    probe, cause = run_probe(made.plan, target) if probing else Probed(NOT_ASKED_FOR)
+    if cause and probe.outcome == "wrong":  # that it was not built or started may be for want of the user's libraries
+        collected = collected._replace(facts=[*collected.facts, cause])
     return Examined(collected, probe)
 
 
@@ -73,14 +71,3 @@ def _collected(made: LinkAttempt) -> Collected:
         message for message in made.messages if message.is_math and not isinstance(message, UndefinedReferences)
     ]
     return Collected(made.facts, symptoms=[*messages, made.failure])
-
-
-def _without_patches(findings: list[Finding]) -> list[Finding]:
-    """The load rules offer to edit the program, which `link` has not made."""
-    return [
-        replace(
-            finding,
-            fixes=tuple(fix for fix in finding.fixes if not any(isinstance(step, EditElf) for step in fix.actions)),
-        )
-        for finding in findings
-    ]

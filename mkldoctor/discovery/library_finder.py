@@ -42,6 +42,7 @@ class LibraryFinder:
         given, near = list(folders), list(near)
         around = [folder for path in near for folder in self._around(path)]
         beside = [folder for searched in given if "/mkl" in searched for folder in self._siblings(searched)]
+        beside += self.runtime_folders([*given, *near])
         prefixes = [at for at in self._prefix_folders if not (self._are_installed(near) and self._is_anothers(at))]
         far = self._far_folders(in_working_folder)
         return self._find(lambda name: name == library_stem, [*given, *around, *prefixes, *beside, *far])
@@ -69,6 +70,14 @@ class LibraryFinder:
         entries = self._target.variables.get("LD_LIBRARY_PATH", "").split(":")
         on_path = [self._target.absolute(entry) for entry in entries if entry]
         return self._find(is_wanted, [*self._prefix_folders, *self._system_folders, *on_path, *self._wheel_folders()])
+
+    def runtime_folders(self, paths: Iterable[str]) -> list[str]:
+        """Those of the OpenMP and TBB that Intel's installer put beside the MKL of these paths, the latest first."""
+        fs = self._target.fs
+        spellings = (spelled for path in paths if "mkl" in path for spelled in (path, fs.realpath(path)))
+        tops = dict.fromkeys(filter(None, (f"{path}/".rpartition("/mkl/")[0] for path in spellings)))
+        found = (sorted(fs.glob(top, pattern), reverse=True) for top in tops for pattern in mkl.RUNTIME_FOLDERS)
+        return [folder for folders in found for folder in folders]
 
     def link_files(self, folder: str, start: str) -> list[str]:
         """The names of the shared libraries and archives in a folder that start so."""
@@ -123,7 +132,8 @@ class LibraryFinder:
         prefixes += self._vendor_prefixes()
         prefixes.append(f"{variables.get('HOME', '/root')}/.local")
         absolute = [self._target.absolute(prefix) for prefix in prefixes]
-        return [folder for prefix in absolute for folder in (*layouts.library_folders(prefix), prefix)]
+        folders = [folder for prefix in absolute for folder in (*layouts.library_folders(prefix), prefix)]
+        return folders + self.runtime_folders([self._target.absolute(variables.get("MKLROOT") or "/")])
 
     def _vendor_prefixes(self) -> Iterator[str]:
         variables, fs = self._target.variables, self._target.fs

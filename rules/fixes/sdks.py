@@ -55,7 +55,8 @@ def standing_in(fact: MklStandIn, sdk: Sdk, choice: MklChoice, runtime: Sequence
     """MKL's headers and libraries in place of the fact's words. Layers that the line has already are kept."""
     link = fact.link
     folders = {"option": [sdk.include], "blas": []}.get(fact.kind, [fact.include])
-    includes = tuple(f"-I{folder}" for folder in folders if folder and (link.line.sources or not fact.build.command))
+    compiles = link.line.sources or not (link.line.links and fact.build.command)
+    includes = tuple(f"-I{folder}" for folder in folders if folder and compiles)
     edit = BuildEdit(swaps=dict.fromkeys(fact.words, ()), compile_flags=includes)
     if not link.line.links or (link.of_family("mkl") and not choice.fortran95):
         return edit
