@@ -48,6 +48,7 @@ class Binary:
     isa_level: int = 0  # 3 if it is marked as needing x86-64-v3
     os_abi: int = 0
     image: Image | None = None  # None for a library that is known only from the atlas
+    is_known_file: bool = False  # it has no image, but the atlas has all that the loader reads of this very file
 
 
 def read_binary(read: Callable[[int, int], bytes], size: int) -> Binary:

@@ -70,7 +70,7 @@ class Scan:
     @cached_property
     def loaded_paths(self) -> list[str]:
         found = {loaded.binary: loaded.path for run in self.runs for loaded in run.process.loaded.values()}
-        return [self.describer.tidy(path) for binary, path in found.items() if binary.image]
+        return [self.describer.tidy(path) for binary, path in found.items() if binary.image or binary.is_known_file]
 
     def _failure_facts(self) -> Iterator[Fact]:
         # Imported here, so that a healthy machine does not wait for them.

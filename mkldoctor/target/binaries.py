@@ -52,5 +52,6 @@ class Binaries:
         """The same files seen through `fs`, except that `stand_ins` replace those at their paths."""
         other = Binaries(fs)
         other._by_inode = self._by_inode
-        other._stand_ins = self._stand_ins | {fs.realpath(path): binary for path, binary in stand_ins.items()}
+        kept = {path: binary for path, binary in self._stand_ins.items() if fs.exists(path)}
+        other._stand_ins = kept | {fs.realpath(path): binary for path, binary in stand_ins.items()}
         return other
