@@ -47,6 +47,11 @@ class RequirementLine(NamedTuple):
     place: Place | None = None
     legacy: str | None = None  # as it was written, if only a pip before 24.1 takes it that way
 
+    @property
+    def digests(self) -> list[str]:
+        """The SHA-256s that it allows."""
+        return re.findall(r"--hash[ =]+sha256:(\w+)", self.text)
+
     def __str__(self) -> str:
         return redacted(self.location or str(self.requirement))
 

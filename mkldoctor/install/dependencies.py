@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol
@@ -43,6 +44,15 @@ def installed(target: Target) -> dict[str, Distribution]:
     )
     packages: list[Distribution] = [*old_style, *reversed(target.packages.wheels)]
     return {package.name: package for package in packages}
+
+
+def metadata_of(package: Distribution) -> bytes:
+    """As much of its METADATA as an installer needs to resolve."""
+    extras = {extra for line in package.requirements for extra in re.findall(r"""extra *== *['"]([\w.-]+)""", line)}
+    lines = ["Metadata-Version: 2.1", f"Name: {package.name}", f"Version: {package.version}"]
+    lines += [f"Provides-Extra: {extra}" for extra in sorted(extras)]
+    lines += [f"Requires-Dist: {line}" for line in package.requirements]
+    return "\n".join([*lines, ""]).encode(errors="replace")
 
 
 def required_by(package: Distribution, destination: Destination, extras: Iterable[str] = ()) -> Iterator[Requirement]:

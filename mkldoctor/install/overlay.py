@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from mkldoctor.formats.wheel import WheelMember
+from mkldoctor.atlas.wheels import KnownFile
+from mkldoctor.elf import Binary
 from mkldoctor.fs import FileSystem, Overlay
 from mkldoctor.install.destination import Destination
-from mkldoctor.install.staged_package import StagedPackage
+from mkldoctor.install.staged_package import StagedFile, StagedPackage
 from mkldoctor.target import Target
 from mkldoctor.target.packages import is_library_name
 
@@ -31,13 +32,15 @@ def laid_over(destination: Destination, packages: Sequence[StagedPackage]) -> Ta
     removed = {
         path: None for package in packages for path in _replaced(package, destination) if path not in kept_folders
     }
-    written = {path: content for path, content in arriving.items() if not isinstance(content, WheelMember)}
-    packed = {path: content for path, content in arriving.items() if isinstance(content, WheelMember)}
-    return seen_through(destination.target, LazyOverlay(Overlay(destination.target.fs, {**removed, **written}), packed))
+    written = {path: content for path, content in arriving.items() if isinstance(content, str | bytes)}
+    packed = {path: content for path, content in arriving.items() if not isinstance(content, str | bytes)}
+    known = {path: file.binary for path, file in packed.items() if isinstance(file, KnownFile) and file.binary}
+    fs = LazyOverlay(Overlay(destination.target.fs, {**removed, **written}), packed)
+    return seen_through(destination.target, fs, known)
 
 
-def seen_through(target: Target, fs: FileSystem) -> Target:
-    return replace(target, fs=fs, binaries=target.binaries.changed(fs, {}))
+def seen_through(target: Target, fs: FileSystem, stand_ins: Mapping[str, Binary] | None = None) -> Target:
+    return replace(target, fs=fs, binaries=target.binaries.changed(fs, stand_ins or {}))
 
 
 def paths_of(package: StagedPackage, destination: Destination) -> list[str]:
@@ -48,7 +51,7 @@ def libraries_of(package: StagedPackage, destination: Destination) -> list[str]:
     return [path for path in paths_of(package, destination) if is_library_name(path)]
 
 
-def _placed(package: StagedPackage, destination: Destination) -> dict[str, str | bytes | WheelMember]:
+def _placed(package: StagedPackage, destination: Destination) -> dict[str, StagedFile]:
     """Its files, by the paths that they would have."""
     site = destination.site
     return {

@@ -11,14 +11,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from zipfile import ZipFile
 
 from mkldoctor.atlas.packages import Pin
+from mkldoctor.atlas.wheels import KnownWheel
 from mkldoctor.child import ChildResult, probe_source
 from mkldoctor.errors import InputError, reason_of
-from mkldoctor.install.dependencies import NamedPackage
+from mkldoctor.install.dependencies import NamedPackage, metadata_of
 from mkldoctor.install.installers import find_pip
-from mkldoctor.install.resolver import Resolver, write_record
-from mkldoctor.install.staged_package import StagedPackage, unpack
+from mkldoctor.install.resolver import Resolver, replace_record
+from mkldoctor.install.staged_package import StagedPackage, from_atlas, unpack
 from mkldoctor.install.tool_runs import ResolutionError
 from mkldoctor.target.packages import canonical
 
@@ -36,16 +38,20 @@ class PipResolver(Resolver):
 
     def fetch(self) -> list[StagedPackage]:
         self._lay_out()
+        entries = self._choose()
+        known = [self.known[digest] for digest in map(_digest, entries) if digest in self.known]
         chosen = {
             Pin(canonical(entry["metadata"]["name"]), entry["metadata"]["version"]): entry["download_info"]["url"]
-            for entry in self._choose()
+            for entry in entries
+            if _digest(entry) not in self.known
         }
         wheels = {pin: address for pin, address in chosen.items() if _file_name(address).endswith(".whl")}
         self.sources += [pin.name for pin in chosen if pin not in wheels]  # pip has a build of these in its cache
         paths = self._download(wheels)
         if self.keep:
             _keep(paths, self.keep)
-        return unpack([self.scratch.open_wheel(path) for path in paths], self.name, self.scratch)
+        downloaded = unpack([self.scratch.open_wheel(path) for path in paths], self.name, self.scratch)
+        return [*(from_atlas(wheel, self.name) for wheel in known), *downloaded]
 
     def _choose(self) -> list[dict[str, Any]]:
         """Sources are not hidden from pip, or it would fall back on old releases that the install will not get."""
@@ -59,9 +65,7 @@ class PipResolver(Resolver):
             if not archive or canonical(archive[1]) in self.sources:
                 raise ResolutionError("pip would have to build: " + last_step.partition("\n")[0], needs_a_build=True)
             self.sources.append(canonical(archive[1]))
-            for record in self._site.glob(f"{self.sources[-1].replace('-', '_')}-*.dist-info"):
-                shutil.rmtree(record)
-            write_record(self._site, NamedPackage(self.sources[-1], archive[2]))  # so that pip goes on without it
+            replace_record(self._site, NamedPackage(self.sources[-1], archive[2]))  # so that pip goes on without it
         self._require_success(result)
         return self._read_report(report)
 
@@ -103,7 +107,9 @@ class PipResolver(Resolver):
         if not to.is_like_this_python:
             python = [f"--python-version={to.full_version}", "--implementation=cp", f"--abi={to.abi}"]
             python += [f"--platform={name}" for name in to.platforms]
-        described = json.dumps({**settings, "pip_to_patch": self._own_pip.version if python else None})
+        described = json.dumps(
+            {**settings, "stand_ins": self._stand_ins, "pip_to_patch": self._own_pip.version if python else None}
+        )
         probe = [sys.executable, "-I", "-S", "-B", "-u", "-c", probe_source("guarded_pip"), described]
         return self.run([*probe, *arguments, *_QUIETLY, *python], _SETTINGS)
 
@@ -117,6 +123,8 @@ class PipResolver(Resolver):
         self._own_pip = pip
         self._site = self.scratch.subfolder("site")
         self.copy_records(self._site)
+        folder = self.scratch.subfolder("known")
+        self._stand_ins = {digest: _metadata_only(wheel, folder) for digest, wheel in self.known.items()}
         self._path = [str(self._site)]
         if pip.path.endswith(".whl"):
             self._path.append(pip.path)
@@ -133,6 +141,21 @@ class PipResolver(Resolver):
             raise self.failure(
                 result, re.sub(r"ERROR: (Could not find a version.*?\(from versions.*?\))?", "", complaint)
             )
+
+
+def _digest(entry: Mapping[str, Any]) -> str:
+    """The SHA-256 that pip's report has for a file, if any."""
+    archive = entry["download_info"].get("archive_info", {})
+    return str(archive.get("hashes", {}).get("sha256") or archive.get("hash", "").removeprefix("sha256="))
+
+
+def _metadata_only(wheel: KnownWheel, folder: Path) -> str:
+    """A wheel that tells pip the same as this one."""
+    info = f"{wheel.name}-{wheel.version}.dist-info"
+    with ZipFile(path := folder / wheel.file_name, "w") as archive:
+        archive.writestr(f"{info}/METADATA", metadata_of(wheel))
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\n")
+    return str(path)
 
 
 def _file_name(address: str) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
+from mkldoctor.atlas.wheels import KnownWheel, known_wheels
 from mkldoctor.discovery.installers import python_installer
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Unknown
@@ -17,7 +18,7 @@ from mkldoctor.formats.wheel import Wheel
 from mkldoctor.install.dependencies import installed, unmet
 from mkldoctor.install.destination import Destination, is_set
 from mkldoctor.install.facts import IncompatibleWheel
-from mkldoctor.install.staged_package import StagedPackage, unpack
+from mkldoctor.install.staged_package import StagedPackage, from_atlas, unpack
 from mkldoctor.install.temporary_folder import Scratch
 from mkldoctor.install.wheel_compat import incompatibility
 from mkldoctor.target.packages import canonical
@@ -65,6 +66,8 @@ def plan_install(request: InstallRequest, destination: Destination, scratch: Scr
             raise InputError(line.legacy, f"only pip before 24.1 takes this; write {line.requirement}")
         if line.kind == "source":
             plan.add_source(str(line))
+        elif request.is_locked and not keep and (known := _known_wheel(line)):
+            plan.packages.append(from_atlas(known, "pip"))
         elif line.kind != "wheel":
             wanted.append(line)
         elif wheel := _usable(line.location, plan, destination, scratch):
@@ -89,6 +92,11 @@ def plan_alone(path: str, destination: Destination, scratch: Scratch) -> Plan:
             reason = f"{wheel.name} requires what is not installed; `mkldoctor preinstall` fetches and checks it too"
             plan.add_unresolved(missing, reason, named=False)
     return plan
+
+
+def _known_wheel(locked: RequirementLine) -> KnownWheel | None:
+    """A lock's line has the hash of the best wheel first."""
+    return known_wheels().get(locked.digests[0]) if locked.digests else None
 
 
 def _usable(path: str, plan: Plan, destination: Destination, scratch: Scratch) -> Wheel | None:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import linecache
 import re
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from mkldoctor.atlas.wheels import KnownWheel, known_wheels
 from mkldoctor.child import ChildResult
 from mkldoctor.formats.requirements import InstallRequest
-from mkldoctor.install.dependencies import Distribution, installed
+from mkldoctor.install.dependencies import Distribution, installed, metadata_of
 from mkldoctor.install.destination import Destination
 from mkldoctor.install.staged_package import StagedPackage
 from mkldoctor.install.temporary_folder import Scratch
@@ -30,6 +32,11 @@ class Resolver(ABC):
         self.keep = keep
         self.sources: list[str] = []  # the packages that turned out to have no wheel
 
+    @property
+    def known(self) -> Mapping[str, KnownWheel]:
+        """The wheels that need no download, by SHA-256."""
+        return {} if self.keep else known_wheels()
+
     @abstractmethod
     def fetch(self) -> list[StagedPackage]:
         """All that the install would add or replace. Raises ResolutionError."""
@@ -48,7 +55,7 @@ class Resolver(ABC):
 
     def copy_records(self, site: Path) -> None:
         for package in installed(self.destination.target).values():
-            write_record(site, package)
+            _write_record(site, package)
 
     def run(self, command: Sequence[str], settings: Mapping[str, str]) -> ChildResult:
         variables = {**self.request.variables, **settings}
@@ -61,13 +68,15 @@ class Resolver(ABC):
         return failure(self.name, result, complaint)
 
 
-def write_record(site: Path, package: Distribution) -> None:
+def replace_record(site: Path, package: Distribution) -> None:
+    for other_version in site.glob(f"{package.name.replace('-', '_')}-*.dist-info"):
+        shutil.rmtree(other_version)
+    _write_record(site, package)
+
+
+def _write_record(site: Path, package: Distribution) -> None:
     """Enough for an installer to take the package as installed."""
     folder = site / f"{package.name.replace('-', '_')}-{package.version}.dist-info"
     folder.mkdir(parents=True, exist_ok=True)
-    extras = {extra for line in package.requirements for extra in re.findall(r"""extra *== *['"]([\w.-]+)""", line)}
-    lines = ["Metadata-Version: 2.1", f"Name: {package.name}", f"Version: {package.version}"]
-    lines += [f"Provides-Extra: {extra}" for extra in sorted(extras)]
-    lines += [f"Requires-Dist: {line}" for line in package.requirements]
-    (folder / "METADATA").write_text("\n".join([*lines, ""]), "utf-8", "replace")
+    (folder / "METADATA").write_bytes(metadata_of(package))
     (folder / "RECORD").write_text(f"{folder.name}/METADATA,,\n{folder.name}/RECORD,,\n", "utf-8", "replace")

@@ -9,18 +9,23 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from mkldoctor.atlas.wheels import KnownFile, KnownWheel
 from mkldoctor.formats.wheel import Wheel, WheelMember
+from mkldoctor.install.dependencies import metadata_of
 from mkldoctor.install.temporary_folder import Scratch
 from mkldoctor.target.packages import is_library_name
 
 _MAX_THREADS = 4
 
 
+StagedFile = str | bytes | WheelMember | KnownFile  # a string is a file on the host
+
+
 class StagedPackage(NamedTuple):
     name: str
     version: str
     requirements: Sequence[str]
-    files: Mapping[str, str | bytes | WheelMember]  # relative to site-packages; a string is a file on the host
+    files: Mapping[str, StagedFile]  # relative to site-packages
 
 
 def unpack(wheels: Sequence[Wheel], installer: str, scratch: Scratch) -> list[StagedPackage]:
@@ -30,7 +35,7 @@ def unpack(wheels: Sequence[Wheel], installer: str, scratch: Scratch) -> list[St
     jobs: list[tuple[WheelMember, Path]] = []
     for wheel in wheels:
         members = wheel.members()
-        files: dict[str, str | bytes | WheelMember] = {**members, **_records(wheel, members, installer)}
+        files: dict[str, StagedFile] = {**members, **_records(wheel.info_folder, members, wheel.digests(), installer)}
         for place in filter(is_library_name, members):
             jobs.append((members[place], folder / str(len(jobs))))
             files[place] = str(jobs[-1][1])
@@ -41,13 +46,21 @@ def unpack(wheels: Sequence[Wheel], installer: str, scratch: Scratch) -> list[St
     return packages
 
 
-def _records(wheel: Wheel, members: Mapping[str, WheelMember], installer: str) -> dict[str, bytes]:
+def from_atlas(wheel: KnownWheel, installer: str) -> StagedPackage:
+    members, folder = wheel.files(), f"{wheel.name}-{wheel.version}.dist-info"
+    records = _records(folder, members, {place: file.digest for place, file in members.items()}, installer)
+    files: dict[str, StagedFile] = {**members, **records, f"{folder}/METADATA": metadata_of(wheel)}
+    return StagedPackage(wheel.name, wheel.version, wheel.requirements, files)
+
+
+def _records(
+    folder: str, members: Mapping[str, WheelMember | KnownFile], digests: Mapping[str, str], installer: str
+) -> dict[str, bytes]:
     """What the installer would leave, so that each file has its owner."""
-    digests = wheel.digests()
-    rows = (f"{place},{digests.get(place, '')},{member.entry.file_size}\n" for place, member in members.items())
+    rows = (f"{place},{digests.get(place, '')},{member.size}\n" for place, member in members.items())
     return {
-        f"{wheel.info_folder}/RECORD": "".join(rows).encode(errors="replace"),
-        f"{wheel.info_folder}/INSTALLER": installer.encode(),
+        f"{folder}/RECORD": "".join(rows).encode(errors="replace"),
+        f"{folder}/INSTALLER": installer.encode(),
     }
 
 

@@ -15,9 +15,7 @@ from mkldoctor.install.temporary_folder import Scratch
 
 SECONDS_FOR_DOWNLOADS = 6 * 3600.0  # the installer has time-outs of its own for a dead connection
 SECONDS_BETWEEN_NEWS = 0.5
-_OFFLINE = re.compile(
-    r"connection broken|NewConnectionError|error sending request|Failed to fetch|network was disabled", re.I
-)
+_OFFLINE = re.compile(r"connection broken|NewConnectionError|error sending request|network was disabled", re.I)
 _CACHE_FOLDERS = {"pip": "pip", "uv": "uv", "pixi": "rattler"}  # under ~/.cache. conda's is a part of its installation
 _LONGEST_REASON = 500
 _LONGEST_OUTPUT = 16 << 20  # conda's plan takes about 2 kB a package

@@ -7,11 +7,14 @@ import re
 import sys
 from pathlib import Path
 
+from packaging.utils import parse_wheel_filename
+
+from mkldoctor.atlas.wheels import KnownWheel
 from mkldoctor.child import ChildResult
 from mkldoctor.fs import FileSystem
 from mkldoctor.install.installers import find_tool
-from mkldoctor.install.resolver import Resolver
-from mkldoctor.install.staged_package import StagedPackage
+from mkldoctor.install.resolver import Resolver, replace_record
+from mkldoctor.install.staged_package import StagedPackage, from_atlas
 from mkldoctor.install.tool_runs import ResolutionError, complaint_in
 from mkldoctor.target.packages import WheelPackage, canonical
 
@@ -19,6 +22,7 @@ _NO_WHEEL = re.compile(
     r"([\w.-]+)(?:[=<>!~][^\s]*)? ha(?:s|ve) no usable wheels|Wheels are required for `([\w.-]+)`"
     r"|Distribution `([\w.-]+)[^`]*` can't be installed because it is marked as `--no-build`"
 )
+_PREAMBLE = re.compile(r"^(Using C?Python|Resolved \d).*", re.M)
 _KNOWN_GLIBCS = (17, 28, *range(31, 41))  # the minor versions that --python-platform has a name for
 
 
@@ -36,19 +40,47 @@ class UvResolver(Resolver):
         python = "python{}.{}".format(*sys.version_info) + ("t" if self.destination.is_free_threaded else "")
         site = prefix / sys.platlibdir / python / "site-packages"
         self.copy_records(site)
-        while (result := self._install(uv, prefix)).status != 0:
-            complaint = complaint_in(result.output)
+        known = self._known_choices(uv, prefix) if self.known and not self.request.is_locked else []
+        for wheel in known:
+            replace_record(site, wheel)  # so that uv takes it as installed
+        self._install_wheels(uv, prefix, "--quiet")
+        marks = sorted(prefix.glob("lib*/*/site-packages/*.dist-info/INSTALLER"))
+        packages = [*(from_atlas(wheel, self.name) for wheel in known), *(_staged(mark.parent) for mark in marks)]
+        return list({package.name: package for package in packages}.values())
+
+    def _known_choices(self, uv: str, prefix: Path) -> list[KnownWheel]:
+        """uv's dry run has only names and versions, so the index is then asked for their hashes."""
+        chosen = re.findall(r"^ \+ (\S+==\S+)$", self._install_wheels(uv, prefix, "--dry-run").output, re.M)
+        return [
+            wheel
+            for digest, wheel in self.known.items()
+            if f"{wheel.name}=={wheel.version}" in chosen and self._would_get(uv, wheel, digest)
+        ]
+
+    def _would_get(self, uv: str, wheel: KnownWheel, digest: str) -> bool:
+        lines = (line for line in self.request.wanted if canonical(line.requirement.name) == wheel.name)
+        is_allowed = all(digest in line.digests for line in lines if "--hash" in line.text)
+        if not (is_allowed and self.destination.accepts(parse_wheel_filename(wheel.file_name)[3])):
+            return False
+        listing = self.listing("known", [*self.request.options, f"{wheel.name}=={wheel.version}"])
+        command = [uv, "pip", "compile", "--no-build", "--no-deps", "--generate-hashes", f"--python={sys.executable}"]
+        return f"sha256:{digest}" in self.run([*command, listing], {}).output
+
+    def _install_wheels(self, uv: str, prefix: Path, mode: str) -> ChildResult:
+        """Tried again without each package that turns out to have none."""
+        while (result := self._install(uv, prefix, mode)).status != 0:
+            complaint = complaint_in(_PREAMBLE.sub("", result.output))
             source = next((canonical("".join(names)) for names in _NO_WHEEL.findall(complaint)), None)
             if source is None or source in self.sources:
                 if source or "Building source distributions" in complaint:
                     raise ResolutionError(f"uv would have to build: {complaint}", needs_a_build=True)
                 raise self.failure(result, complaint)
             self.sources.append(source)
-        return [_staged(mark.parent) for mark in sorted(prefix.glob("lib*/*/site-packages/*.dist-info/INSTALLER"))]
+        return result
 
-    def _install(self, uv: str, prefix: Path) -> ChildResult:
+    def _install(self, uv: str, prefix: Path, mode: str) -> ChildResult:
         to = self.destination
-        command = [uv, "pip", "install", "--quiet", "--color=never", "--no-build"]
+        command = [uv, "pip", "install", mode, "--color=never", "--no-build"]
         command += [f"--prefix={prefix}", f"--python={sys.executable}", f"--python-version={to.full_version}"]
         if self.sources:  # an override that never applies takes a package out of the resolution
             command += ["--overrides", self.listing("sources", (f"{s}; os_name == 'none'" for s in self.sources))]

@@ -61,6 +61,30 @@ def allow_another_python(pip: tuple[int, ...], version: str) -> None:
         command.make_resolver = staticmethod(lambda *arguments, **named: make_resolver(*arguments, **named | theirs))
 
 
+def skip_known_downloads(stand_ins: dict[str, str]) -> None:
+    """Give pip these files, by SHA-256, in place of those downloads. A pip that has changed just downloads."""
+    try:
+        prepare = import_module("pip._internal.operations.prepare")
+        preparer, download, file = prepare.RequirementPreparer, prepare.unpack_url, prepare.File
+        signature = inspect.signature(download)
+    except (ImportError, AttributeError):
+        return
+
+    def is_known(link: Any) -> bool:
+        return getattr(link, "hash_name", None) == "sha256" and link.hash in stand_ins
+
+    def unpack_url(link: Any, *arguments: Any, **named: Any) -> Any:
+        hashes = signature.bind(link, *arguments, **named).arguments.get("hashes")
+        if is_known(link) and (not hashes or hashes.is_hash_allowed("sha256", link.hash)):
+            return file(stand_ins[link.hash], None)
+        return download(link, *arguments, **named)
+
+    vars(prepare).update(unpack_url=unpack_url)
+    # Given the metadata alone, pip before 25.3 would download the wheel later, and by another way.
+    if fetch_metadata := getattr(preparer, "_fetch_metadata_only", None):
+        preparer._fetch_metadata_only = lambda self, req: None if is_known(req.link) else fetch_metadata(self, req)
+
+
 if __name__ == "__main__":
     settings = json.loads(sys.argv.pop(1))
     sys.path += settings["path"]
@@ -68,6 +92,7 @@ if __name__ == "__main__":
     pretend(settings["version"], settings["machine"], settings["prefix"])
     if settings["pip_to_patch"]:
         allow_another_python(tuple(settings["pip_to_patch"]), settings["version"])
+    skip_known_downloads(settings["stand_ins"])
     # A dry run's downloads are wanted, and our parent removes them. If pip removes them anyway, they are fetched again.
     vars(shutil).update(rmtree=lambda *_, **__: None)
     runpy.run_module("pip", run_name="__main__")
