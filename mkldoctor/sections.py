@@ -151,6 +151,19 @@ class Usage(NamedTuple):
         return PRODUCTS[self.library].titled(self.version)
 
 
+ThreadState = Literal["running", "spinning", "waiting", "stopped"]
+
+
+class ThreadGroup(NamedTuple):
+    """The threads of one process that sit in the same place."""
+
+    pid: int
+    process: str
+    tids: tuple[int, ...]
+    state: ThreadState
+    stack: tuple[str, ...]  # the telling frames, innermost first
+
+
 class SmokeTest(NamedTuple):
     """How one framework fared."""
 
@@ -306,6 +319,7 @@ class Details(TypedDict, total=False):
     tree: list[Node]
     smoke: list[SmokeTest]
     usage: list[Usage]
+    threads: list[ThreadGroup]
     contestants: list[Contestant]
     races: list[Race]
     groups: list[ComparedGroup]

@@ -14,7 +14,9 @@ from mkldoctor.finding import Report
 @click.option(
     "--import", "imports", metavar="A,B", multiple=True, help="Import these for real in a child, in this order."
 )
-@click.option("--pid", type=click.IntRange(min=1), metavar="N", help="Look at what a running process has mapped.")
+@click.option(
+    "--pid", type=click.IntRange(min=1), metavar="N", help="Look at a running process: its libraries and threads."
+)
 @click.option("--smoke", is_flag=True, help="Run a small network in each installed framework, in a child.")
 @click.option(
     "--timeout",

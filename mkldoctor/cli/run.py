@@ -34,15 +34,15 @@ def _expectations(context: click.Context, option: click.Parameter, values: tuple
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
     metavar="SECONDS",
-    help="End the command and its descendants after this long, and fail.",
+    help="After this long, say where the job is stuck, end it, and fail.",
 )
 @click.option("--no-kernels", is_flag=True, help="Watch without counting kernels. No verbose variable is set.")
 @reporting
 def command(argv: tuple[str, ...], expect: list[Expectation], timeout: float | None, no_kernels: bool) -> Report:
-    """Was oneDNN or MKL really used, and how well?
+    """Was oneDNN or MKL really used, and how well? Why did it crash, hang or crawl?
 
     Runs CMD with verbose mode on, passes its input, output and signals through, and sums up the calls that it and its
-    child processes made. If there were none, says why.
+    child processes made. If there were none, says why. Locates a crash, and counts threads against the CPUs.
     """
     from mkldoctor.commands.run import run
     from mkldoctor.runtime.supervisor import STDERR, STDOUT

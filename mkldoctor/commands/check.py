@@ -213,7 +213,9 @@ def _check_standard_input(target: Target) -> Report:
 
 
 def _check_process(pid: int) -> Report:
-    return check_process(pid).covering(Checked("processes", 1))
+    from mkldoctor.runtime.check_running import check_running
+
+    return merged([check_process(pid), check_running(pid)]).covering(Checked("processes", 1))
 
 
 def _check_shell(target: Target) -> Report:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 
-from mkldoctor.errors import require_linux
+from mkldoctor.errors import InputError, require_linux
 from mkldoctor.finding import Report, merged
 from mkldoctor.formats.verbose import VERBOSE_VARIABLES, LibraryKey
 from mkldoctor.report.assertion import assertion_message
@@ -17,13 +17,14 @@ from mkldoctor.runtime.check_usage import is_met, judge_usage, why_not
 from mkldoctor.runtime.current_process import CurrentProcess, mapped_here
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
 from mkldoctor.runtime.kernel_stats import KernelStats
-from mkldoctor.runtime.mkl_log import MklLog, lasting_file
+from mkldoctor.runtime.mkl_log import MklLog, file_size_limit, lasting_file
 from mkldoctor.runtime.stdout_capture import StdoutCapture
 from mkldoctor.runtime.verbose_filter import VerboseFilter
 from mkldoctor.runtime.verbose_setters import send_mkl_lines_to, setters
 from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE, asked_for, users_level, verbose_switches
 from mkldoctor.sections import Component, Kernel
 
+_LEAST_ROOM = 1 << 20
 # Files that started up during a trace and were heard. One that has no setter stays verbose for good.
 _started_verbose: set[str] = set()
 
@@ -55,6 +56,8 @@ class Trace:
         require_linux()
         if self._capture or self._at_the_end:
             raise RuntimeError("a trace can be entered only once")
+        if (limit := file_size_limit()) is not None and limit < _LEAST_ROOM:
+            raise InputError("the file size limit (ulimit -f)", "too low for a trace, which holds output in a file")
         before, mapped = dict(os.environ), mapped_here()
         self._early = set(mapped) - _started_verbose
         with ExitStack() as undo:

@@ -46,7 +46,7 @@ def run(
     if supervised.stopped_by and supervised.is_output_stalled:
         raise SystemExit(KILLED_BY + supervised.stopped_by)
     mkl_log = listener.mkl_log.path if listener and listener.mkl_log else None
-    observer = RunObserver(target, supervised.snapshots, command, mkl_log)
+    observer = RunObserver(target, supervised.snapshots, command, mkl_log, supervised.trace.is_log_cut_short)
     reports = [Report(details={"usage": supervised.usage})] if listener else []
     reports.append(JobOutcome(target, command, supervised).judge())
     if supervised.stopped_by:

@@ -23,6 +23,7 @@ from mkldoctor.sections import (
     Record,
     ShellMkl,
     SmokeTest,
+    ThreadGroup,
     Timing,
     TreeLibraries,
     Usage,
@@ -55,6 +56,8 @@ def json_sections(details: Details) -> Iterator[tuple[str, object]]:  # noqa: C9
         yield "smoke", [*map(_smoke_test, details["smoke"])]
     if "usage" in details:
         yield "usage", [*map(_usage, details["usage"])]
+    if "threads" in details:
+        yield "threads", [*map(_thread_group, details["threads"])]
     if "contestants" in details:
         yield "contestants", [*map(_contestant, details["contestants"])]
     if "races" in details:
@@ -167,6 +170,10 @@ def _kernel(kernel: Kernel) -> Json:
         "calls": kernel.calls,
         "milliseconds": kernel.milliseconds,
     }
+
+
+def _thread_group(group: ThreadGroup) -> Json:
+    return {"pid": group.pid, "process": group.process, "tids": group.tids, "state": group.state, "stack": group.stack}
 
 
 def _contestant(contestant: Contestant) -> Json:

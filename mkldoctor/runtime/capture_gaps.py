@@ -13,6 +13,8 @@ from mkldoctor.runtime.script_settings import Script
 from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE, logs_calls
 from mkldoctor.sections import Component
 
+LOG_CUT_SHORT = "MKL's verbose lines go to a file, and the job limits the size of its files (ulimit -f)"
+
 
 def capture_gap(
     describer: Describer,

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from mkldoctor.cleanup import KILLED_BY
 from mkldoctor.finding import Evidence, Finding, Report, Unknown, merged
+from mkldoctor.fs.deleted_folder import DeletedWorkingFolder
 from mkldoctor.pipeline import judge_facts
 from mkldoctor.runtime.check_failure import as_failure, printed_causes
 from mkldoctor.runtime.crashes.facts import CRASH_SIGNALS
@@ -14,6 +15,7 @@ from mkldoctor.runtime.job_variables import JobVariables
 from mkldoctor.runtime.script_settings import scripts_of
 from mkldoctor.runtime.supervisor import SupervisedRun
 from mkldoctor.runtime.tracing.exemptions import Exemption
+from mkldoctor.runtime.working_folder import WorkingFolderGone
 from mkldoctor.target import Target
 from mkldoctor.text import command_line
 
@@ -40,6 +42,9 @@ class JobOutcome:
 
     def _failed(self, status: int) -> Report:
         printed = printed_causes(self._run.result)
+        if printed and printed[0].rule == "working-folder-gone":  # the message leaves open who deleted it
+            was_gone = isinstance(self._target.fs, DeletedWorkingFolder)
+            printed = judge_facts([WorkingFolderGone(printed[0].subject, was_gone)]).findings
         errors = [finding for finding in printed if finding.severity == "error"]
         if crashes := self._crashes(errors):
             # What a shell prints of a crash, such as `Illegal instruction`, leads only to guesses.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mkldoctor.child import ChildResult
 from mkldoctor.finding import Report, Unknown, merged
 from mkldoctor.pipeline import judge_facts
-from mkldoctor.runtime.capture_gaps import output_is_diverted
+from mkldoctor.runtime.capture_gaps import LOG_CUT_SHORT, output_is_diverted
 from mkldoctor.runtime.expectation import LIBRARIES, Expectation
 from mkldoctor.runtime.facts import LibraryActivity
 from mkldoctor.runtime.observer import RunObserver
@@ -26,6 +26,8 @@ def judge_usage(observer: RunObserver, usage: Sequence[Usage], expected: Sequenc
         reports += _unasked(observer, usage)
     if (host := observer.diverted_onednn) and not any(report.unknown for report in reports) and observer.has("onednn"):
         reports.append(Report(unknown=(Unknown("oneDNN's calls may be missing", output_is_diverted(host)),)))
+    if observer.is_log_cut_short and is_met(Expectation("mkl"), observer, usage):
+        reports.append(Report(unknown=(Unknown("some of MKL's calls are missing", LOG_CUT_SHORT),)))
     return merged([*reports, how_well(observer, usage)])
 
 

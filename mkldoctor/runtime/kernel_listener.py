@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mkldoctor.formats.verbose import LibraryKey
 from mkldoctor.runtime.expectation import LIBRARIES
 from mkldoctor.runtime.kernel_stats import KernelStats
-from mkldoctor.runtime.mkl_log import MklLog, scratch_file
+from mkldoctor.runtime.mkl_log import MklLog, scratch_log
 from mkldoctor.runtime.script_settings import Script
 from mkldoctor.runtime.verbose_filter import VerboseFilter
 from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE, asked_for, asked_for_by, verbose_switches
@@ -38,7 +38,7 @@ def listening(variables: Mapping[str, str], scripts: Iterable[Script], needs_one
     with ExitStack() as stack:
         mkl_log = None
         if "mkl" not in wanted:
-            mkl_log = MklLog(stack.enter_context(scratch_file()), stats, is_scratch=True)
+            mkl_log = stack.enter_context(scratch_log(stats))
             switches[MKL_OUTPUT_FILE] = mkl_log.path
         elif users_file := variables.get(MKL_OUTPUT_FILE):
             mkl_log = MklLog(users_file, stats)

@@ -19,7 +19,7 @@ from mkldoctor.errors import InputError
 from mkldoctor.formats.verbose import LibraryKey
 from mkldoctor.load.roots import Planner
 from mkldoctor.loader.process import Loader
-from mkldoctor.runtime.capture_gaps import capture_gap
+from mkldoctor.runtime.capture_gaps import LOG_CUT_SHORT, capture_gap
 from mkldoctor.runtime.cpu_quota import allowances, cpu_limit
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.facts import UnmetExpectation
@@ -44,7 +44,9 @@ class RunObserver:
         snapshots: Sequence[ProcessSnapshot],
         command: Sequence[str] = (),
         mkl_log: str | None = None,
+        is_log_cut_short: bool = False,
     ) -> None:
+        self.is_log_cut_short = is_log_cut_short
         self._mkl_log = mkl_log
         self._snapshots = snapshots
         self._command = command
@@ -83,6 +85,8 @@ class RunObserver:
         return fact
 
     def capture_gap(self, wanted: Expectation, copies: Sequence[Component], usage: Usage | None) -> str | None:
+        if wanted.library == "mkl" and self.is_log_cut_short:
+            return LOG_CUT_SHORT
         return capture_gap(self.describer, wanted.library, copies, self._snapshots, self._scripts, self._mkl_log)
 
     @property

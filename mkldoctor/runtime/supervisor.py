@@ -20,6 +20,7 @@ from mkldoctor.runtime.process_tree import ProcessSnapshot, ProcessTree
 from mkldoctor.runtime.signal_relay import STOPPING, SignalRelay, relaying_signals
 from mkldoctor.runtime.thread_budget.sampler import CrowdedMoment, ThreadSampler
 from mkldoctor.runtime.tracing.tracer import JobTrace, Tracer, tracing
+from mkldoctor.runtime.verbose_variables import MKL_OUTPUT_FILE
 from mkldoctor.sections import Usage
 
 STDOUT, STDERR = 1, 2
@@ -49,7 +50,8 @@ class SupervisedRun(NamedTuple):
 
 
 def supervise(job: Job) -> SupervisedRun:
-    with relaying_signals() as signals, tracing(job.command[0]) as tracer:
+    own_log = job.listener.switches.get(MKL_OUTPUT_FILE) if job.listener else None
+    with relaying_signals() as signals, tracing(job.command[0], own_log) as tracer:
         return Supervisor(job, signals, tracer).run()
 
 
@@ -160,7 +162,7 @@ class Supervisor:
     def _attend(self, seconds: float) -> None:
         """Do what is due, then sleep for at most `seconds`, or until a signal comes or a child changes state."""
         seconds = min(seconds, self._tree.look_if_due())
-        if self._mkl_log and self._mkl_log.read_some():
+        if self._mkl_log and (self._mkl_log.read_some() or self._mkl_log.must_be_drained):
             seconds = min(seconds, _SHORT_WAIT)
         for terminal in self._terminals:
             terminal.follow_modes()

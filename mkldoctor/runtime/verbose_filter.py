@@ -18,7 +18,7 @@ _LONGEST_START = 300  # what follows an opening decides whether it starts a reco
 # oneDNN's errors are left in, because it prints them even when nobody asked for verbose output.
 _RECORD_START = re.compile(
     r"(?:onednn|dnnl|mkldnn)_verbose,(?:v\d+,)?(?:[\d.e+]+,)?(?:(?:primitive|graph|ukernel|common),)?"
-    r"(?:(?:info|warn),\w|exec,(?:[^\s,]{0,64},){4})"
+    r"(?:(?:info|warn),\w|exec,(?:[^\s,]{0,64},){3})"
     r"|MKL_VERBOSE (?:[A-Z][A-Za-z\d_]*\([^\s,)]*[,)|]|FFT[(:]|(?:oneMKL|Intel\(R\) (?:one)?MKL) \d)"
 )
 

@@ -40,7 +40,7 @@ CASES = [
     ("Intel oneMKL FATAL ERROR: Cannot load libmkl_avx512.so.2 or libmkl_def.so.2.", "mkl-kernels-missing", "libmkl_def.so.2"),
     (f"INTEL MKL ERROR: /tmp/_MEI42/libmkl_def.so.1: {NOT_OPENED}.", "mkl-kernels-missing", "PyInstaller"),
     ("**Intel MKL FATAL ERROR: Cannot load libmkl_core.so.**", "library-off-path", "-name libmkl_core.so "),
-    ("Intel MKL FATAL ERROR: Cannot load /srv/my work (2)/libmkl_core.so.2.", "library-off-path", "'/srv/my work (2)'"),
+    ("Intel MKL FATAL ERROR: Cannot load /srv/my work (2)/libmkl_sequential.so.2.", "library-off-path", "'/srv/my work (2)'"),
     ("Intel MKL FATAL ERROR: Cannot load libmkl_tbb_thread.so.2.", "library-not-found", "libtbb.so.12"),
     ("INTEL MKL ERROR: /srv/libmkl_tbb_thread.so: undefined symbol: _ZN3tbb4task4selfEv.", "library-not-found", "tbb==2020"),
     (f"Intel MKL FATAL ERROR: Cannot load {VENV}/torch/lib/libtorch_cpu.so.", "working-folder-gone", "getcwd"),

@@ -152,3 +152,8 @@ def test_where_tracing_is_denied_the_signal_is_still_told(sandbox, app):
     )
     assert "was killed by signal 6" in done.stdout
     assert "a crash in it cannot be located: ptrace is not allowed here" in done.stdout
+
+
+def test_a_crash_is_located_where_no_file_may_be_written(sandbox, app):
+    done = sandbox.shell(f"ulimit -f 0; {sys.executable} -m mkldoctor run -- {app} division")
+    assert "crashed in division (crashes)" in done.stdout

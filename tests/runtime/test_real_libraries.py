@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 
@@ -112,3 +113,31 @@ def test_whoever_asks_for_mkls_lines_gets_them(sandbox, prefix):
     sandbox.variables["MKL_VERBOSE_OUTPUT_FILE"] = str(log)
     assert calls(sandbox.report("run", "./gemm")) == {"sgemm": 1}
     assert "SGEMM" in log.read_text()
+
+
+def in_shell(sandbox, setup, arguments):
+    """The report goes through a pipe, which works under any `ulimit -f`."""
+    done = sandbox.shell(f"({setup}; exec {sys.executable} -m mkldoctor run --format json {arguments})")
+    return json.loads(done.stdout)
+
+
+def test_a_limit_on_the_size_of_files_kills_nothing(sandbox, prefix):
+    build(sandbox, prefix, "gemm", GEMM, prefix / "lib/libmkl_rt.so.2")
+    sandbox.variables["MKL_THREADING_LAYER"] = "SEQUENTIAL"  # Intel's OpenMP writes a file of its own
+    report = in_shell(sandbox, "ulimit -f 0", "--expect mkl ./gemm")
+    assert (calls(report), report["status"]) == ({"sgemm": 1}, "healthy")
+    report = sandbox.report("run", "--expect", "mkl", "sh", "-c", "ulimit -f 0; ./gemm")
+    assert (report["findings"], report["exit"]) == ([], 3)
+    assert "ulimit -f" in report["unknown"][0]["reason"]
+    assert "signal 25" in sandbox.finding("command-failed", "run", "sh", "-c", "ulimit -f 0; echo >own")["summary"]
+
+
+@pytest.mark.parametrize("layers", [["rt"], ["intel_lp64", "sequential", "core"]])
+def test_a_working_folder_that_is_gone(sandbox, prefix, layers):
+    build(sandbox, prefix, "gemm", GEMM, *(prefix / f"lib/libmkl_{layer}.so.2" for layer in layers), "-lm")
+    leave, gemm = "mkdir gone; cd gone; rmdir ../gone", sandbox.folder / "gemm"
+    (finding,) = in_shell(sandbox, leave, gemm)["findings"]
+    assert (finding["rule"], finding["confidence"]) == ("working-folder-gone", "certain")
+    assert sandbox.shell(leave, *finding["fixes"][0]["commands"], str(gemm)).returncode == 0
+    finding = sandbox.finding("working-folder-gone", "run", "sh", "-c", f"{leave}; {gemm}")
+    assert finding["fixes"][0]["commands"] == []  # the user's shell is not at fault

@@ -12,6 +12,7 @@ from mkldoctor.runtime.verbose_filter import VerboseFilter
 
 TAIL = "eltwise,jit:avx2,forward_training,data_f32::blocked:ab:f0"
 GENERATIONS = [
+    "mkldnn_verbose,exec,eltwise,jit:avx2,forward_training,fdata:nChw8c fdiff:undef,alg:eltwise_relu,mb2ic16,1.5",
     f"mkldnn_verbose,exec,{TAIL},alg:eltwise_relu,mb2ic16,1.5",
     f"mkldnn_verbose,exec,cpu,{TAIL},alg:eltwise_relu:0:0,2x16,1.5",
     f"dnnl_verbose,exec,cpu,{TAIL},,alg:eltwise_relu,2x16,1.5",

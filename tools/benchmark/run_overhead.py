@@ -1,4 +1,4 @@
-"""mkldoctor's own CPU time under `run --no-kernels`: beside a compute-bound job, and for each process that a job starts.
+"""mkldoctor's own CPU time under `run --no-kernels`: beside a compute-bound job, and for each process started.
 
 Its own time is all that it and its children used, less what the job reports for itself. Needs gcc.
 """

@@ -28,8 +28,8 @@ _PYTEST = "python -m pytest -p no:cacheprovider -q -rA --show-capture=no --disab
 PROGRAMS = {
     "numpy-tests": f"{_PYTEST} numpy.linalg.tests.test_linalg numpy.linalg.tests.test_regression -k 'not sdot_bug'",
     "numpy-failing": f"{_PYTEST} numpy.linalg.tests.test_regression -k no_test_has_this_name",
-    "sklearn-tests": f"{_PYTEST} sklearn.decomposition.tests.test_truncated_svd sklearn.cluster.tests.test_bisect_k_means"
-    " sklearn.utils.tests.test_parallel",
+    "sklearn-tests": f"{_PYTEST} sklearn.decomposition.tests.test_truncated_svd"
+    " sklearn.cluster.tests.test_bisect_k_means sklearn.utils.tests.test_parallel",
     "joblib": "python pools.py joblib",
     "multiprocessing": "python pools.py multiprocessing",
     "dataloader": "python dataloader.py",

@@ -33,7 +33,7 @@ class MklCannotLoad(LoadMessage):
 
     @property
     def wants_layer(self) -> bool:
-        is_its_own_file = self.file and stem(self.file) == mkl.RT  # which is loaded, or it could not speak
+        is_its_own_file = self.file and stem(self.file) in (mkl.RT, mkl.CORE)  # which is loaded, or it could not speak
         return not (self.wants_kernel or is_its_own_file) and mkl.is_part(self.names[0])
 
     @property

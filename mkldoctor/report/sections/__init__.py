@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mkldoctor.report import Style
-from mkldoctor.report.sections import bench, builds, environment, flags, groups, lookup, usage
+from mkldoctor.report.sections import bench, builds, environment, flags, groups, lookup, threads, usage
 from mkldoctor.sections import Details
 
 
@@ -28,6 +28,8 @@ def section_blocks(details: Details, style: Style) -> Iterator[list[str]]:  # no
         yield usage.smoke_lines(details["smoke"], style)
     if "usage" in details:
         yield usage.usage_lines(details["usage"], style)
+    if "threads" in details:
+        yield threads.threads_lines(details["threads"], style)
     if "contestants" in details:
         yield bench.contestants_lines(details["contestants"], style)
     if "races" in details:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from mkldoctor.runtime.hangs.sampling import ProcessSamples
 from mkldoctor.runtime.stacks.frames import Frame, outside_runtime
 from mkldoctor.runtime.stacks.naming import FrameNamer
 from mkldoctor.runtime.stacks.threads import FUTEX, ThreadSample
-
-ThreadState = Literal["running", "spinning", "waiting", "stopped"]
+from mkldoctor.sections import ThreadState
 
 
 class ObservedThread(NamedTuple):

@@ -14,7 +14,9 @@ from mkldoctor.runtime.hangs.facts import Unfinished
 from mkldoctor.runtime.hangs.patterns import HangPatterns
 from mkldoctor.runtime.hangs.sampling import ProcessSamples
 from mkldoctor.runtime.job_variables import JobVariables
+from mkldoctor.runtime.stacks.frames import outline
 from mkldoctor.runtime.stacks.naming import FrameNamer
+from mkldoctor.sections import ThreadGroup, ThreadState
 from mkldoctor.target import Binaries
 
 
@@ -26,7 +28,8 @@ class ThreadExaminer:
 
     def judge(self, variables: JobVariables | None = None) -> Report:
         reports = [_judge_process(process, threads, variables) for process, threads in self._processes]
-        return merged(reports)
+        groups = [group for process, threads in self._processes for group in _grouped(process, threads)]
+        return merged([*reports, Report(details={"threads": groups})] if groups else reports)
 
     def unfinished(self, what: str) -> Unfinished:
         threads = [thread for _, threads in self._processes for thread in threads]
@@ -47,6 +50,13 @@ def _judge_process(process: ProcessSamples, threads: list[ObservedThread], varia
     if all(thread.stack for thread in threads):
         return Report(findings)
     return Report(findings, (Unknown(subject, "a thread that runs could not be paused to see where it is"),))
+
+
+def _grouped(process: ProcessSamples, threads: list[ObservedThread]) -> list[ThreadGroup]:
+    places: dict[tuple[ThreadState, tuple[str, ...]], list[int]] = {}
+    for thread in threads:
+        places.setdefault((thread.state, tuple(map(str, outline(thread.stack)))), []).append(thread.last.tid)
+    return [ThreadGroup(process.pid, process.name, tuple(tids), *place) for place, tids in places.items()]
 
 
 def _place(thread: ObservedThread) -> str:

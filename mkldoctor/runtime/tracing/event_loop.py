@@ -14,6 +14,7 @@ from mkldoctor.runtime.crashes.capture import CrashRecord, capture_crash
 from mkldoctor.runtime.crashes.facts import CRASH_SIGNALS
 from mkldoctor.runtime.crashes.faults import Fault, HandledFaults, fault_of
 from mkldoctor.runtime.hangs.sampling import ProcessSamples, take_samples
+from mkldoctor.runtime.proc_files import open_file
 from mkldoctor.runtime.stacks import ptrace
 from mkldoctor.runtime.stacks.interrupted_calls import CallRestarter
 from mkldoctor.runtime.stacks.process_state import has_signal, thread_status
@@ -23,6 +24,7 @@ from mkldoctor.runtime.tracing.exemptions import Exemption, Exemptions, start_ag
 FOLLOWED = (TraceEvent.FORK, TraceEvent.VFORK, TraceEvent.CLONE, TraceEvent.EXEC)
 FINISH = signal.SIGRTMAX  # no shell or scheduler sends this one
 MAX_CRASHES = 50
+_WRITE = 1  # the system call
 _INTERRUPTING = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 _SECONDS_BETWEEN_INTERRUPTIONS = 1.0  # one Ctrl-C reaches every process of the job
 _SECONDS_TO_HOLD_A_SIGNAL = 0.3
@@ -40,12 +42,20 @@ class Interruption(NamedTuple):
     processes: list[ProcessSamples]
 
 
-TraceRecord = CrashRecord | Untraced | Interruption
+class LogCutShort(NamedTuple):
+    """A process could not write MKL's lines, since the job has limited the size of its files."""
+
+    tid: int
+
+
+TraceRecord = CrashRecord | Untraced | Interruption | LogCutShort
 
 
 class EventLoop:
-    def __init__(self, command: int, record: Callable[[TraceRecord], None]) -> None:
+    def __init__(self, command: int, own_log: str | None, record: Callable[[TraceRecord], None]) -> None:
         self._command = command
+        self._own_log = own_log and os.path.realpath(own_log)
+        self._is_log_cut_short = False
         self._record = record
         self._started = time.monotonic()
         self._threads = {command}
@@ -107,6 +117,12 @@ class EventLoop:
             self._release(pid, exemption)
 
     def _on_signal(self, tid: int, number: int) -> None:
+        if number == signal.SIGXFSZ and self._was_writing_our_log(tid):  # alone, it would never have got this one
+            if not self._is_log_cut_short:
+                self._is_log_cut_short = True
+                self._record(LogCutShort(tid))
+            ptrace.resume(tid)
+            return
         with suppress(OSError):  # whatever cannot be read, the signal is delivered
             if number in CRASH_SIGNALS:
                 self._on_fault(tid, fault_of(tid))
@@ -119,6 +135,10 @@ class EventLoop:
             self._release(tid, Exemption.MANY_SIGNALS, number)
         else:
             ptrace.resume(tid, number)
+
+    def _was_writing_our_log(self, tid: int) -> bool:
+        registers = ptrace.registers_of(tid)
+        return bool(self._own_log) and registers.orig_rax == _WRITE and open_file(tid, registers.rdi) == self._own_log
 
     def _on_fault(self, tid: int, fault: Fault) -> None:
         status, number = thread_status(tid), fault.info.number

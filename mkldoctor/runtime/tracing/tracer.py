@@ -6,6 +6,7 @@ mkldoctor can leave the job stopped: when a tracer ends, the kernel releases all
 
 from __future__ import annotations
 
+import mmap
 import os
 import pickle
 import shutil
@@ -14,35 +15,48 @@ import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from mkldoctor.errors import reason_of
 from mkldoctor.runtime.crashes.capture import CrashRecord
 from mkldoctor.runtime.hangs.sampling import ProcessSamples, sample_processes
 from mkldoctor.runtime.stacks import ptrace
-from mkldoctor.runtime.tracing.event_loop import FINISH, FOLLOWED, EventLoop, Interruption, TraceRecord, Untraced
+from mkldoctor.runtime.tracing.event_loop import (
+    FINISH,
+    FOLLOWED,
+    EventLoop,
+    Interruption,
+    LogCutShort,
+    TraceRecord,
+    Untraced,
+)
 from mkldoctor.runtime.tracing.exemptions import Exemption, is_privileged
 
 _SECONDS_TO_FINISH = 2.0
+_ROOM_FOR_RECORDS = 1 << 25  # it takes memory only as it is written
 
 
 class JobTrace(NamedTuple):
     crashes: tuple[CrashRecord, ...] = ()
     untraced: tuple[Untraced, ...] = ()
     samples: tuple[ProcessSamples, ...] = ()  # the job when its time ran out, or at the last Ctrl-C or SIGTERM
+    is_log_cut_short: bool = False
 
 
 class Tracer:
-    """Make it before the command starts, and call `admit` between the command's fork and its exec."""
+    """Make it before the command starts, and call `admit` between the command's fork and its exec.
 
-    def __init__(self, program: str) -> None:
+    `own_log` is the file to which we make the job write.
+    """
+
+    def __init__(self, program: str, own_log: str | None) -> None:
         self.pid: int | None = None
         self._trace = JobTrace()
         try:
             if reason := _reason_not_to_trace(program):
                 self._trace = JobTrace(untraced=(Untraced(program, reason),))
             else:
-                self._start(program)
+                self._start(program, own_log)
         except OSError as error:
             self._trace = JobTrace(untraced=(Untraced(program, f"no tracer could be started: {reason_of(error)}"),))
 
@@ -67,6 +81,7 @@ class Tracer:
                 crashes=tuple(record for record in records if isinstance(record, CrashRecord)),
                 untraced=tuple(dict.fromkeys(record for record in records if isinstance(record, Untraced))),
                 samples=tuple(interruptions[-1] if interruptions else ()),
+                is_log_cut_short=any(isinstance(record, LogCutShort) for record in records),
             )
         return self._trace
 
@@ -74,20 +89,20 @@ class Tracer:
         """Finish, and see where the threads of these processes are."""
         self._trace = self.finish()._replace(samples=tuple(sample_processes(pids)))
 
-    def _start(self, program: str) -> None:
-        self._records = os.fdopen(os.memfd_create("trace"), "w+b", buffering=0)
+    def _start(self, program: str, own_log: str | None) -> None:
+        self._records = mmap.mmap(-1, _ROOM_FOR_RECORDS)  # no file, so that `ulimit -f` does not apply
         self._line, far_end = socket.socketpair()
         with far_end:
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # the tracer keeps it so
             try:
-                self.pid = os.fork() or _serve(program, far_end, self._records)
+                self.pid = os.fork() or _serve(program, own_log, far_end, self._records)
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextmanager
-def tracing(program: str) -> Iterator[Tracer]:
-    tracer = Tracer(program)
+def tracing(program: str, own_log: str | None = None) -> Iterator[Tracer]:
+    tracer = Tracer(program, own_log)
     try:
         yield tracer
     finally:
@@ -100,33 +115,33 @@ def _reason_not_to_trace(program: str) -> str | None:
     return Exemption.PRIVILEGED.value if is_privileged(shutil.which(program) or program) else None
 
 
-def _serve(program: str, line: socket.socket, records: IO[bytes]) -> NoReturn:
+def _serve(program: str, own_log: str | None, line: socket.socket, records: mmap.mmap) -> NoReturn:
     def record(entry: TraceRecord) -> None:
-        with suppress(OSError):  # as under `ulimit -f 0`
+        with suppress(ValueError):  # it is full
             records.write(pickle.dumps(entry))
 
     try:
         os.setsid()  # out of reach of the terminal and of signals to the job's group
         ptrace.signal_on_parents_death(FINISH)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        _close_all_but(line.fileno(), records.fileno())
+        _close_all_but(line.fileno())
         command = int(line.recv(16))
         try:
             ptrace.seize(command, *FOLLOWED)
         except OSError as error:
             record(Untraced(program, f"ptrace is not allowed here ({reason_of(error)})"))
         line.close()
-        EventLoop(command, record).run()
+        EventLoop(command, own_log, record).run()
     except Exception as error:  # the job goes on without us
         record(Untraced(program, f"the tracer failed: {error!r}"))
     finally:
         os._exit(0)
 
 
-def _close_all_but(*kept: int) -> None:
+def _close_all_but(kept: int) -> None:
     """A pipe that stayed open here would keep its reader waiting."""
     for descriptor in map(int, os.listdir("/proc/self/fd")):
-        if descriptor not in kept:
+        if descriptor != kept:
             with suppress(OSError):
                 os.close(descriptor)
 
@@ -139,8 +154,7 @@ def _end(pid: int) -> None:
             time.sleep(0.001)
 
 
-def _read_records(file: IO[bytes]) -> Iterator[TraceRecord]:
-    file.seek(0)
+def _read_records(file: mmap.mmap) -> Iterator[TraceRecord]:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             yield pickle.load(file)
