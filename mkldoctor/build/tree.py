@@ -54,7 +54,7 @@ class BuildTree:
             facts = list(self._scan.facts())
             yield from facts or self._without_its_blas()
             yield from self._with_another_blas()
-            self.unknown += self._toolchain.unread.values()
+            self.unknown += (*self._scan.unknown.values(), *self._toolchain.unread.values())
         else:
             self.unknown.append(Unknown(self.folder, "it holds no build commands", named=True))
 

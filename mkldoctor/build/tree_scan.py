@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
@@ -14,8 +12,7 @@ from mkldoctor.build.facts import BuildFact, MathLink
 from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
 from mkldoctor.build.model import Build, Link, LinkInput
 from mkldoctor.build.sdks import SdkFinder, family_of_header
-from mkldoctor.build.settings import SWITCH, hint
-from mkldoctor.build.source_scan import SourceScanner
+from mkldoctor.build.source_scan import undecided_calls
 from mkldoctor.build.symbol_needs import (
     MATH_NAME,
     dropped_by,
@@ -26,24 +23,11 @@ from mkldoctor.build.symbol_needs import (
     usable,
 )
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import BuildSteps, CompileStep, LinkStep
+from mkldoctor.build.tree_steps import BuildSteps, LinkStep
+from mkldoctor.build.tree_units import ObjectUnit, TreeUnits, is_newer
 from mkldoctor.elf import Binary, ElfError
-from mkldoctor.elf.object_files import ObjectFile
+from mkldoctor.finding import Unknown
 from mkldoctor.formats.flags import CommandLine
-
-_MAX_SOURCES = 1000  # of one link, that are searched for these signs
-# A complex dot product, a parallel region, a routine with pivots, and a common one without.
-_SIGNS = tuple(map(re.compile, (r"dot[cu]_?\s*\(", r"omp\s+parallel", r"(?:getrf|gesv)_?\s*\(", r"gem[mv]_?\s*\(")))
-
-
-class ObjectUnit(NamedTuple):
-    """An object, whether or not it has been compiled."""
-
-    name: str
-    step: CompileStep | None
-    file: ObjectFile | None
-    wants: list[str]
-    headers: dict[str, str]
 
 
 class TreeScan:
@@ -51,16 +35,13 @@ class TreeScan:
         self, toolchain: Toolchain, sdks: SdkFinder, steps: BuildSteps, build: Callable[[str, str], Build]
     ) -> None:
         self._toolchain, self._sdks, self._steps, self._build = toolchain, sdks, steps, build
-        self._fs, self._sources = toolchain.target.fs, SourceScanner(toolchain)
+        self._units = TreeUnits(toolchain, steps, build)
+        self.unknown: dict[str, Unknown] = {}  # by source
         self._outputs = {*steps.archives, *(step.output for step in steps.links)}
-        self._suspects: dict[tuple[str, ...], bool] = {}
-        self._units = {path: self._unit(path, step) for path, step in steps.compiles.items()}
-        self._members: dict[str, list[ObjectUnit]] = {}
         self.links = [toolchain.link(step.line) for step in steps.links]
         self._own_stems = {posixpath.basename(path).partition(".")[0] for path in self._outputs}
         self._own_stems |= set(map(stem, self._outputs))
         self._has_threaded_mkl = any(mkl.INTEL_THREAD in link.stems for link in self.links)
-        self._signs: dict[str, list[re.Pattern[str]]] = {}
         self._defined: dict[str, bool] = {}
         self._makers: dict[str, list[Link]] = {}  # by the stem of the library
         self._users: dict[str, list[Link]] = {}
@@ -73,20 +54,20 @@ class TreeScan:
         for step, link in zip(self._steps.links, self.links, strict=True):
             yield from self._link_facts(step, link)
         if not self.links:  # a tree of static libraries can only fail to compile
-            units = list(self._units.values())
-            for unit in [unit for unit in units if unit.step and self._absent_headers([unit])][:1]:
+            for unit in [unit for unit in self._units if unit.step and self._absent_headers([unit])][:1]:
                 assert unit.step
                 build = self._build(unit.step.language, unit.step.language)
                 link_facts = LinkFacts(self._toolchain, self._sdks, build, Link(unit.step.line))
                 yield from link_facts.facts(LinkProblems(self._absent_headers([unit])))
 
     def _link_facts(self, step: LinkStep, link: Link) -> Iterator[BuildFact]:
-        direct = [self._unit_at(item.path) for item in link.inputs if item.path and not item.stem]
+        direct = [self._units.at(item.path) for item in link.inputs if item.path and not item.stem]
         paths = {operand.word: operand.name for operand in step.line.operands}
         archives = dict.fromkeys(item for item in link.inputs if item.is_archive)
-        members = [unit for item in archives for unit in self._members_of(item, paths[item.word])]
+        members = [unit for item in archives for unit in self._units.members_of(item, paths[item.word])]
         callers = [unit for unit in (*direct, *members) if unit.wants or unit.headers]
-        is_linked = self._is_newer(step.output, [item.path for item in link.inputs if item.path and not item.is_system])
+        files = [item.path for item in link.inputs if item.path and not item.is_system]
+        is_linked = is_newer(self._toolchain.target.fs, step.output, files)
         problems = LinkProblems(self._absent_headers(callers))
         problems.libraries = [
             library
@@ -100,12 +81,14 @@ class TreeScan:
             problems.needs = list(_cycle_in_archives(link))
         if step.is_assumed:  # the real commands may supply what these lack
             problems = LinkProblems(libraries=problems.libraries)
-        telling = self._most_telling([*direct, *members]) if link.of_family("mkl") else callers
+        if not (is_linked or problems.needs or problems.headers or problems.libraries):
+            self._note_doubts(step, link, [*direct, *members])
+        telling = self._units.most_telling([*direct, *members]) if link.of_family("mkl") else callers
         compiles = [unit.step for unit in telling if unit.step][:MAX_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
         compilations = [Compilation(compiled.line, [compiled.source]) for compiled in compiles]
         outcome = LinkResult(is_linked, tuple(dropped_by(self._toolchain, link, made)))
-        link_facts = LinkFacts(self._toolchain, self._sdks, build, link, compilations, scanner=self._sources)
+        link_facts = LinkFacts(self._toolchain, self._sdks, build, link, compilations)
         yield from link_facts.facts(problems, outcome)
         if self._has_threaded_mkl and not link.layer("threading") and (loaded := self._as_loaded(link)):
             yield MathLink(build, loaded)
@@ -129,20 +112,6 @@ class TreeScan:
         inputs = tuple(dict.fromkeys([*runtimes, *layers]))
         return threaded._replace(line=link.line, inputs=inputs, implied=implied)
 
-    def _most_telling(self, units: list[ObjectUnit]) -> list[ObjectUnit]:
-        """Those whose sources may show how MKL is called, led by one for each sign."""
-        signs = [(unit, self._signs_in(unit.step.source)) for unit in units[:_MAX_SOURCES] if unit.step]
-        firsts = [next((unit for unit, found in signs if sign in found), None) for sign in _SIGNS]
-        callers = [unit for unit in units if unit.wants or unit.headers]
-        others = [unit for unit, found in signs if found]
-        return list({unit.name: unit for unit in (*callers[:1], *firsts, *callers, *others) if unit}.values())
-
-    def _signs_in(self, source: str) -> list[re.Pattern[str]]:
-        if source not in self._signs:
-            text = self._toolchain.source_text(source).lower()
-            self._signs[source] = [sign for sign in _SIGNS if sign.search(text)]
-        return self._signs[source]
-
     def _has_all(self, link: Link, made: Binary) -> bool:
         with suppress(ElfError):
             return not any(left_open(self._toolchain, link, made))
@@ -152,14 +121,7 @@ class TreeScan:
         self, step: LinkStep, link: Link, direct: list[ObjectUnit], members: list[ObjectUnit]
     ) -> list[SymbolNeed]:
         units = [*direct, *members, *self._prebuilt(link)]
-        wanted = {symbol for unit in units for symbol in unit.wants}
-        if not wanted:
-            return []
-        suppliers = [self._in_reach(link), *self._users_of(step, link)]
-        lacking = {
-            name for name in wanted if not any(is_supplied(self._toolchain, supplier, name) for supplier in suppliers)
-        }
-        lacking = {name for name in lacking if needs_by_family([name], "", None) and not self._may_define(name)}
+        lacking = self._lacking(step, link, {symbol for unit in units for symbol in unit.wants})
         wanting = [unit for unit in units if lacking.intersection(unit.wants)]
         is_whole = any(operand.whole for operand in link.line.operands)
         if wanting and not is_whole and all(unit.file for unit in (*direct, *members)):
@@ -172,6 +134,21 @@ class TreeScan:
             for need in needs_by_family(symbols, unit.name, line, is_compiled):
                 needs.setdefault(need.family, need)
         return list(needs.values())
+
+    def _note_doubts(self, step: LinkStep, link: Link, units: list[ObjectUnit]) -> None:
+        """A call that the link would lack, where the files do not prove that it is made. One source says enough."""
+        lacking = self._lacking(step, link, {symbol for unit in units for symbol in (*unit.wants, *unit.undecided)})
+        for unit in (unit for unit in units if step.is_assumed or not unit.file):
+            if calls := [symbol for symbol in (*unit.wants, *unit.undecided) if symbol in lacking]:
+                self.unknown.setdefault(unit.name, undecided_calls(unit.name, calls, link.name))
+                return
+
+    def _lacking(self, step: LinkStep, link: Link, symbols: set[str]) -> set[str]:
+        if not symbols:
+            return set()
+        suppliers = [self._in_reach(link), *self._users_of(step, link)]
+        unsupplied = (name for name in symbols if not any(is_supplied(self._toolchain, way, name) for way in suppliers))
+        return {name for name in unsupplied if needs_by_family([name], "", None) and not self._may_define(name)}
 
     def _in_reach(self, link: Link) -> Link:
         """The link without the tree's own libraries, whose objects speak for them."""
@@ -191,8 +168,7 @@ class TreeScan:
         """Whether the tree itself has the function, or will have when its copy of the library is compiled."""
         if symbol not in self._defined:
             in_libraries = (self._toolchain.defines(LinkInput("", name), symbol) for name in self._own_stems)
-            in_objects = (unit.file.defines(symbol.encode()) for unit in self._units.values() if unit.file)
-            self._defined[symbol] = any(in_libraries) or any(in_objects)
+            self._defined[symbol] = any(in_libraries) or any(unit.defines(symbol) for unit in self._units)
         return self._defined[symbol]
 
     def _is_built_here(self, library: LinkInput) -> bool:
@@ -203,21 +179,6 @@ class TreeScan:
         places = step.line.library_folders if library.word.startswith("-l") else [library.word]
         is_inside = any(not place.startswith("/") or place.startswith(self._steps.folder) for place in places)
         return self._is_built_here(library) or (is_inside and library.family != "mkl")
-
-    def _members_of(self, archive: LinkInput, path: str) -> list[ObjectUnit]:
-        if path in self._steps.archives:
-            return [self._unit_at(member) for member in self._steps.archives[path]]
-        if not archive.path or archive.is_system or archive.family not in (None, "onednn"):
-            return []
-        if archive.path not in self._members:
-            members = self._members[archive.path] = []
-            with suppress(ElfError, OSError):
-                found = self._toolchain.archive(archive.path)
-                members += (
-                    ObjectUnit(archive.path, None, member, _wants(member), {})
-                    for member in (found.members() if found else ())
-                )
-        return self._members[archive.path]
 
     def _prebuilt(self, link: Link) -> Iterator[ObjectUnit]:
         """Shared libraries from elsewhere that leave math functions to whoever links them."""
@@ -231,39 +192,7 @@ class TreeScan:
                 with suppress(ElfError):
                     names = [name.decode() for name in binary.symbols.imports if MATH_NAME.fullmatch(name)]
                     if all(LinkInput("", name.partition(".")[0]).is_system or "omp" in name for name in binary.needed):
-                        yield ObjectUnit(library.path, None, None, names, {})
-
-    def _unit_at(self, path: str) -> ObjectUnit:
-        if path not in self._units:
-            self._units[path] = self._unit(path, None)
-        return self._units[path]
-
-    def _unit(self, path: str, step: CompileStep | None) -> ObjectUnit:
-        name = step.source if step else path
-        file = self._toolchain.object(path)
-        wants = _wants(file) if file else []
-        if not step or (file and not self._is_stale(path, step, wants)):
-            return ObjectUnit(name, step, file, wants, {})
-        scan = self._sources.scan(step.source, step.line, follow=self._is_suspect(step))
-        return ObjectUnit(name, step, None, list(scan.calls), dict(scan.headers))
-
-    def _is_stale(self, path: str, step: CompileStep, wants: list[str]) -> bool:
-        """It was compiled with MKL's calls on, and will be compiled again with them off; or its source has changed."""
-        if not wants:
-            return False
-        may_be_mkl = any(not name.startswith(("omp_", "GOMP_", "__kmpc_", "dnnl_", "mkldnn_")) for name in wants)
-        is_off_now = may_be_mkl and SWITCH not in step.line.macros and not self._is_newer(path, [step.recipe])
-        is_switched = is_off_now and self._sources.heeds_switch(step.source, step.line)
-        return is_switched or not self._is_newer(path, [step.source])
-
-    def _is_suspect(self, step: CompileStep) -> bool:
-        """Whether it is compiled with MKL's switch or a wrong MKL folder, so that its headers are worth reading."""
-        if SWITCH in step.line.macros:
-            return True
-        if (folders := step.line.include_folders) not in self._suspects:
-            aimed = hint(self._fs, self._build(step.language, step.language), folders)
-            self._suspects[folders] = bool(aimed and not self._toolchain.header_folder(step.line, "mkl_cblas.h"))
-        return self._suspects[folders]
+                        yield ObjectUnit(library.path, wants=names)
 
     def _absent_headers(self, units: Sequence[ObjectUnit]) -> list[tuple[str, str | None, CommandLine]]:
         """Only MKL's: a tree may fetch or generate those of the others as it builds."""
@@ -279,19 +208,9 @@ class TreeScan:
         is_fetched = any("mklml" in folder[len(self._steps.folder) :] for folder in inside)
         return is_fetched or line.has("-qmkl", "-mkl") or bool(self._toolchain.header_folder(line, header, file))
 
-    def _is_newer(self, path: str, others: Sequence[str]) -> bool:
-        try:
-            return self._fs.stat(path).st_mtime >= max((self._fs.stat(other).st_mtime for other in others), default=0)
-        except OSError:
-            return False
-
 
 def _library_made_by(step: LinkStep) -> str:
     return posixpath.basename(step.output).partition(".so")[0]
-
-
-def _wants(file: ObjectFile) -> list[str]:
-    return [name.decode() for name in file.undefined(MATH_NAME)]
 
 
 def _cycle_in_archives(link: Link) -> Iterator[SymbolNeed]:
