@@ -38,6 +38,13 @@ class Budget:
         self._limit.enforce(self._spent, subject)
 
 
+class Budgets(dict[Limit, Budget]):
+    """One for each limit, for several readers to share."""
+
+    def __missing__(self, limit: Limit) -> Budget:
+        return self.setdefault(limit, Budget(limit))
+
+
 TEXT_FILE = Limit(64 * MIB, "bytes", "for a text file")
 GENERATED_FILE = Limit(256 * MIB, "bytes", "for a file that CMake or Meson wrote")
 SCRIPT = Limit(1 * MIB, "bytes", "for a script")

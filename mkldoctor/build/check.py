@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 _MESON_LOG = "meson-logs/meson-log.txt"
 _TREE_MARKS = ("CMakeCache.txt", "build.ninja", _MESON_LOG)
 _TREE_FILES = ("CMakeCache.txt", "build.ninja", "compile_commands.json", "config.log", "config.status")
-_MAKEFILE = re.compile(r".*\.mk|(GNUm|m|M)akefile(\.(config|inc))?|make\.inc")
+# With the arch files of LAPACK, Quantum ESPRESSO, VASP, HPL, SIESTA and CP2K. automake's inputs are not for make.
+_MAKEFILE = re.compile(
+    r"(?!.*\.(am|in|log|out|txt|sh|py)$)(GNUmakefile|[mM]akefile([._-].+)?|[mM]ake\..+|.+\.(mk|make?|[sp](smp|opt|dbg)))"
+)
 _BUILD_VARIABLE = re.compile(r"(C|CXX|CPP|F|LD)FLAGS|LDLIBS|CMAKE_ARGS|CPATH|LIBRARY_PATH")
 _ABOUT_MKL = re.compile(r"MKL(ROOT|INC)|_\w+_USE_MKL|\w+_BLAS_VENDOR")
 

@@ -16,7 +16,6 @@ from mkldoctor.build.callers import reader_for
 from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFolderHint, UndefinedSymbols
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_header
-from mkldoctor.build.source_scan import SourceScanner
 from mkldoctor.build.stand_ins import stand_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.discovery.files import refused_so_far, unlistable
@@ -59,7 +58,6 @@ class LinkFacts:
     link: Link
     compilations: Sequence[Compilation] = ()  # of the code that calls math libraries
     is_local: bool = True  # a log may come from another machine
-    scanner: SourceScanner | None = None  # one that many links share, so that their sources are read once
 
     def facts(self, problems: LinkProblems, outcome: LinkResult | None = None) -> Iterator[BuildFact]:
         """A missing file hides what would fail after it, unless the same switch is behind both."""

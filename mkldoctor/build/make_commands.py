@@ -38,8 +38,9 @@ class MakeCommands:
         self.not_followed: dict[str, None] = {}  # why there may be further compiler lines
         self._toolchain = toolchain
 
-    def add(self, text: str, cwd: str, step: Step | None = None) -> None:
-        """One line for the shell."""
+    def add(self, text: str, cwd: str, step: Step | None = None) -> list[SimpleCommand]:
+        """Takes one line for the shell, and returns its commands that start make again."""
+        makes = []
         variables = step.variables if step else self._toolchain.target.variables
         for command in commands_in(text, cwd, variables, self._matching):
             argv, program = command.argv, posixpath.basename(command.argv[0])
@@ -50,10 +51,11 @@ class MakeCommands:
             elif _ARCHIVER.fullmatch(program):
                 paths = [absolute(command.cwd, word) for word in argv[1:] if word.endswith((".a", ".o"))]
                 self.archives.setdefault("".join(paths[:1]), []).extend(paths[1:])
-            elif step and program in ("make", "gmake"):
-                self.not_followed["it starts make again, and that is not followed"] = None
+            elif program in ("make", "gmake"):
+                makes.append(command)
             elif "-o" in argv and (not is_known(program + command.cwd) or any("-l" in word[:2] for word in argv)):
                 self.not_followed[f"`{spelled_out(program)}` is not known as a compiler"] = None
+        return makes
 
     def _matching(self, cwd: str, pattern: str) -> list[str]:
         """`*.o` also matches what the commands before have made."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from mkldoctor.build.make_commands import CompilerCommand
+from mkldoctor.build.make_runs import files_of
 from mkldoctor.build.model import Build, BuildSetting
 from mkldoctor.build.settings import shell_settings
 from mkldoctor.build.toolchain import absolute
@@ -15,32 +16,35 @@ from mkldoctor.formats.make.reader import Definition, Makefile
 from mkldoctor.formats.make.syntax import joined, names_in
 from mkldoctor.formats.unknown_text import is_known
 
-_COMPILE_FLAGS = ("ADD_CFLAGS", "CPPFLAGS", "CXXFLAGS", "CFLAGS", "FFLAGS", "FCFLAGS")
+_COMPILE_FLAGS = ("ADD_CFLAGS", "INCS", "IFLAGS", "CPPFLAGS", "CXXFLAGS", "CFLAGS", "FFLAGS", "FCFLAGS")
 _LINK_FLAGS = ("LDLIBS", "LIBS", "ADD_LDFLAGS", "LDFLAGS")
 _INPUTS = re.compile(r"\$[\^<+?]|\.(o|c|cc|cpp|[fF]\d*)\b|(?i:obj|src|source)")
 _NAMES_A_FOLDER = re.compile("ROOT|PATH|DIR|HOME")
 
 
 class MakeSettings:
-    """`path` is the file that the user named, which a fix edits rather than the Makefile that includes it."""
+    """`path` is the file that the user named, which a fix edits rather than the Makefile that includes it.
 
-    def __init__(self, make: Makefile, path: str, setup: Setup) -> None:
-        self._make, self._path, self._setup = make, path, setup
-        self._folder = path.rpartition("/")[0]
+    `top` is of the first make, which may have passed its values on to this one.
+    """
+
+    def __init__(self, make: Makefile, path: str, setup: Setup, top: MakeSettings | None = None) -> None:
+        self._make, self._setup, self._folder = make, setup, make.folder.path
+        self._path = path = path if path in files_of(make) else files_of(make)[0]
         written = {definition: self.setting(definition) for definition in make.definitions if definition.line.numbers}
-        self._every = (*shell_settings(setup.variables), *written.values())
+        own = {(setting.path, setting.lines) for setting in written.values()}
+        outer = top._every if top else shell_settings(setup.variables)
+        passed_on = (setting for setting in outer if (setting.path, setting.lines) not in own)
+        self._every: tuple[BuildSetting, ...] = (*passed_on, *written.values())
         self._last = {
             (target, definition.name): setting
             for definition, setting in sorted(written.items(), key=lambda pair: pair[1].path == path)
             for target in definition.targets or [None]
         }
-        self._refers_to: dict[str, set[str]] = {}
-        for definition in make.definitions:
-            self._refers_to.setdefault(definition.name, set()).update(names_in(definition.assignment.value))
 
     def build_of(self, commands: Sequence[CompilerCommand]) -> Build:
         """The first command links, and the others compile for it."""
-        steps = [command.step for command in commands if command.step]
+        steps = [command.step for command in commands if command.step and command.step.make is self._make]
         recipes = dict.fromkeys(filter(None, map(self._recipe, steps)))
         compiling = steps[1] if len(steps) > 1 else steps[0]
         after_inputs = _INPUTS.split(steps[0].recipe_line.text)[-1]  # a library must follow the code that calls it
@@ -59,20 +63,17 @@ class MakeSettings:
 
     def _place(self, names: Sequence[str], step: Step, text: str) -> BuildSetting | None:
         """One of these variables if `text` uses it, else a variable of its own for libraries, else the recipe."""
-        used = self._used_by(text)
+        used = {*names_in(text), *self._make.ingredients(names_in(text))}
         own = [name for name in names_in(text) if "LIB" in name.upper()] if names is _LINK_FLAGS else []
-        if not (name := next((name for name in (*names, *own[-1:]) if name in used), None)):
+        if not (name := next((name for name in (*names, *own[-1:]) if name in used and self._is_open(name)), None)):
             return self._recipe(step)
         added = BuildSetting(name, "", "make", self._path, None, f"{name} +=")
         return self._last.get((step.target, name)) or self._last.get((None, name), added)
 
-    def _used_by(self, text: str) -> set[str]:
-        used, waiting = set(), names_in(text)
-        while waiting:
-            if (name := waiting.pop()) not in used:
-                used.add(name)
-                waiting += self._refers_to.get(name, ())
-        return used
+    def _is_open(self, name: str) -> bool:
+        """No line of a Makefile changes what make's command line has set."""
+        variable = self._make.expander.variable(name)
+        return not variable or variable.origin != "override" or (None, name) in self._last
 
     def _recipe(self, step: Step) -> BuildSetting | None:
         """Only a line that is one command, so that flags can go at its end."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class SimpleCommand(NamedTuple):
     argv: list[str]  # a word may hold a placeholder for unknown text
     cwd: str
     is_certain: bool  # False inside a loop or a branch
+    variables: Mapping[str, str]
 
 
 def commands_in(
@@ -49,7 +51,9 @@ def commands_in(
             cwd = posixpath.normpath(posixpath.join(cwd, argv[-1]))
         else:
             expanded = (matching(cwd, word) if word in words.patterns else [word] for word in argv[start:])
-            yield SimpleCommand([name for names in expanded for name in names], cwd, is_certain)
+            own = {found[1]: found[2] for found in map(_ASSIGNMENT.fullmatch, argv[:start]) if found}
+            environment = ChainMap(own, words.variables)
+            yield SimpleCommand([name for names in expanded for name in names], cwd, is_certain, environment)
         if operator == "(":
             outer_folders.append(cwd)
         elif operator == ")" and outer_folders:

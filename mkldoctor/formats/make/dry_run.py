@@ -14,6 +14,7 @@ from mkldoctor.formats.make.rules import RecipeLine, Rule
 from mkldoctor.formats.make.syntax import stem_of
 
 _FOLDER_CHANGE = re.compile(r"\w*make(?:\[\d+\])?: (Entering|Leaving) directory ['`](/.*)'")
+_STARTS_MAKE = re.compile(r"\bg?make\b(?![./])")
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
@@ -21,8 +22,9 @@ class Step(NamedTuple):
     text: str  # for the shell
     target: str
     recipe_line: RecipeLine
-    variables: Mapping[str, str]  # the exported ones that the text refers to
+    variables: Mapping[str, str]  # the exported ones that the text refers to, or all if it starts make
     is_certain: bool  # that it runs, and with these prerequisites
+    make: Makefile
 
 
 class _Visit(NamedTuple):
@@ -90,10 +92,11 @@ def _steps_of(make: Makefile, rule: Rule, scopes: tuple[Scope, ...]) -> list[Ste
             # A variable of several lines gives several commands.
             for text in re.split(r"(?<!\\)\n", expander.expand(line.text.replace("\\\n\t", "\\\n"))):
                 make.rules.spend(text.count(" "))
-                used = (name for name in _SHELL_VARIABLE.findall(text) if name in make.exported)
-                variables = {name: expander.value(name) for name in used}
+                used = make.exported if _STARTS_MAKE.search(text) else _SHELL_VARIABLE.findall(text)
+                variables = {name: expander.value(name) for name in sorted(make.exported.intersection(used))}
                 if command := text.lstrip("@+- \t"):
-                    steps.append(Step(command, rule.target, line, variables, line.is_certain and rule.is_certain))
+                    is_certain = line.is_certain and rule.is_certain
+                    steps.append(Step(command, rule.target, line, variables, is_certain, make))
     return steps
 
 

@@ -45,7 +45,9 @@ class _Control(NamedTuple):
 class Expander:
     """Raises InputError, about `subject`, past a limit."""
 
-    def __init__(self, subject: str, folder: WorkingFolder, evaluate: Callable[[str], None]) -> None:
+    def __init__(
+        self, subject: str, folder: WorkingFolder, evaluate: Callable[[str], None], budgets: limits.Budgets
+    ) -> None:
         self.variables: dict[str, Variable] = {}
         self.is_certain = True  # False under a condition that cannot be evaluated
         self.errors: list[str] = []  # the texts of `$(error)`, which stops make
@@ -55,8 +57,8 @@ class Expander:
         self._values: dict[str, str] = {}  # of variables that depend on no target, until something changes
         self._volatile_reads = 0
         self._open: list[str] = []  # the references that are being expanded
-        self._references = limits.Budget(limits.VARIABLE_REFERENCES)
-        self._text = limits.Budget(limits.EXPANDED_TEXT)
+        self._references = budgets[limits.VARIABLE_REFERENCES]
+        self._text = budgets[limits.EXPANDED_TEXT]
         self._controls = {
             "if": _Control(3, self._if),
             "or": _Control(_ANY_NUMBER, lambda arguments: self._first_that_is(True, arguments)),

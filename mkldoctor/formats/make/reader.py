@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from mkldoctor import limits
@@ -36,22 +36,31 @@ class Makefile:
     """Raises InputError, about `subject`, past a limit. `trimmed` are lines to read without their trailing blanks."""
 
     def __init__(
-        self, subject: str, folder: WorkingFolder, environment: Mapping[str, str], trimmed: Collection[Line] = ()
+        self,
+        subject: str,
+        folder: WorkingFolder,
+        environment: Mapping[str, str],
+        trimmed: Collection[Line] = (),
+        budgets: limits.Budgets | None = None,
     ) -> None:
-        self.expander = Expander(subject, folder, self._evaluate)
-        self.rules = Rules(subject, folder)
+        budgets = limits.Budgets() if budgets is None else budgets
+        self.folder = folder
+        self.expander = Expander(subject, folder, self._evaluate, budgets)
+        self.rules = Rules(subject, folder, budgets)
         self.definitions: list[Definition] = []
         self.specific: dict[str, dict[str, Variable]] = {}  # by target, or by a pattern for targets
         self.exported = set(environment)
         self.files: list[str] = []
         self.gaps: list[str] = []  # what could not be read, and may set any variable or rule
         self.padded: list[Definition] = []  # those whose trailing blanks alone decided a conditional
-        self._subject, self._folder, self._trimmed = subject, folder, trimmed
+        self._subject, self._trimmed = subject, trimmed
+        self._exports_all = False
         self._latest: dict[str, Definition] = {}
+        self._refers_to: dict[str, set[str]] = {}
         self._absent: list[str] = []
         self._recipe: list[RecipeLine] | None = None  # of the rule that is open
         self._depth = 0
-        self._text, self._lines = limits.Budget(limits.MAKEFILE_TEXT), limits.Budget(limits.MAKEFILE_LINES)
+        self._text, self._lines = budgets[limits.MAKEFILE_TEXT], budgets[limits.MAKEFILE_LINES]
         self._start_with(environment)
 
     @property
@@ -61,9 +70,19 @@ class Makefile:
     def value(self, name: str) -> str:
         return self.expander.value(name).strip()
 
+    def ingredients(self, names: Iterable[str]) -> set[str]:
+        """The other variables that these are made of, at any depth."""
+        found: set[str] = set()
+        waiting = list(names)
+        while waiting:
+            new = self._refers_to.get(waiting.pop(), set()) - found
+            found |= new
+            waiting += new
+        return found
+
     def include(self, name: str, *, is_optional: bool = False) -> None:
         self._lines.spend(1, name)
-        if is_known(name) and (text := self._folder.text(name)) is not None:
+        if is_known(name) and (text := self.folder.text(name)) is not None:
             self.files.append(name)
             self._assign(Assignment("", "MAKEFILE_LIST", "+", name.replace("$", "$$")), Line(""))
             self.read(text, name)
@@ -93,6 +112,11 @@ class Makefile:
         """To be called after the last file."""
         self.rules.convert_suffix_rules()
         self.rules.search_folders += (("%", folder) for folder in self.value("VPATH").replace(":", " ").split())
+        if self._exports_all or ".EXPORT_ALL_VARIABLES" in self.rules.explicit:
+            variables = self.expander.variables
+            self.exported.update(
+                name for name in filter(str.isidentifier, variables) if variables[name].origin != "default"
+            )
         generated = (name for name in self._absent if name in self.rules.explicit)
         self.gaps += (f"make generates {name} and then includes it" for name in generated)
         if self.value(".RECIPEPREFIX"):
@@ -103,9 +127,9 @@ class Makefile:
         self.read("\n".join(built_in_lines()))
         for variable in variables.values():
             variable.origin = "default"
-        inherited = {name: value for name, value in environment.items() if name != "SHELL"}
+        inherited = {name: value for name, value in environment.items() if name not in ("SHELL", "MAKEFILE_LIST")}
         variables |= {name: Variable("environment", [Part(value)]) for name, value in inherited.items()}
-        variables |= {"CURDIR": Variable.literal(self._folder.path, "file"), "MAKELEVEL": Variable.literal("0")}
+        variables |= {"CURDIR": Variable.literal(self.folder.path, "file"), "MAKELEVEL": Variable.literal("0")}
         self.expander.changed()
 
     def _evaluate(self, text: str) -> None:
@@ -197,6 +221,7 @@ class Makefile:
         if has_effect:
             self.definitions.append(Definition(name, assignment, line, targets))
             self._latest[name] = self.definitions[-1]
+            self._refers_to.setdefault(name, set()).update(set(syntax.names_in(assignment.value)) - {name})
 
     def _obey(self, directive: str, words: list[str], modifiers: tuple[str, ...]) -> None:
         if directive.endswith("include"):
@@ -208,7 +233,8 @@ class Makefile:
             folders = (folder for word in words[1:] for folder in word.split(":") if folder)
             self.rules.search_folders += ((words[0], folder) for folder in folders)
         elif directive == "export":
-            self.exported.update(words or self.expander.variables)
+            self.exported.update(words)
+            self._exports_all |= not words
         elif directive == "unexport":
             self.exported.difference_update(words)
         else:
@@ -266,7 +292,7 @@ class Makefile:
             yield from (name.removeprefix("./") or name for name in self._files_named(word))
 
     def _files_named(self, word: str) -> list[str]:
-        return (self._folder.matching(word) if re.search(r"[*?[]", word) else []) or [word]
+        return (self.folder.matching(word) if re.search(r"[*?[]", word) else []) or [word]
 
 
 def _defined(opening: str, modifiers: tuple[str, ...], following: Iterator[Line]) -> Assignment:

@@ -34,7 +34,7 @@ class Rule:
 class Rules:
     """Raises InputError, about `subject`, past a limit."""
 
-    def __init__(self, subject: str, folder: WorkingFolder) -> None:
+    def __init__(self, subject: str, folder: WorkingFolder, budgets: limits.Budgets) -> None:
         self.explicit: dict[str, list[Rule]] = {}
         self.mentioned: set[str] = set()  # make takes it that such a file can be had
         self.suffixes: list[str] = []
@@ -42,7 +42,7 @@ class Rules:
         self._patterns: dict[tuple[str, tuple[str, ...]], Rule] = {}
         self._phony: set[str] = set()
         self._subject, self._folder = subject, folder
-        self._words = limits.Budget(limits.MAKEFILE_WORDS)
+        self._words = budgets[limits.MAKEFILE_WORDS]
 
     def add(self, rule: Rule) -> None:
         self.spend(1 + len(rule.prerequisites) + len(rule.order_only))
