@@ -283,7 +283,7 @@ class Flags(NamedTuple):
     tried: Literal["run", "link"] | None = None
 
 
-ProbeStep = Literal["openmp", "product", "pivots", "complex", "fftw", "fortran95", "onednn", "blacs"]
+ProbeStep = Literal["openmp", "product", "pivots", "complex", "fftw", "fortran95", "onednn", "blacs", "pdgemm"]
 PROBE_STEPS: dict[ProbeStep, str] = {
     "openmp": "an OpenMP region",
     "product": "a matrix product",
@@ -293,6 +293,7 @@ PROBE_STEPS: dict[ProbeStep, str] = {
     "fortran95": "a Fortran 95 solver",
     "onednn": "a oneDNN primitive",
     "blacs": "a BLACS grid",
+    "pdgemm": "a distributed product (pdgemm)",
 }
 
 

@@ -226,6 +226,7 @@ class FailedProbe(BuildFact):
     """Our own test program did not compute right with a line's libraries."""
 
     probe: Probe
+    calls_pdgemm: bool | None = None  # None where there is no code to look at
 
     @property
     def subject(self) -> str:

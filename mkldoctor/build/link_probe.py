@@ -22,6 +22,7 @@ from mkldoctor.sections import Probe, ProbeStep
 _CHOOSES_THE_TOOLS = re.compile(
     r"-m(32|64)|--(sysroot|target|gcc-toolchain)=.+|-B.+|-fuse-ld=.+|-pthread|-static(-[\w+]+)?|-stdlib=.+|-(cc|fc)=.+"
 )
+_PDGEMM = re.compile(rb"p[sdcz]gemm_?")
 _MPI_LIBRARY = re.compile(r"libmpi(ch|fort|_mpifh)?")
 
 
@@ -71,7 +72,8 @@ def plan_for(toolchain: Toolchain, fact: MathLink, made: Binary) -> ProbePlan | 
         *filter(None, (line.mkl_option, line.openmp_flag if _has_openmp(needed) else None)),
     ]
     macros = tuple(_macros(toolchain, fact))
-    return ProbePlan(compiler, tools, tuple(link_flags), steps, macros, mpi_launcher(toolchain.target, line))
+    launcher, calls_pdgemm = mpi_launcher(toolchain.target, line), any(map(_PDGEMM.fullmatch, made.symbols.imports))
+    return ProbePlan(compiler, tools, tuple(link_flags), steps, macros, launcher, calls_pdgemm)
 
 
 def _is_probed(library: LinkInput) -> bool:
@@ -100,6 +102,8 @@ def _steps(fact: MathLink, libraries: list[LinkInput], made: Binary, needed: Set
         yield "onednn"
     if has_mkl and any(mkl.is_blacs(library.stem) for library in libraries):
         yield "blacs"
+        if any(mkl.of_width(library.stem, False) == mkl.SCALAPACK for library in libraries):
+            yield "pdgemm"
 
 
 def _serves_the_compiler(link: Link, needed: Set[str]) -> bool:
@@ -112,7 +116,5 @@ def _macros(toolchain: Toolchain, fact: MathLink) -> Iterator[str]:
         yield "WIDE_INTEGERS"
     if (call := fact.link.callers.complex_call) and not call.in_registers:
         yield "HIDDEN_RESULT"
-    if any(mkl.of_width(item.stem, False) == mkl.SCALAPACK for item in fact.link.inputs if item not in fact.dropped):
-        yield "WITH_SCALAPACK"
     if any(toolchain.defines(library, "dnnl_memory_desc_destroy") for library in fact.link.of_family("onednn")):
         yield "OPAQUE_DESCRIPTORS"

@@ -68,12 +68,11 @@ class MklFlags:
             "fftw": "fftw" in parts,
             "fortran95": "lapack95" in parts,
             "blacs": "scalapack" in parts,
+            "pdgemm": "scalapack" in parts,
         }
         steps = tuple(step for step, is_wanted in wanted.items() if is_wanted)
         macros = () if is_fortran else ("USE_HEADERS", "HIDDEN_RESULT")  # as mkl_blas.h declares it
-        cluster = ("WITH_SCALAPACK",) if "scalapack" in parts else ()
-        launcher = self._compiler.mpi_launcher
-        return ProbePlan(flags.compiler, flags.compile, flags.link, steps, (*macros, *cluster), launcher)
+        return ProbePlan(flags.compiler, flags.compile, flags.link, steps, macros, self._compiler.mpi_launcher)
 
     def _threading_layer(self) -> str:
         if self._request.threads != "openmp":

@@ -24,6 +24,8 @@ SECONDS = 60.0
 NOT_ASKED_FOR = Probe("not run", reason="--no-probe was given")
 
 _SAID = re.compile(r"^probe (\w+) (started|right|wrong)$", re.M)
+_RANK = re.compile(r"\[[\w.-]+:\d+\] ")  # Open MPI starts a line with the host and the process
+_TELLING = re.compile(r"(?i)error(?! message)|undefined|cannot|signal:? (?!code|\*)")
 _MAX_LINES = 4
 # Several threads on any machine, since one thread hides a clash of runtimes; and MPI on this machine alone.
 _SETTINGS = {
@@ -49,11 +51,12 @@ class ProbePlan(NamedTuple):
     steps: tuple[ProbeStep, ...]
     macros: tuple[str, ...] = ()  # those that the sources name, such as HIDDEN_RESULT
     launcher: str | None = None  # MPI's, for the step `blacs`
+    calls_pdgemm: bool | None = None  # whether the user's code is seen to; None where there is no code to look at
 
 
 class Probed(NamedTuple):
     probe: Probe
-    cause: Fact | None = None  # of its failure
+    cause: Fact | None = None  # of its failure: what the loader model finds wrong with it, or else the bare failure
 
 
 def run_probe(plan: ProbePlan, target: Target) -> Probed:
@@ -68,13 +71,10 @@ def run_probe(plan: ProbePlan, target: Target) -> Probed:
             probe = _run(plan, program, kept | _SETTINGS)
         except InputError as error:  # made by a cross compiler, or in a folder that forbids programs
             return Probed(Probe("not run", reason=f"it {error.reason}"))
-        return Probed(probe, None if probe.outcome in ("right", "not run") else _cause(probe, target, program))
-
-
-def _cause(probe: Probe, target: Target, program: str) -> Fact:
-    """What the loader model finds wrong with the program, or else the bare failure."""
-    errors = filter(is_an_error, loading_facts(scan_as(target, program, "mkldoctor-probe")))
-    return next(errors, FailedProbe(Build(), probe))
+        if probe.outcome in ("right", "not run"):
+            return Probed(probe)
+        errors = filter(is_an_error, loading_facts(scan_as(target, program, "mkldoctor-probe")))
+        return Probed(probe, next(errors, FailedProbe(Build(), probe, plan.calls_pdgemm)))
 
 
 def _build(plan: ProbePlan, variables: Mapping[str, str], scratch: str) -> ChildResult:
@@ -100,7 +100,7 @@ def _run(plan: ProbePlan, program: str, variables: Mapping[str, str]) -> Probe:
         return alone
     if plan.launcher:
         launched = _verdict(plan, run_child([plan.launcher, *_TWO_RANKS, program], variables, SECONDS))
-        if launched.outcome == "right" or launched.failed == "blacs":
+        if launched.outcome == "right" or launched.failed in ("blacs", "pdgemm"):
             return launched
     return alone._replace(reason=alone.reason or "on one rank only, since no MPI launcher started two")
 
@@ -135,6 +135,6 @@ def _states(output: str) -> dict[str, str]:
 
 
 def _last_words(result: ChildResult) -> tuple[str, ...]:
-    lines = [line.strip() for line in _SAID.sub("", result.output).splitlines() if line.strip()]
-    errors = [line for line in lines if re.search("(?i)error|undefined|cannot|signal", line) and "collect2" not in line]
-    return tuple((errors or lines)[:_MAX_LINES])
+    lines = [line.strip() for line in _RANK.sub("", _SAID.sub("", result.output)).splitlines() if line.strip()]
+    errors = [line for line in lines if _TELLING.search(line) and "collect2" not in line]
+    return tuple(dict.fromkeys(errors or lines))[:_MAX_LINES]

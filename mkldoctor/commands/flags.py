@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mkldoctor.build.compiler_identity import identify
 from mkldoctor.build.mkl_flags import FlagsRequest, MklFlags
 from mkldoctor.build.probe import NOT_ASKED_FOR, run_probe
@@ -25,11 +27,11 @@ def flags(compiler: str | None, request: FlagsRequest, *, probing: bool = True) 
     if not probing:
         return Report(details={"flags": found, "probe": NOT_ASKED_FOR})
     probe, cause = run_probe(advisor.plan(found), target)
-    if cause:
-        return judge(Collected([cause]), lambda findings, _: without_patches(findings))
-    return Report(
-        details={"flags": found._replace(tried="run" if probe.outcome == "right" else "link"), "probe": probe}
-    )
+    report = judge(Collected([cause] if cause else []), lambda findings, _: without_patches(findings))
+    if report.count("error"):
+        return report
+    found = found._replace(tried="run" if probe.outcome == "right" else "link")
+    return replace(report, details={"flags": found, "probe": probe})
 
 
 def _default_compiler(target: Target, request: FlagsRequest) -> str:

@@ -9,6 +9,7 @@ program numbers
   integer, parameter :: ik = kind(0)
 #endif
   integer, parameter :: dp = c_double
+  integer(ik) :: context
 
 #ifdef STEP_OPENMP
   call say('openmp', 'started')
@@ -39,6 +40,11 @@ program numbers
   call judge('mpi', mpi())
   call say('blacs', 'started')
   call judge('blacs', blacs())
+#ifdef STEP_PDGEMM
+  call say('pdgemm', 'started')
+  call judge('pdgemm', distributed_product())
+#endif
+  call blacs_exit(0_ik)
 #endif
 
 contains
@@ -154,28 +160,27 @@ contains
   end function
 
   logical function blacs()
-    integer(ik) :: rank, ranks, context, grid(4)
+    integer(ik) :: rank, ranks, grid(4)
+    real(dp) :: total(1)
+    total = 1
     grid = -1
     call blacs_pinfo(rank, ranks)
     call blacs_get(0_ik, 0_ik, context)
     call blacs_gridinit(context, 'R', 1_ik, ranks)
     call blacs_gridinfo(context, grid(1), grid(2), grid(3), grid(4))
-    blacs = all(grid == [1_ik, ranks, 0_ik, rank])
-#ifdef WITH_SCALAPACK
-    if (blacs) blacs = distributed_product(context)
-#endif
-    call blacs_exit(0_ik)
+    call dgsum2d(context, 'A', ' ', 1_ik, 1_ik, total, 1_ik, -1_ik, -1_ik)
+    blacs = all(grid == [1_ik, ranks, 0_ik, rank]) .and. abs(total(1) - ranks) < 1d-9
   end function
 #endif
 
-#ifdef WITH_SCALAPACK
-  logical function distributed_product(context)
-    integer(ik), intent(in) :: context
+#ifdef STEP_PDGEMM
+  logical function distributed_product()
     integer(ik), parameter :: zero = 0, one = 1, two = 2
     integer(ik) :: layout(9), info
     real(dp) :: a(4), c(4)
     a = 3
     c = 0
+    call blacs_barrier(context, 'A')
     call descinit(layout, two, two, one, one, zero, zero, context, two, info)
     call pdgemm('N', 'N', two, two, two, 1.0_dp, a, one, one, layout, a, one, one, layout, 0.0_dp, c, one, one, layout)
     distributed_product = info == 0 .and. all(abs(c(1:2) - 18) < 1d-9)

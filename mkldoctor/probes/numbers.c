@@ -145,37 +145,40 @@ void blacs_get_(integer *, integer *, integer *);
 void blacs_gridinit_(integer *, const char *, integer *, integer *);
 void blacs_gridinfo_(integer *, integer *, integer *, integer *, integer *);
 void blacs_exit_(integer *);
+void dgsum2d_(integer *, const char *, const char *, integer *, integer *, double *, integer *, integer *, integer *);
 
-#ifdef WITH_SCALAPACK
+static integer context = -1, zero = 0, one = 1;
+
+static int mpi(void) { return MPI_Init(0, 0) == 0; }
+
+static int blacs(void) {
+    integer rank = -1, ranks = -1, rows = -1, columns = -1, row = -1, column = -1, everyone = -1;
+    double sum = 1;
+    blacs_pinfo_(&rank, &ranks);
+    blacs_get_(&zero, &zero, &context);
+    blacs_gridinit_(&context, "R", &one, &ranks);
+    blacs_gridinfo_(&context, &rows, &columns, &row, &column);
+    dgsum2d_(&context, "A", " ", &one, &one, &sum, &one, &everyone, &everyone);
+    return rows == 1 && columns == ranks && row == 0 && column == rank && near(sum, (double)ranks);
+}
+#endif
+
+#ifdef STEP_PDGEMM
+void blacs_barrier_(integer *, const char *);
 void descinit_(integer *, integer *, integer *, integer *, integer *, integer *, integer *, integer *, integer *,
                integer *);
 void pdgemm_(const char *, const char *, integer *, integer *, integer *, double *, double *, integer *, integer *,
              integer *, double *, integer *, integer *, integer *, double *, double *, integer *, integer *, integer *);
 
 /* Some releases start Open MPI's grid, and then cut its handles short here, but only on several ranks. */
-static int distributed_product(integer context) {
+static int distributed_product(void) {
     double a[4] = {3, 3, 3, 3}, c[4] = {0, 0, 0, 0}, unit = 1, nothing = 0;
-    integer layout[9], two = 2, one = 1, zero = 0, info = -1;
+    integer layout[9], two = 2, info = -1;
+    blacs_barrier_(&context, "A"); /* so that each rank has reported the step before */
     descinit_(layout, &two, &two, &one, &one, &zero, &zero, &context, &two, &info);
     pdgemm_("N", "N", &two, &two, &two, &unit, a, &one, &one, layout, a, &one, &one, layout, &nothing, c, &one, &one,
             layout);
     return info == 0 && near(c[0], 18) && near(c[1], 18);
-}
-#endif
-
-static int mpi(void) { return MPI_Init(0, 0) == 0; }
-
-static int blacs(void) {
-    integer rank = -1, ranks = -1, context = -1, zero = 0, one = 1, rows = -1, columns = -1, row = -1, column = -1;
-    blacs_pinfo_(&rank, &ranks);
-    blacs_get_(&zero, &zero, &context);
-    blacs_gridinit_(&context, "R", &one, &ranks);
-    blacs_gridinfo_(&context, &rows, &columns, &row, &column);
-#ifdef WITH_SCALAPACK
-    if (!distributed_product(context)) return 0;
-#endif
-    blacs_exit_(&zero);
-    return rows == 1 && columns == ranks && row == 0 && column == rank;
 }
 #endif
 
@@ -212,6 +215,10 @@ int main(void) {
 #ifdef STEP_BLACS
     step("mpi", mpi);
     step("blacs", blacs);
+#ifdef STEP_PDGEMM
+    step("pdgemm", distributed_product);
+#endif
+    blacs_exit_(&zero);
 #endif
     return 0;
 }

@@ -11,7 +11,7 @@ from mkldoctor.actions.builds import Relink
 from mkldoctor.actions.elf import EditElf
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.finding import Finding, Fix
-from mkldoctor.sections import Probe
+from mkldoctor.sections import PROBE_STEPS, Probe
 from mkldoctor.target import Target
 from mkldoctor.verify import MAX_FIXES
 from mkldoctor.verify.apply import applied
@@ -93,4 +93,6 @@ def _marked(fix: Fix, relinked: Relinked) -> Fix:
         return fix.proven_by("link")
     if probe.outcome == "right":
         return fix.proven_by("run")
+    if probe.failed:
+        return fix.extended(f" (but the probe {probe.reason} in {PROBE_STEPS[probe.failed]})").proven_by("link")
     return fix.extended(f" (the probe was {probe.outcome}: {probe.reason})").proven_by("link")

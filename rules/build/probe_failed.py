@@ -5,11 +5,14 @@ the fault lies with the libraries, their order or the shell's variables.
 
 Try the flags that `mkldoctor flags --threads none` gives, which need the least, and give what the probe printed to
 `mkldoctor explain`.
+
+Under Open MPI, the `pdgemm` of some releases crashes on several ranks although the line is right. That is an error for
+code that calls it, a warning from `flags`, and otherwise a notice.
 """
 
 from mkldoctor.build.facts import FailedProbe
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Finding, Severity, fix
 from mkldoctor.sections import PROBE_STEPS
 from mkldoctor.text import listed
 
@@ -21,6 +24,8 @@ _ANOTHER_PAIR = fix("use a newer MKL or another MPI: not every release's ScaLAPA
 @rule.on(FailedProbe)
 def unexplained(fact: FailedProbe) -> Finding:
     probe = fact.probe
+    if probe.failed == "pdgemm":
+        return _in_pdgemm(fact)
     if probe.outcome != "wrong":
         summary = f"a test program with MKL's flags was {probe.outcome}: {probe.reason}"
     else:
@@ -32,4 +37,20 @@ def unexplained(fact: FailedProbe) -> Finding:
         summary,
         evidence=[*probe.said, f"right: {listed(passed, limit=len(passed))}" if passed else None],
         fixes=[_ANOTHER_PAIR if probe.failed == "blacs" else _LEAST],
+    )
+
+
+def _in_pdgemm(fact: FailedProbe) -> Finding:
+    severities: dict[bool | None, Severity] = {True: "error", None: "warning", False: "info"}
+    return rule.finding(
+        fact,
+        f"this MKL's pdgemm fails with this MPI, although its BLACS works: a test program {fact.probe.reason}",
+        evidence=[
+            *fact.probe.said,
+            "The code calls it or its kin."
+            if fact.calls_pdgemm
+            else "It matters if the code calls it or its kin, also through another ScaLAPACK routine.",
+        ],
+        fixes=[_ANOTHER_PAIR],
+        severity=severities[fact.calls_pdgemm],
     )

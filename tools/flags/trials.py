@@ -90,7 +90,10 @@ def with_mkldoctor(combination: Combination) -> TrialResult:
     flags = report["flags"]
     macros = [f"-DBITS={combination.bits}", *(f"-DWITH_{part.upper()}" for part in combination.parts.split(","))]
     result = _built_and_run(combination, [*macros, *flags["compile"]], flags["link"], combination.bare_variables)
-    return result if flags["tried"] == "run" else result._replace(remark=f"not probed: {report['probe']['reason']}")
+    if flags["tried"] == "run" or result.remark:
+        return result
+    warnings = [finding["summary"] for finding in report["findings"]]
+    return result._replace(remark=f"warned: {warnings[0]}" if warnings else f"not probed: {report['probe']['reason']}")
 
 
 def with_pkg_config(package: str, combination: Combination) -> TrialResult:
