@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from mkldoctor.sections import Flags
-from mkldoctor.text import command_line, quote
+from mkldoctor.text import command_line
 
 
 def _shell(flags: Flags) -> str:
@@ -28,10 +28,13 @@ def _cmake(flags: Flags) -> str:
     options = [
         word if word.startswith(("-D", "-I")) else f"$<$<COMPILE_LANGUAGE:Fortran>:{word}>" for word in flags.compile
     ]
-    libraries = [quote(word) if word.startswith("-") else word for word in flags.link]  # CMake quotes only paths
+    # CMake quotes an option, and a library's path, but no flag among the libraries.
+    run_paths = [word for word in flags.link if word.startswith("-Wl,-rpath,")]
+    libraries = [word for word in flags.link if word not in run_paths]
     return (
         "add_library(mkl INTERFACE)\n"
         f"target_compile_options(mkl INTERFACE{arguments(options)})\n"
+        f"target_link_options(mkl INTERFACE{arguments(run_paths)})\n"
         f"target_link_libraries(mkl INTERFACE{arguments(libraries)})"
     )
 
