@@ -54,5 +54,9 @@
 
     - name: Show the report
       ansible.builtin.debug: { var: compared.stdout_lines }
-      failed_when: compared.rc != 0
+      run_once: true
+
+    - name: Fail if diff did
+      ansible.builtin.fail: { msg: "mkldoctor diff ended with status {{ compared.rc }}" }
+      when: compared.rc != 0
       run_once: true

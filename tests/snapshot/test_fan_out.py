@@ -85,3 +85,4 @@ def test_the_playbook_finds_the_odd_hosts(ansible, scene):
     assert "node3 fails and node[1-2] does not: libmkl_core.so.2" in done.stdout
     assert "in node4, solver runs on libmkl_sequential" in done.stdout
     assert "node5.json: an empty file" in done.stdout
+    assert "diff ended with status 1" in done.stdout
