@@ -110,6 +110,27 @@ def test_packages_bring_their_prefix_and_run_no_script(project, tool):
     assert [one["path"] for one in report["libraries"]] == [f"{project.folder}/.conda/opt/lib/libdnnl.so.3"]
 
 
+@pytest.mark.parametrize("tool", [TOOLS[0], TOOLS[2]])
+def test_the_manifests_own_variables_count(project, tool):
+    library = project.library("built/libdnnl.so.3", ["dnnl_sgemm"])
+    project.site = project.folder / "built"
+    module = project.extension("engine", ["dnnl_sgemm"], links=[library])
+    python_package(project), conda_package(project, "pip", "25.0", {"share/pip": b""})
+    conda_package(project, "engine", "1", {f"site-packages/{module.name}": module.read_bytes()}, noarch="python")
+    channel = project.folder / "channel"
+    if tool == "pixi":
+        workspace = f'[workspace]\nchannels = ["{channel.as_uri()}"]\nplatforms = ["linux-64"]\n'
+        manifest = project.write("pixi.toml", f'{workspace}[dependencies]\npython = "*"\nengine = "*"\n')
+        setting = f'[activation.env]\nLD_LIBRARY_PATH = "{library.parent}"\n'
+    else:
+        manifest = write_environment(project, channel, "python", "engine")
+        setting = f"variables:\n  LD_LIBRARY_PATH: {library.parent}\n"
+    with_only(project, tool)
+    assert first_fix(judged(project, manifest), "library-off-path")
+    project.write(manifest, manifest.read_text() + setting)
+    assert judged(project, manifest)["status"] == "healthy"
+
+
 @needs("micromamba")
 def test_the_pip_section_goes_over_condas_packages(project):
     with_only(project, "micromamba", "uv")

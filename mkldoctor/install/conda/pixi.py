@@ -37,7 +37,7 @@ class Pixi:
         """pixi cannot just download, so it links them into a temporary prefix, whose records lead to its cache."""
         workspace = self._workspace({"workspace": {"name": "fetch", "channels": [], "platforms": [own_subdir()]}})
         environment = {"channels": [], "packages": {own_subdir(): [{"conda": archive.url} for archive in archives]}}
-        packages = [{"conda": archive.url, **archive.checksum} for archive in archives]
+        packages = [{"conda": one.url, "subdir": _subdir(one), **one.checksum} for one in archives]
         lock = {"version": 6, "environments": {"default": environment}, "packages": packages}
         (workspace / "pixi.lock").write_text(json.dumps(lock))
         self._run(workspace, "install", "--frozen")
@@ -59,3 +59,8 @@ class Pixi:
         result = run_tool("pixi", command, self._variables, f"{self._folder}/.pixi", self._scratch)
         if result.status != 0:
             raise failure("pixi", result, complaint_in(result.output).replace(str(workspace), self._folder))
+
+
+def _subdir(archive: CondaArchive) -> str:
+    """pixi does not work it out from every address."""
+    return "noarch" if archive.url.split("/")[-2] == "noarch" else own_subdir()

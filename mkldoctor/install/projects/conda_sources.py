@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -58,9 +59,14 @@ class CondaSource(InstallSource):
             )
         return fetcher.fetch(archives) if archives else []
 
-    def created(self, packages: Sequence[CachedPackage], scratch: Scratch) -> StagedEnvironment:
+    def created(
+        self, packages: Sequence[CachedPackage], scratch: Scratch, variables: Mapping[str, str] | None = None
+    ) -> StagedEnvironment:
+        """The new environment, activated. `variables` are its own, as `conda env config vars` has them."""
         after = linked(self.without_environment(self.tool, self.prefix), self.prefix, packages, scratch)
-        return StagedEnvironment(after, _planned(packages, {}), Plan())
+        if variables:
+            after = after.with_files({f"{self.prefix}/conda-meta/state": json.dumps({"env_vars": variables}).encode()})
+        return StagedEnvironment(after.activated(), _planned(packages, {}), Plan())
 
     def destination(self, after: Target) -> Destination:
         if not (after.environment and after.environment.python):
@@ -85,6 +91,7 @@ class EnvironmentFile(CondaSource):
         with well_formed(self.path):
             specs = list(_conda_specs(document["dependencies"]))
             channels = [os.path.expandvars(channel) for channel in _listed(document.get("channels"))]
+            variables = dict(document.get("variables") or {})
             request = with_requirements(self._pip_section(document["dependencies"]), change.pypi, self.path)
         kept = [spec for spec in specs if _name_in(spec) not in change.conda]
         # An edit keeps the channel that a line names.
@@ -94,7 +101,7 @@ class EnvironmentFile(CondaSource):
             asked.append("pip")  # as conda does
         if not asked:
             raise InputError(self.path, "it lists no dependencies")
-        staged = self.created(self.solver(scratch).solve(asked, channels).linked, scratch)
+        staged = self.created(self.solver(scratch).solve(asked, channels).linked, scratch, variables)
         if not (request.wanted or request.included):
             return staged
         return self.with_wheels(request, self.destination(staged.after), scratch, staged.packages)

@@ -41,11 +41,10 @@ class VirtualenvSource(InstallSource):
         return choose_python(self.invocation.host, self.path, requires_python, self.existing_prefix(self.tool))
 
     def request(self, lock: _Lock) -> tuple[InstallRequest, Destination]:
-        empty = self.without_environment(self.tool, self.prefix)
+        empty = self.without_environment(self.tool, self.prefix).activated()
         destination = virtualenv(empty, self.prefix, self.python(lock.requires_python))
-        return locked_request(
-            lock.packages(destination), self.path, destination, self.invocation.variables
-        ), destination
+        request = locked_request(lock.packages(destination), self.path, destination, self.invocation.variables)
+        return request, destination
 
 
 class UvSource(VirtualenvSource):
