@@ -89,12 +89,37 @@ def answer(request: CheckRequest) -> Report:
     target = Target.open(root=request.root, variables=request.env)
     if request.callers_prefix and not target.is_image and is_environment(target.fs, request.callers_prefix):
         target = replace(target, default=Choice(request.callers_prefix, "caller"))
-    reports = []
-    if request.pid is None or request.paths or request.imports or request.smoke:
-        reports += [_check_subject(subject, request) for subject in subjects(target, request.pythons, request.paths)]
+    launchers = _launchers(target, request.paths)
+    paths = [path for path in request.paths if path not in launchers]
+    reports = _check_launchers(target, launchers, request)
+    if paths or request.imports or request.smoke or request.is_plain:
+        # An environment that the entry point starts has been checked, with the variables that it really gets.
+        started = {report.details.get("environment") for report in reports if request.is_plain} - {None}
+        for subject in subjects(target, request.pythons, paths):
+            if not (started and subject.target.despite_a_broken_environment().environment in started):
+                reports.append(_check_subject(subject, request))
     if request.pid is not None:
         reports.append(_answered(partial(_check_process, request.pid)))
     return as_in_image(side_by_side(reports), target)
+
+
+def _launchers(target: Target, paths: Sequence[str]) -> list[str]:
+    if not paths:
+        return []
+    from mkldoctor.launch.recognize import is_launcher
+
+    return [path for path in dict.fromkeys(paths) if is_launcher(target.fs, target.absolute(path))]
+
+
+def _check_launchers(target: Target, paths: Sequence[str], request: CheckRequest) -> list[Report]:
+    has_entry_point = request.is_plain and target.image and not request.pythons
+    if not (paths or has_entry_point):
+        return []
+    from mkldoctor.launch.check import check_entry_point, check_launcher
+
+    if has_entry_point:
+        return check_entry_point(target, tree=request.tree)
+    return [report for path in paths for report in check_launcher(target, path, tree=request.tree)]
 
 
 def _check_subject(subject: Subject, request: CheckRequest) -> Report:
@@ -159,16 +184,18 @@ def _check_path(subject: Subject, given: str, binaries: list[str], tree: bool) -
 
 def _check_folder(subject: Subject, given: str, tree: bool) -> Report:
     from mkldoctor.build.check import check_build_tree, is_build_tree
+    from mkldoctor.launch.folders import check_apps_among
 
     target, folder = subject.target, subject.target.absolute(given)
     if is_build_tree(target, folder):
         return check_build_tree(target, folder)
     # A project's environment has had its turn, and others in there are not asked about.
     listing = folder_files(target, folder, with_environments=not subject.project)
-    report = Report(unknown=tuple(listing.unknown))
-    if listing.files:
+    apps, files = check_apps_among(target, listing.files, tree=tree)
+    report = merged([Report(unknown=tuple(listing.unknown)), *apps])
+    if files:
         beside = environment_files(target).files if "-packages" in folder else []
-        report = merged([report, check_loading(target, ScanRequest(listing.files, beside=beside), tree=tree)])
+        report = merged([report, check_loading(target, ScanRequest(files, beside=beside), tree=tree)])
     is_judged = subject.is_environment or "checked" in report.details or report.status != "healthy"
     return report if is_judged else merged([report, _empty(target, given)])
 

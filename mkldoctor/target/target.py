@@ -53,6 +53,7 @@ class Target:
     default: Choice | None = None  # the environment to take when none is named or active
     before_activation: Mapping[str, str] | None = None  # the variables, where it is mkldoctor that assumes one
     image: SavedImage | None = None  # where the files are the layers of one
+    bundle: Environment | None = None  # the Python inside a frozen app, which stands for any other
 
     @classmethod
     def open(
@@ -90,6 +91,8 @@ class Target:
     @cached_property
     def environment(self) -> Environment | None:
         """Raises InputError if it is broken."""
+        if self.bundle:
+            return self.bundle
         if not self.has_environment or not self.choice:
             return None
         if self.choice.reason != "path":

@@ -13,6 +13,7 @@ from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Likelihood, fix
+from mkldoctor.load.bundle_facts import KernelsLeftOut
 from mkldoctor.load.facts import MissingKernels
 from mkldoctor.logs.clues import Clue
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
@@ -52,6 +53,20 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
             *([] if fact.lost_by else installs.install_beside(fact.setup, same, [core])),
         ],
         cautions=[cautions.NO_SYSTEM_COPY],
+    )
+
+
+@rule.on(KernelsLeftOut)
+def none_for_other_cpus(fact: KernelsLeftOut) -> Finding:
+    outcome = f"fail on {listed(fact.fails_on)}" if fact.fails_on else f"be slow on {listed(fact.slow_on)}"
+    return rule.finding(
+        fact,
+        f"{fact.app} will {outcome}: it lacks {listed(fact.names, limit=2)}",
+        evidence=[
+            f"{fact.core} opens a kernel library for the CPU at run time",
+            f"on {listed(fact.slow_on)}, MKL falls back to its generic kernel" if fact.slow_on else None,
+            f"missing: {listed(fact.names, limit=12)}",
+        ],
     )
 
 

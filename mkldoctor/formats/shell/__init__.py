@@ -1,0 +1,1 @@
+"""The syntax of sh and bash scripts."""

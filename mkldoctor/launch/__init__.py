@@ -1,0 +1,1 @@
+"""Things as they are launched: wrapper scripts, Jupyter kernels, an image's entry point, and frozen apps."""
