@@ -69,3 +69,9 @@ def test_one_that_is_idle_or_slow_is_located_and_left_alone(sandbox, app, case, 
     main = report["threads"][0]
     assert (report["findings"], main["tids"], main["state"]) == ([], [process.pid], state)
     assert "main (hangs)" in main["stack"]
+
+
+def test_a_team_that_spins_is_deadlocked_only_if_its_barrier_never_opens(sandbox, app):
+    sandbox.variables["OMP_WAIT_POLICY"] = "active"
+    sandbox.finding("command-failed", "run", "--timeout", "1", "--", app, "tiny_regions")
+    sandbox.finding("deadlock", "run", "--timeout", "1", "--", app, "barrier_not_reached")

@@ -40,8 +40,10 @@ class ObservedThread(NamedTuple):
 
     @property
     def spins_in_one_place(self) -> bool:
-        """It has not been back in its caller between the samples."""
-        return self.always_spins and len({sample.caller_state for sample in self.samples}) == 1
+        """It has not been back in its caller between the samples, and what it waits on has not changed."""
+        words = {word for sample in self.samples for word in sample.words_in_view.items()}
+        is_unchanged = len(words) == len({address for address, _ in words})
+        return self.always_spins and is_unchanged and len({sample.caller_state for sample in self.samples}) == 1
 
     @property
     def always_waits_in_openmp(self) -> bool:

@@ -55,8 +55,14 @@ def _judge_process(process: ProcessSamples, threads: list[ObservedThread], varia
 def _grouped(process: ProcessSamples, threads: list[ObservedThread]) -> list[ThreadGroup]:
     places: dict[tuple[ThreadState, tuple[str, ...]], list[int]] = {}
     for thread in threads:
-        places.setdefault((thread.state, tuple(map(str, outline(thread.stack)))), []).append(thread.last.tid)
+        places.setdefault((thread.state, _telling_frames(thread)), []).append(thread.last.tid)
     return [ThreadGroup(process.pid, process.name, tuple(tids), *place) for place, tids in places.items()]
+
+
+def _telling_frames(thread: ObservedThread) -> tuple[str, ...]:
+    """A place in the C library that has no name says less than its caller."""
+    frames = outline(thread.stack)
+    return tuple(map(str, [frame for frame in frames if frame.function or not frame.is_language_runtime] or frames))
 
 
 def _place(thread: ObservedThread) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from mkldoctor.runtime.stacks.address_space import AddressSpace
 from mkldoctor.runtime.stacks.frames import Frame
 from mkldoctor.runtime.stacks.interrupted_calls import CallRestarter
 from mkldoctor.runtime.stacks.process_state import thread_status
-from mkldoctor.runtime.stacks.unwinder import stack_of, state_of_caller
+from mkldoctor.runtime.stacks.unwinder import stack_of, state_of_caller, words_in_view
 
 FUTEX, SCHED_YIELD = 202, 24
 _FUTEX_PRIVATE = 128
@@ -36,6 +36,7 @@ class ThreadSample(NamedTuple):
     stack: tuple[Frame, ...] = ()  # empty if it could not be read
     is_in_spin_loop: bool = False
     caller_state: int = 0  # of one that spins
+    words_in_view: Mapping[int, bytes] = {}  # likewise, by address
     waits_on_own_process: bool = False  # without a timeout, on a futex that no other process can wake
     lock_owner: int = 0  # the inner tid that its futex names, if that is a mutex
 
@@ -71,7 +72,10 @@ def _located(sample: ThreadSample, position: _Position, space: AddressSpace) -> 
         is_in_spin_loop=position.system_call == SCHED_YIELD or (position.system_call is None and _PAUSE in nearby),
     )
     if sample.is_in_spin_loop:
-        return sample._replace(caller_state=state_of_caller(space, position.registers))
+        return sample._replace(
+            caller_state=state_of_caller(space, position.registers),
+            words_in_view=words_in_view(space, position.registers),
+        )
     if position.system_call != FUTEX or not position.arguments:
         return sample
     word, operation, _, timeout = position.arguments[:4]

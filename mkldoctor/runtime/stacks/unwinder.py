@@ -45,6 +45,22 @@ def state_of_caller(space: AddressSpace, registers: Registers) -> int:
     return 0
 
 
+def words_in_view(space: AddressSpace, registers: Registers) -> dict[int, bytes]:
+    """What OpenMP's registers and local variables point to, outside the stack. A barrier counts its rounds there."""
+    bottom, pointers = registers[STACK_POINTER], set()
+    top = bottom
+    for call in activations(space, registers):
+        frame = _frame(space, call.address, call.is_guess)
+        top = call.registers[STACK_POINTER]
+        if frame.family != "openmp" and not frame.is_language_runtime:
+            break
+        pointers.update(call.registers.values())
+    local = space.read(bottom, min(max(top - bottom, 0), _LOCALS_BYTES))
+    pointers.update(array("Q", local[: len(local) - len(local) % WORD]))
+    stack = space.region_at(bottom)
+    return {at: space.read(at, WORD) for at in pointers if space.region_at(at) not in (None, stack)}
+
+
 def activations(space: AddressSpace, registers: Registers) -> Iterator[Activation]:
     def walk() -> Iterator[Activation]:
         call: Activation | None = Activation(registers, is_interrupted=True)

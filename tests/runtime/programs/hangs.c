@@ -27,6 +27,7 @@ CASE(ready_for_region) { ready(); return region(); }
 CASE(fork_after_openmp) { region(); return in_child(ready_for_region); }
 CASE(idle) { region(); ready(); return pause(); }
 CASE(slow) { region(); ready(); for (;;) counter++; }
+CASE(tiny_regions) { ready(); for (;;) region(); } /* it is nearly always at a barrier */
 CASE(slow_worker) {
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num()) { ready(); pause(); }
