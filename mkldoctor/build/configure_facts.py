@@ -56,7 +56,7 @@ class BlasNotConfigured(BuildFact):
     @property
     def confidence(self) -> Confidence:
         """CMake does not record why it stopped."""
-        return "likely" if self.has_stopped and self.search.entries else "certain"
+        return "likely" if self.has_stopped and self.tool == "CMake" else "certain"
 
     @property
     def lacks_only_headers(self) -> bool:

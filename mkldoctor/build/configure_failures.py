@@ -42,6 +42,8 @@ class ConfigureFailures:
         for text in test.output:
             reader.feed(text)
         line = self._toolchain.parse(lenient_words(test.command), configuration.folder)
+        if line.mkl_option:  # what stands in for it must serve the links too
+            line = line._replace(argv=tuple(word for word in line.argv if word != "-c"))
         line = line._replace(output=f"{configuration.title}'s test program")
         language = language_of(line.sources[0]) if line.sources else "C"
         build = self._build(language, language)._replace(has_fallback=configuration.has_finished)

@@ -15,6 +15,7 @@ from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import ElfError
 from mkldoctor.errors import unhandled
 from mkldoctor.fact import Fact
+from mkldoctor.finding import Confidence
 from mkldoctor.load.mkl_dlopen import is_mkl_service, library_stem
 from mkldoctor.load.simulate import Simulation
 from mkldoctor.loader.outcomes import Loaded
@@ -70,7 +71,9 @@ def fact_of_clash(describer: Describer, clash: Clash) -> Fact:
         case "ctypes":
             return facts.InterfaceClash(*common, libraries, certain=False, through_ctypes=True)
         case "fortran":
-            return facts.FortranClash(*common, libraries[:1], libraries[1], clash.culprits[1].opened_at_run_time)
+            program, layer = clash.culprits
+            certainty = _gfortran_certainty(program) or "possible"
+            return facts.FortranClash(*common, libraries[:1], libraries[1], layer.opened_at_run_time, certainty)
         case "threading":
             gnu, layer = members
             return facts.ThreadingClash(
@@ -152,11 +155,17 @@ def _numpy_imports_mkl_service(target: Target) -> bool:
     return is_there and any(re.search(r"^\s*import mkl\b", target.fs.text(path), re.M) for path in files)
 
 
+def _gfortran_certainty(program: Loaded) -> Confidence | None:
+    from mkldoctor.load.gfortran_code import takes_results_as_gfortran
+
+    return takes_results_as_gfortran(program.binary.image) if program.binary.image else "possible"
+
+
 def _gfortran_on_intel_layer(describer: Describer, run: Simulation, math: list[Loaded]) -> list[Loaded]:
     """Only a program's own calls: libraries often wrap these functions, and never make the call."""
     program = run.process.program
     is_gfortran = any(name.startswith("libgfortran") for name in program.binary.needed)
-    if not (is_gfortran and mkl.COMPLEX_RESULTS & program.binary.symbols.imports):
+    if not (is_gfortran and mkl.COMPLEX_RESULTS & program.binary.symbols.imports and _gfortran_certainty(program)):
         return []
     provider = run.process.provider(os.fsdecode(min(mkl.COMPLEX_RESULTS & program.binary.symbols.imports)))
     layers = [loaded for loaded in math if mkl.is_for_intel_fortran(library_stem(loaded))]

@@ -276,6 +276,11 @@ class FortranClash(LoadFailure):
 
     layer: Library
     chosen_at_run_time: bool
+    certainty: Confidence = "certain"  # that the call is in gfortran's code, with its usual convention
+
+    @property
+    def confidence(self) -> Confidence:
+        return self.certainty
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,7 @@ def _moved(text: str, moves: Mapping[str, str]) -> str:
     if not moves:
         return text
     folders = "|".join(map(re.escape, sorted(moves, key=len, reverse=True)))
-    whole = rf"""(?:(?<![\w./-])|(?<=-[IL])|(?<=-isystem))({folders})(?=/?($|[\s:;,'"])|/lib\w+\.)"""
+    whole = rf"""(?:(?<![\w./)}}-])|(?<=-[IL])|(?<=-isystem))({folders})(?=/?($|[\s:;,'"])|/lib\w+\.)"""
     return re.sub(whole, lambda found: moves[found[1]], text)
 
 

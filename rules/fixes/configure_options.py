@@ -92,7 +92,11 @@ def _by_pkg_config(fact: BlasNotConfigured, sdk: Sdk) -> BuildEdit | None:
         naming = (setting for setting in fact.build.settings if setting.tool == "meson")
         values = {setting: name for setting in naming if setting.value in fact.search.packages}
         name = name if values and name in folders else None
-    return BuildEdit(values=values | _added(fact, "pkg_config_path", folders[name], ",")) if name else None
+    if not name:
+        return None
+    if fact.tool == "CMake":
+        return BuildEdit(values=_added(fact, "CMAKE_PREFIX_PATH", folders[name].removesuffix("/lib/pkgconfig"), ";"))
+    return BuildEdit(values=values | _added(fact, "pkg_config_path", folders[name], ","))
 
 
 def _by_linker_flags(fact: BlasNotConfigured, sdk: Sdk) -> BuildEdit | None:

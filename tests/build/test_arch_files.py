@@ -55,7 +55,11 @@ def test_a_make_that_is_not_followed_is_no_all_clear(sandbox, mkl, recipe):
     ("name", "settings", "rule"),
     [
         ("make.inc", f"CC = gcc\nLIBS = $(BLAS_LIBS) -lm\nBLAS_LIBS = {TWO_LAYERS}\n", "mkl-layer-not-linked"),
-        ("Make.Linux", "LINKER = gcc\nLAlib = -L$(MKLROOT)/lib -lmkl_rt\nLIBS = $(LAlib)\n", "wrong-mkl-folder"),
+        (
+            "Make.Linux",
+            f"LINKER = gcc\nLAlib = {WITH_MKL.replace('CONDA_PREFIX', 'MKLROOT')}\nLIBS = $(LAlib)\n",
+            "wrong-mkl-folder",
+        ),
         (
             "makefile.include",
             "FCL = gcc\nFCL += -qmkl\nLLIBS = -lm\nCC = $(FCL)\nLIBS = $(LLIBS)\n",

@@ -125,6 +125,24 @@ def test_the_width_is_changed_by_the_vendors_name(sandbox, mkl):
     assert finding["fixes"][0]["commands"] == [f"cmake -DBLA_VENDOR=Intel10_64lp_seq {sandbox.folder}/out"]
 
 
+def test_intels_option_breaks_cmakes_test_of_gcc(sandbox, mkl):
+    assert cmake(sandbox, "", "-DCMAKE_C_FLAGS=-O1 -qmkl=sequential").returncode != 0
+    cure(sandbox, "intel-compiler-option", "out", "cmake --build out && out/app")
+
+
+def test_a_library_in_ldflags_breaks_cmakes_test_of_gcc(sandbox, mkl):
+    sandbox.variables["LDFLAGS"] = "-Wl,--no-as-needed -lmkl_rt"
+    assert cmake(sandbox, "", f"-DBLAS_INCLUDE_DIR={mkl}/include").returncode != 0
+    cure(sandbox, "search-path-missing", "out", "cmake --build out && out/app")
+
+
+def test_cmake_asks_pkg_config(sandbox, mkl):
+    write_package_file(sandbox, "mkl-sdl", "rt")
+    search = "find_package(PkgConfig)\npkg_check_modules(MATH REQUIRED IMPORTED_TARGET mkl-sdl)\n"
+    assert cmake(sandbox, search + "set(BLAS_LIBRARIES PkgConfig::MATH)").returncode != 0
+    assert "mkl-sdl" in text_of(cure(sandbox, "package-not-found", "out", "cmake --build out && out/app"))
+
+
 @needs_meson
 def test_meson_is_given_a_name_that_pkg_config_knows(sandbox, mkl):
     write_package_file(sandbox, "mkl-dynamic-lp64-seq", "intel_lp64", "sequential", "core")

@@ -1,5 +1,7 @@
 """What the loader model may vouch for, and fixes that are pasted together."""
 
+import shutil
+
 import pytest
 
 from mkldoctor.actions.packages import Install, Uninstall
@@ -15,13 +17,16 @@ from tests.load.mini_mkl import MiniMkl
 
 
 def gfortran_program(sandbox, *, with_its_layer):
+    if not shutil.which("gfortran"):
+        pytest.skip("needs gfortran")
     sandbox.venv()
     mkl = MiniMkl(sandbox, sandbox.prefix / "lib", "2025.2.0", recorded=False)
     layers = ("intel_lp64", "gf_lp64") if with_its_layer else ("intel_lp64",)
     files = [sandbox.library(mkl.folder / f"libmkl_{layer}.so.2", ["zdotc_"]) for layer in layers]
     sandbox.record("mkl", "2025.2.0", list({*files, *mkl.files.values()}))
-    links = [files[0], *mkl.layers("sequential", "core"), sandbox.library(mkl.folder / "libgfortran.so.5")]
-    sandbox.program("app", ["zdotc_"], links=links, runpath=str(mkl.folder))
+    sandbox.write("dot.f90", "complex(8) zdotc\nprint *, zdotc()\nend\n")
+    linking = f"-Wl,--no-as-needed,--allow-shlib-undefined,-rpath,{mkl.folder}"
+    sandbox.run("gfortran", "-g", "dot.f90", "-o", "app", linking, files[0], *mkl.layers("sequential", "core"))
     return sandbox.finding("fortran-interface", "check", "./app")["fixes"]
 
 

@@ -248,17 +248,25 @@ def test_a_missing_runtime_is_installed_and_not_borrowed_from_a_neighbour(sandbo
     assert "intel-openmp" in sandbox.finding("library-not-found", "check")["fixes"][0]["commands"][0]
 
 
-def test_fortran_interface(sandbox, mkl):
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
+@pytest.mark.parametrize(
+    ("arguments", "severities"),
+    [(["-g"], ["error"]), ([], ["warning"]), (["-g", "-ff2c"], []), (["-g", "other.c"], ["info"]), (["-s"], ["info"])],
+)
+def test_fortran_interface(sandbox, mkl, arguments, severities):
     for layer in ("intel_lp64", "gf_lp64"):
         sandbox.library(mkl.folder / f"libmkl_{layer}.so.2", ["zdotc_", "dgemm_"])
-    links = [*mkl.layers(*LAYERS), sandbox.library(mkl.folder / "libgfortran.so.5")]
-    sandbox.program("app", ["dgemm_"], links=links, runpath=str(mkl.folder))
-    assert sandbox.problems("check", "./app") == []
-    sandbox.program("app", ["zdotc_"], links=links, runpath=str(mkl.folder))
-    assert (
-        sandbox.shell(*sandbox.finding("fortran-interface", "check", "./app")["fixes"][0]["commands"]).returncode == 0
-    )
-    assert sandbox.problems("check", "./app") == []
+    sandbox.write("dot.f90", "complex(8) zdotc\nprint *, zdotc()\nend\n")
+    sandbox.write("other.c", "static int kept; int other(void) { return kept; }")
+    linking = [f"-Wl,--no-as-needed,--allow-shlib-undefined,-rpath,{mkl.folder}", *mkl.layers(*LAYERS)]
+    assert sandbox.run("gfortran", "dot.f90", *arguments, "-o", "app", *linking).returncode == 0
+    findings = [found for found in sandbox.report("check", "./app")["findings"] if found["rule"] == "fortran-interface"]
+    assert [finding["severity"] for finding in findings] == severities
+    commands = [command for finding in findings for fix in finding["fixes"][:1] for command in fix["commands"]]
+    assert bool(commands) == (severities == ["error"])
+    if commands:
+        assert sandbox.shell(*commands).returncode == 0
+        assert sandbox.problems("check", "./app") == []
 
 
 @pytest.mark.parametrize(("start", "rules"), [("import mkl\n", []), ("", ["integer-width"])])

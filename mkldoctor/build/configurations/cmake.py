@@ -18,7 +18,7 @@ from mkldoctor.build.tree_steps import BuildSteps
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.cmake_cache import is_true, parse_cache
 from mkldoctor.formats.configure_logs import ConfigureTest
-from mkldoctor.formats.configure_logs.cmake import linked_tests
+from mkldoctor.formats.configure_logs.cmake import logged_tests
 from mkldoctor.target import Target
 
 _MAX_FOLDERS = 300  # of the tree, in which to read the project's CMakeLists.txt
@@ -38,7 +38,9 @@ _SOUGHT = {
 }
 _REQUIRES_A_BLAS = re.compile(
     r"(?i)find_package\s*\(\s*(\w*BLAS|LAPACK|MKL)\b[^)]{0,200}REQUIRED|(FATAL|SEND)_ERROR[^)]{0,200}(BLAS|LAPACK|MKL)"
+    r"|pkg_\w+\s*\([^)]{0,200}(REQUIRED[^)]{0,200}(blas|lapack|mkl)|(blas|lapack|mkl)[^)]{0,200}REQUIRED)"
 )
+_ASKS_PKG_CONFIG = re.compile(r"(?i)pkg_(?:check_modules|search_module)\s*\(\s*(\w+)([^)]{0,500})")
 
 
 class CMakeConfiguration(Configuration):
@@ -75,17 +77,21 @@ class CMakeConfiguration(Configuration):
     def flag_settings(self, compiled: str, linked: str) -> tuple[BuildSetting | None, BuildSetting | None]:
         if not self._cache:
             return None, None
+        # Libraries belong at the end of a link, but CMake's test of the compiler takes nothing from there.
+        is_for_the_test = self._compiler_failure and " -c " not in self._compiler_failure.command
+        link_flags = "CMAKE_EXE_LINKER_FLAGS" if is_for_the_test else f"CMAKE_{linked}_STANDARD_LIBRARIES"
         return (
             self._setting(BuildSetting(f"CMAKE_{compiled}_FLAGS", "", "cmake", self.folder)),
-            self._setting(BuildSetting(f"CMAKE_{linked}_STANDARD_LIBRARIES", "", "cmake", self.folder)),
+            self._setting(BuildSetting(link_flags, "", "cmake", self.folder)),
         )
 
     def tests(self) -> Sequence[ConfigureTest]:
         """Only while the cache says that one with a BLAS failed, since the log outlives a cure."""
+        if self._compiler_failure:
+            return [self._compiler_failure]
         if self.has_found_blas() or all(self._blas_checks()):
             return ()
-        logs = (f"{self.folder}/CMakeFiles/{name}" for name in ("CMakeError.log", "CMakeConfigureLog.yaml"))
-        return [test for path in logs for test in linked_tests(self._read(path))]
+        return [test for test in self._logged_tests() if " -c " not in test.command]
 
     def failed_search(self) -> FailedSearch | None:
         entries = {
@@ -102,7 +108,8 @@ class CMakeConfiguration(Configuration):
                 for entry, wanted in entries.items()
                 if is_mkl_lacking or (wanted == "include" and self.has_found_blas(_owner_of(entry)))
             }
-        if not entries:
+        packages = () if entries or self.has_found_blas() else tuple(self._unfound_packages())
+        if self._compiler_failure or not (entries or packages):
             return None
         for setting in self.settings:
             if setting.name == "MKLINC" and not self._fs.is_file(f"{setting.value}/mkl_cblas.h"):
@@ -111,6 +118,7 @@ class CMakeConfiguration(Configuration):
         is_gcc = '_COMPILER_ID "GNU"' in self._compilers
         return FailedSearch(
             libraries=tuple(dict.fromkeys(stems)),
+            packages=packages,
             entries=entries,
             found=tuple(self._found_libraries()),
             by_gcc=is_gcc,
@@ -120,6 +128,8 @@ class CMakeConfiguration(Configuration):
 
     def has_stopped_for_blas(self) -> bool:
         """CMake does not record its error, so this says only whether the want of a BLAS can stop the project."""
+        if self._compiler_failure:
+            return any(map(NAMES_A_BLAS.search, self._compiler_failure.output))
         is_asked_for = any(map(asks_for_mkl, self.settings))
         return is_asked_for or self.has_found_blas() or bool(_REQUIRES_A_BLAS.search(self._project_text))
 
@@ -133,6 +143,24 @@ class CMakeConfiguration(Configuration):
             if has_linked or not re.fullmatch(r"(BLAS|LAPACK)_\w+_LIBRARY", setting.name):
                 files = re.findall(r"(?:^|(?<=[; ]))/[^; ]*/lib[^/; ]+\.(?:a|so[.\d]*)(?=[; ]|$)", setting.value)
                 yield from (path for path in files if NAMES_A_BLAS.search(path.rpartition("/")[2]))
+
+    def _unfound_packages(self) -> Iterator[str]:
+        """The cache says that a search with pkg-config failed, and only the project's text what was sought."""
+        is_any_lost = any(name.endswith("_FOUND") and not value for name, value in self._cache.items())
+        for prefix, words in _ASKS_PKG_CONFIG.findall(self._project_text) if is_any_lost else ():
+            if self._cache.get(f"{prefix}_FOUND") == "":
+                yield from filter(NAMES_A_BLAS.search, re.findall(r"(?<![^\s\"])[a-z][\w.+-]*", words))
+
+    def _logged_tests(self) -> list[ConfigureTest]:
+        logs = (f"{self.folder}/CMakeFiles/{name}" for name in ("CMakeError.log", "CMakeConfigureLog.yaml"))
+        return [test for path in logs for test in logged_tests(self._read(path))]
+
+    @cached_property
+    def _compiler_failure(self) -> ConfigureTest | None:
+        """CMake's first test program, if the flags that it was given broke even that."""
+        if self.has_finished or not re.search(r"_COMPILER_WORKS (FALSE)?\)", self._compilers):
+            return None
+        return next((test for test in self._logged_tests()[-1:] if not test.has_passed), None)
 
     def _blas_checks(self) -> list[bool]:
         """Whether each of FindBLAS's test programs linked."""
