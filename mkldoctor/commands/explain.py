@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, TYPE_CHECKING
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mkldoctor.runtime.kernel_stats import KernelStats
 
 _LONGEST_NAME = 2000
+_LONGEST_PASTE = 50_000  # characters. A shorter text may be wrapped, which only its whole lines show
 _LIBRARY = re.compile(r".*\.(so(\.\d+)*|a)")
 _MEANT_AS_FILE = re.compile(r"\S*/\S*|\S+\.(log|txt|out|err|gz|bz2|xz)")
 
@@ -90,20 +91,31 @@ class _VerboseLines:
 
     stats: KernelStats | None = None
 
+    def without_whole_calls(self, blocks: Iterable[str]) -> Iterator[str]:
+        blocks = iter(blocks)
+        for block in blocks:
+            if len(block) > _LONGEST_PASTE and (stats := self._stats_for(block)):
+                yield from stats.without_whole_calls(chain([block], blocks))
+            else:
+                yield block
+
     def feed(self, line: str) -> None:
-        if not self.stats and ("_verbose," in line or "MKL_VERBOSE " in line):
+        if stats := self._stats_for(line):
+            stats.feed(line)
+
+    def _stats_for(self, text: str) -> KernelStats | None:
+        if not self.stats and ("_verbose," in text or "MKL_VERBOSE " in text):
             from mkldoctor.runtime.kernel_stats import KernelStats
 
             self.stats = KernelStats()
-        if self.stats:
-            self.stats.feed(line)
+        return self.stats
 
 
 def _explain_text(blocks: Iterable[str]) -> Report:
     from mkldoctor.explanations.log import explain_log
 
     verbose_lines = _VerboseLines()
-    report = explain_log(blocks, verbose_lines.feed)
+    report = explain_log(verbose_lines.without_whole_calls(blocks), verbose_lines.feed)
     if not (usage := verbose_lines.stats and verbose_lines.stats.usage()):
         return report
     from mkldoctor.runtime.check_log import judge_verbose_log

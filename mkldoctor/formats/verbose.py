@@ -25,7 +25,7 @@ _MKL_BANNER = re.compile(
     r".{0,16}MKL (\d{2,4})(?:\.(\d))?(?: Update (\d{1,2}))?(?:.*? architecture (.{1,400}), (?:Lnx|Win|OSX) (.*))?", re.A
 )
 _MKL_THREADING = re.compile(r"\b(?:[a-z]+_thread|sequential)")
-_IN_MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
+IN_MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
 
 
 class Call(NamedTuple):
@@ -128,7 +128,7 @@ def _mkl(text: str) -> Call | Banner | None:
     if not (call := _MKL_CALL.match(text)):
         return None
     name, time, unit, threads = call.groups()
-    milliseconds = float(time) * _IN_MILLISECONDS[unit] if time else None
+    milliseconds = float(time) * IN_MILLISECONDS[unit] if time else None
     return Call("mkl", name.lower(), "", milliseconds, int(threads) if threads else None)
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from mkldoctor.formats.call_totals import has_other_columns, split_off_calls
 from mkldoctor.formats.verbose import Banner, Call, LibraryKey, VerboseParser
 from mkldoctor.runtime.expectation import LIBRARIES
 from mkldoctor.sections import Kernel, Usage
@@ -25,24 +26,37 @@ class KernelStats:
 
     def feed(self, line: str) -> None:
         for record in self._parser.parse(line):
-            with self._lock:
-                if record.threads and record.threads > self._threads[record.library]:
-                    self._threads[record.library] = record.threads
-                if isinstance(record, Call):
-                    self._count(record)
-                else:
-                    self._note(record)
+            self._add(record)
+
+    def without_whole_calls(self, blocks: Iterable[str]) -> Iterator[str]:
+        """Count in bulk the calls that a long log is mostly made of. The lines of what is left are for `feed`."""
+        is_usual = True
+        for block in blocks:
+            is_usual = is_usual and not has_other_columns(block)
+            rest, totals = split_off_calls(block) if is_usual else (block, [])
+            for call, count in totals:
+                self._add(call, count)
+            yield rest
 
     def usage(self) -> list[Usage]:
         """One entry for each library that said anything."""
         heard = {*self._banners, *(library for library, _, _ in self._calls)}
         return [self._usage(library) for library in LIBRARIES if library in heard]
 
-    def _count(self, call: Call) -> None:
+    def _add(self, record: Call | Banner, count: int = 1) -> None:
+        with self._lock:
+            if record.threads and record.threads > self._threads[record.library]:
+                self._threads[record.library] = record.threads
+            if isinstance(record, Call):
+                self._count(record, count)
+            else:
+                self._note(record)
+
+    def _count(self, call: Call, count: int) -> None:
         key = call[:3]
         if len(self._calls) >= MAX_KERNELS and key not in self._calls:
             key = (call.library, "other", "")
-        self._calls[key] += 1
+        self._calls[key] += count
         if call.milliseconds is None:
             self._untimed[call.library] += 1
         else:

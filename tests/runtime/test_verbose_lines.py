@@ -182,3 +182,31 @@ def test_the_sieve_gives_back_exactly_the_programs_own_bytes(parts, chunk):
     )
     assert passed == b"".join(part for part in parts if isinstance(part, bytes))
     assert sum(usage.calls for usage in stats.usage()) == sum(isinstance(part, str) for part in parts)
+
+
+OTHER_COLUMNS = "onednn_verbose,info,prim_template:operation,engine,implementation,primitive,exec_time"
+whole_or_torn = st.builds(
+    lambda line, cut, end: line[:cut] + end,
+    st.sampled_from([*GENERATIONS, SGEMM, SGEMM + " WDiv:HOST:+0.000", OTHER_COLUMNS, "the program's own"]),
+    st.none() | st.integers(1, 100),
+    st.sampled_from(["\n", "\n", "\r\n", ""]),
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(whole_or_torn, max_size=20).map("".join))
+def test_counting_in_bulk_gives_what_reading_each_line_gives(text):
+    in_bulk, by_line = KernelStats(), KernelStats()
+    for line in "".join(in_bulk.without_whole_calls([text])).splitlines():
+        in_bulk.feed(line)
+    for line in text.splitlines():
+        by_line.feed(line)
+    for one, other in zip(in_bulk.usage(), by_line.usage(), strict=True):
+        assert (sorted(one.kernels), one.threads) == (sorted(other.kernels), other.threads)
+
+
+def test_an_error_among_many_calls_is_still_found():
+    calls = [RELU, SGEMM] * 1000
+    report = report_of(*calls, "Intel MKL ERROR: Parameter 8 was incorrect on entry to DGEMM .", *calls)
+    assert [usage.calls for usage in report.details["usage"]] == [2000, 2000]
+    assert "DGEMM" in report.findings[0].summary
