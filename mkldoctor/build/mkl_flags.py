@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from mkldoctor.atlas import mkl
+from mkldoctor.atlas import layouts, mkl
 from mkldoctor.atlas.packages import MKL_ARCHIVES, MKL_DEVELOPMENT, MKL_HEADERS
 from mkldoctor.build import mkl_line
 from mkldoctor.build.compiler_identity import Compiler
@@ -142,11 +143,18 @@ class MklFlags:
         if layer == mkl.INTEL_THREAD and self._compiler.own_openmp:  # the one that -fopenmp adds, so there is only one
             return [self._compiler.own_openmp]
         if path := self._sdks.runtime_for(sdk, layer):
-            return [path, "-lstdc++"] if layer == mkl.TBB_THREAD and self._request.static else [path]
+            return [path, *self._cxx_runtime(path)] if layer == mkl.TBB_THREAD else [path]
         if layer == mkl.INTEL_THREAD and vendor == "intel":
             return [mkl.INTEL_OPENMP.link_flag]
         runtime = "libtbb" if layer == mkl.TBB_THREAD else mkl.INTEL_OPENMP.stem
         raise InputError(sdk.title, f"{layer} needs {runtime}, which is not here; install it, or use --threads none")
+
+    def _cxx_runtime(self, tbb: str) -> list[str]:
+        """conda's TBB needs the libstdc++ beside it, and MKL's layer would load the system's older one first."""
+        folder = posixpath.dirname(tbb)
+        if not layouts.is_system_folder(folder) and self._target.fs.is_file(own := f"{folder}/libstdc++.so.6"):
+            return [own]
+        return ["-lstdc++"] if self._request.static else []
 
 
 def _lacking(sdk: Sdk, what: str, package: str | None) -> InputError:

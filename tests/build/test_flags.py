@@ -1,11 +1,16 @@
 """`flags`, the probe, and what MKL can stand in for: on the miniature, and then on Intel's own MKL."""
 
+import json
 import shlex
 import shutil
 import sys
 
 import pytest
 
+from mkldoctor.build.facts import FailedProbe
+from mkldoctor.build.model import Build
+from mkldoctor.pipeline import judge_facts
+from mkldoctor.sections import Probe
 from tests.sandbox import Sandbox, text_of
 from tools.flags.trials import PROGRAMS
 
@@ -112,6 +117,55 @@ def test_qmkl_is_spelled_out(sandbox, mkl, option, layers):
     first = sandbox.finding("intel-compiler-option", "link", "--", "gcc", option, "main.c", "-o", "app")["fixes"][0]
     assert layers in first["commands"][-1]
     assert sandbox.shell(*first["commands"], "./app").returncode == 0
+
+
+def test_the_options_that_come_with_qmkl_are_translated(sandbox, mkl):
+    sandbox.write("main.c", PROGRAM)
+    command = ["gcc", "-qopenmp", "-qmkl", "-static-intel", "main.c", "-o", "app"]
+    first = sandbox.finding("intel-compiler-option", "link", "--", *command)["fixes"][0]
+    assert {"-fopenmp", f"{mkl}/lib/libmkl_gnu_thread.so"} <= set(first["commands"][-1].split())
+    assert sandbox.shell(*first["commands"], "./app").returncode == 0
+
+
+def test_flags_keep_their_mkl_against_ld_library_path(sandbox, mkl):
+    other = shutil.copytree(mkl, sandbox.folder / "other", symlinks=True)
+    sandbox.variables |= {"MKLROOT": str(mkl), "LD_LIBRARY_PATH": f"{other}/lib"}
+    sandbox.write("main.c", PROGRAM)
+    done = sandbox.shell(DOCTOR, "gcc main.c $(mkldoctor flags --no-probe --threads none --for shell)", "ldd a.out")
+    assert f"{mkl}/lib/libmkl_core" in done.stdout
+
+
+def test_tbb_comes_with_the_cxx_runtime_beside_it(sandbox, mkl):
+    for name in ("libmkl_tbb_thread.so.2", "libtbb.so.12", "libstdc++.so.6"):
+        shutil.copy(mkl / "lib/libmkl_rt.so.2", mkl / "lib" / name)
+    assert f"{mkl}/lib/libstdc++.so.6" in unprobed(sandbox, "--threads", "tbb")["flags"]["link"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "libraries"),
+    [
+        ("search-path-missing", "-lmkl_intel_lp64 -lmkl_intel_thread -lmkl_core -liomp5"),
+        ("run-path-missing", "-lmkl_rt"),
+    ],
+)
+def test_openmp_is_found_under_the_compilers_prefix(sandbox, miniatures, rule, libraries):
+    root = shutil.copytree(miniatures / "mkl", sandbox.folder / "apps/mkl/2024.2", symlinks=True)
+    (runtime := sandbox.folder / "apps/compiler/2024.2/lib").mkdir(parents=True)
+    shutil.move(root / "lib/libiomp5.so", runtime)
+    (work := sandbox.folder / "work").mkdir()
+    (work / "main.c").write_text(PROGRAM)
+    command = f"gcc main.c -I{root}/include -L{root}/lib -Wl,-rpath,{root}/lib {libraries}"
+    report = sandbox.shell(DOCTOR, "cd work", f"mkldoctor link --no-probe --format json -- {command}").stdout
+    (finding,) = json.loads(report)["findings"]
+    assert (finding["rule"], finding["fixes"][0]["tried"]) == (rule, "link")
+    assert str(runtime) in sandbox.shell("cd work", *finding["fixes"][0]["commands"], "ldd a.out").stdout
+
+
+@pytest.mark.parametrize(("calls_it", "severity"), [(True, "error"), (None, "warning"), (False, "info")])
+def test_a_failing_pdgemm_is_as_grave_as_the_code_makes_it(calls_it, severity):
+    probe = Probe("wrong", ("blacs",), "pdgemm", "exited with status 139")
+    (finding,) = judge_facts([FailedProbe(Build(), probe, calls_it)]).findings
+    assert finding.severity == severity
 
 
 @pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")

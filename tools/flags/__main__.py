@@ -1,9 +1,10 @@
 """Build and run test programs with `mkldoctor flags`, in every combination, and with Intel's own defaults.
 
-python -m tools.flags [PATTERN]...
+python -m tools.flags [--all] [PATTERN]...
 
-A PATTERN such as 'pip-*' chooses among the MKLs. It needs gcc, gfortran, clang, cmake, ninja, pkg-config, uv and
-micromamba. The status is 1 if any flags that mkldoctor gave did not build, or computed wrongly.
+A PATTERN such as 'pip-*' chooses among the MKLs. The combinations take turns at 32-bit and 64-bit integers; with --all
+each gets both, which takes twice as long. It needs gcc, gfortran, clang, cmake, ninja, pkg-config, uv and micromamba.
+The status is 1 if flags that mkldoctor gave did not build, or computed wrongly without its warning.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import click
@@ -31,16 +32,23 @@ DEFAULTS: dict[str, Callable[[Combination], TrialResult]] = {
 
 
 def combinations(install: MklInstall, mpis: Sequence[Path]) -> Iterator[Combination]:
+    """Of all but the width of integers."""
     linkings = (False, True) if install.has_archives else (False,)
-    for choices in product(("gcc", "clang", "gfortran"), (32, 64), ("none", "openmp", "tbb"), linkings):
-        yield Combination(install, *choices)
-    for mpi, wrapper, bits in product(mpis, ("mpicc", "mpif90"), (32, 64)):
-        yield Combination(install, wrapper, bits, parts="scalapack", mpi=mpi)
+    for static, compiler, threads in product(linkings, ("gcc", "clang", "gfortran"), ("none", "openmp", "tbb")):
+        yield Combination(install, compiler, threads=threads, static=static)
+    for mpi, wrapper in product(mpis, ("mpicc", "mpif90")):
+        yield Combination(install, wrapper, parts="scalapack", mpi=mpi)
     if install.has_archives:
         yield from (Combination(install, "mpif90", static=True, parts="scalapack", mpi=mpi) for mpi in mpis)
     else:
         yield Combination(install, "gcc", static=True)
     yield Combination(install, "gfortran", parts="lapack95")
+
+
+def with_widths(cases: Sequence[Combination], both: bool) -> list[Combination]:
+    if both:
+        return [case._replace(bits=bits) for case in cases for bits in (32, 64)]
+    return [case._replace(bits=bits) for case, bits in zip(cases, cycle((32, 64)))]
 
 
 def tally(title: str, trial: Callable[[Combination], TrialResult], cases: Sequence[Combination]) -> Counter[str]:
@@ -57,14 +65,15 @@ def tally(title: str, trial: Callable[[Combination], TrialResult], cases: Sequen
 
 
 @click.command(help=__doc__)
+@click.option("--all", "both_widths", is_flag=True, help="Try each combination with both widths of integer.")
 @click.argument("patterns", nargs=-1)
-def main(patterns: tuple[str, ...]) -> None:
+def main(both_widths: bool, patterns: tuple[str, ...]) -> None:
     installs = list(mkl_installs(lambda name: any(fnmatch(name, pattern) for pattern in patterns or ["*"])))
     if not installs:
         raise click.UsageError("no MKL has such a name")
     mpis = [mpi_prefix(name) for name in MPIS]
     cases = [case for install in installs for case in combinations(install, mpis)]
-    verdicts = tally("mkldoctor flags", with_mkldoctor, cases)
+    verdicts = tally("mkldoctor flags", with_mkldoctor, with_widths(cases, both_widths))
     packaged = [install for install in installs if any(install.prefix.glob("lib/pkgconfig/mkl-*.pc"))]
     for title, trial in DEFAULTS.items():
         tally(title, trial, [Combination(*pair) for pair in product(packaged, ("gcc", "gfortran"))])

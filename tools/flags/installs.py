@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tools.packages.commands import output_of
 
 CACHE = Path.home() / ".cache/mkldoctor-flags"
-CONDA_RELEASES = ("2023.2.0", "2025.3.1", "2026.1.0")
+CONDA_RELEASES = ("2020.4", "2023.2.0", "2025.3.1")  # conda-forge has no later mkl-devel
 PIP_RELEASES = ("2021.4.0", "2024.2.2", "2026.2.2")  # one for each of .so.1, .so.2 and .so.3
 WITH_ARCHIVES = "2024.2.2"
 MPIS = ("openmpi", "mpich")

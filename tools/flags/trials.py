@@ -77,7 +77,7 @@ class Combination(NamedTuple):
 
 
 class TrialResult(NamedTuple):
-    verdict: Literal["right", "refused", "does not build", "wrong"]
+    verdict: Literal["right", "refused", "fails its probe", "fails as warned", "does not build", "wrong"]
     remark: str = ""
 
 
@@ -86,14 +86,16 @@ def with_mkldoctor(combination: Combination) -> TrialResult:
     report = json.loads(_run(command, combination.variables, Path(__file__).parents[2]).stdout)
     if "flags" not in report:
         reasons = [gap["reason"] for gap in report["unknown"]] + [finding["summary"] for finding in report["findings"]]
-        return TrialResult("refused", reasons[0])
+        return TrialResult("fails its probe" if report["findings"] else "refused", reasons[0])
     flags = report["flags"]
     macros = [f"-DBITS={combination.bits}", *(f"-DWITH_{part.upper()}" for part in combination.parts.split(","))]
     result = _built_and_run(combination, [*macros, *flags["compile"]], flags["link"], combination.bare_variables)
-    if flags["tried"] == "run" or result.remark:
+    if flags["tried"] == "run":
         return result
-    warnings = [finding["summary"] for finding in report["findings"]]
-    return result._replace(remark=f"warned: {warnings[0]}" if warnings else f"not probed: {report['probe']['reason']}")
+    if not report["findings"]:
+        return result._replace(remark=result.remark or f"not probed: {report['probe']['reason']}")
+    verdict = "fails as warned" if result.verdict == "wrong" else result.verdict
+    return TrialResult(verdict, f"warning: {report['findings'][0]['summary']}")
 
 
 def with_pkg_config(package: str, combination: Combination) -> TrialResult:
