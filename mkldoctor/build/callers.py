@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
@@ -33,7 +33,8 @@ _INTEGER_POINTER = re.compile(r"\b(long|int64_t|int32_t|int)\b(?:\s+(?:long|int|
 _OPENMP = re.compile(r"(?im)#\s*pragma\s+omp\s+parallel|^\s*[!c*]\$omp\s+parallel")
 _COMPLEX_RESULT = re.compile(b"(?:" + b"|".join(sorted(mkl.COMPLEX_RESULTS)) + b")(?=\0)")
 _UNLESS_RENAMED = "no macro, module or included file gives that call another meaning"
-_MAX_OBJECTS = 500
+_FORTRAN_INCLUDE = re.compile(r"""(?im)^[ \t]*include[ \t]*['"]([^'"\n]+)['"]""")
+_MAX_OBJECTS, _MAX_INCLUDES, _LARGEST_INCLUDE = 500, 20, 1 << 15
 
 
 class Compilation(NamedTuple):
@@ -71,7 +72,7 @@ class CallerReader:
         return self._known[key]
 
     def _of_fortran(self, line: CommandLine, source: str, text: str) -> Callers:
-        fortran = read_fortran(source, text)
+        fortran = read_fortran(source, _FORTRAN_INCLUDE.sub(partial(self._included, line, source), text, _MAX_INCLUDES))
         calls = [call for call in fortran.calls if parameters_of(call.name)]
         condition = None if fortran.is_self_contained else _UNLESS_RENAMED
         width = _fortran_width(line, source, calls, condition)
@@ -81,6 +82,12 @@ class CallerReader:
             return Callers(width)
         in_registers = dot.is_function and compiler == "gnu" and not line.has("-ff2c")
         return Callers(width, ComplexCall(f"{dot.name}_", source, in_registers, condition))
+
+    def _included(self, line: CommandLine, source: str, statement: re.Match[str]) -> str:
+        """A statement that stays tells the reader that a file is unseen."""
+        folder = self._toolchain.header_folder(line, statement[1], source)
+        text = self._toolchain.source_text(f"{folder}/{statement[1]}") if folder else ""
+        return text if 0 < len(text) <= _LARGEST_INCLUDE else statement[0]
 
     def _of_c(self, line: CommandLine, source: str, text: str) -> Callers:
         reading = read_source(text, line.macros)

@@ -58,7 +58,7 @@ def _decisive_lines(tool: str | None, text: str) -> Iterator[str]:
         ended = meson.parse_meson_log(text)
         test, last_words = None, [f"Build dir: {ended.build_folder}", f"ERROR: {ended.error}"] if ended.error else []
     else:
-        tests = list(cmake.linked_tests(text))
+        tests = list(cmake.logged_tests(text))
         test, last_words = decisive_test(tests, [test.command for test in tests], has_stopped=False), []
     if test:
         yield from (test.command, *test.output)
