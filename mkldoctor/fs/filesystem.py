@@ -13,6 +13,7 @@ from typing import NamedTuple
 from mkldoctor import limits
 from mkldoctor.decoding import text_of, why_not_text
 from mkldoctor.errors import InputError, reason_of
+from mkldoctor.fs import host
 from mkldoctor.fs.unreadable import is_unreadable
 
 _LARGEST_KERNEL_FILE = 1 << 16
@@ -57,7 +58,7 @@ class FileSystem:
 
     def stat(self, path: str) -> os.stat_result:
         try:
-            return os.stat(self.host_path(path))
+            return host.stat(self.host_path(path))
         except ValueError:  # a NUL in a name that came from a file
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from None
 
@@ -116,7 +117,11 @@ class FileSystem:
                 on_error(folder, error)
                 continue
             yield folder, entries
-            folders += [f"{folder}/{entry.name}" for entry in entries if entry.is_dir and enter(folder, entry.name)]
+            real = self.realpath(folder).rstrip("/")
+            for entry in entries:
+                if entry.is_dir and enter(folder, entry.name):
+                    folders.append(f"{folder}/{entry.name}")
+                    self._real[folders[-1]] = f"{real}/{entry.name}"  # the listing has shown that it is no link
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         """Up to `size` bytes of a regular file. Pipes and devices are never opened."""
@@ -124,16 +129,16 @@ class FileSystem:
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
         if status.st_size == 0:  # files in /proc and /sys state no size
-            return _read_part(self.host_path(path), offset, min(size, _LARGEST_KERNEL_FILE))
+            return host.read(self.host_path(path), offset, min(size, _LARGEST_KERNEL_FILE))
         if offset > status.st_size:
             return b""
-        return _read_part(self.host_path(path), offset, min(size, status.st_size - offset))
+        return host.read(self.host_path(path), offset, min(size, status.st_size - offset))
 
     def reader(self, path: str) -> Callable[[int, int], bytes]:
         """`read` for many parts of one file, which is looked at only once."""
         if not self.is_file(path):
             raise OSError(errno.EINVAL, "not a regular file")
-        return partial(_read_part, self.host_path(path))
+        return partial(host.read, self.host_path(path))
 
     def read_bytes(self, path: str, limit: int = _LARGEST_WHOLE_FILE) -> bytes:
         if self.stat(path).st_size > limit:
@@ -205,7 +210,7 @@ class FileSystem:
 
     def _readlink(self, path: str) -> str | None:
         try:
-            return os.readlink(self.root + path)
+            return host.link_target(self.root + path)
         except (OSError, ValueError):
             return None
 
@@ -235,11 +240,3 @@ class FileSystem:
         if links_left[0] < 0:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
         return self._resolve(target if target.startswith("/") else f"{real_folder}/{target}", links_left)
-
-
-def _read_part(host_path: str, offset: int, size: int) -> bytes:
-    descriptor = os.open(host_path, os.O_RDONLY | os.O_NONBLOCK)
-    try:
-        return os.pread(descriptor, size, offset)
-    finally:
-        os.close(descriptor)

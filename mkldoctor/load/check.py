@@ -10,6 +10,7 @@ from mkldoctor.discovery.inventory import inventory
 from mkldoctor.elf import ElfError
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Finding, Fix, Report, Unknown
+from mkldoctor.fs.host import assuming_no_change
 from mkldoctor.load.by_name.candidates import candidates
 from mkldoctor.load.coverage import coverage
 from mkldoctor.load.machine_state import machine_facts
@@ -54,6 +55,7 @@ class LoadCheck:
         return Collected([*scan.facts(), *machine_facts(scan.describer, self._components)], scan.unknown)
 
 
+@assuming_no_change()
 def check_loading(
     target: Target,
     request: ScanRequest,
@@ -78,6 +80,7 @@ def check_environment(
     return replace(report, unknown=(*gaps, *refused_so_far(target, own, gaps)))
 
 
+@assuming_no_change()
 def environment_request(target: Target) -> tuple[ScanRequest, tuple[Unknown, ...]]:
     """All that there is to inspect in the target's environment, and what of it could not be listed."""
     if not target.environment:

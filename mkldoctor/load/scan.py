@@ -41,10 +41,10 @@ class Scan:
         self._request = request
         self._simulator = Simulator(self.describer)
         self.unknown = self._simulator.unknown
-        self._simulator.note(*filter(None, (unreadable(target, path) for path in request.scanned)))
         self._files = [path for path in request.scanned if target.fs.exists(path) or target.fs.link_target(path)]
         self._presumed: list[Root] = []
         runs = self._with_package_preloads(self._run_all())
+        self._simulator.note(*filter(None, (unreadable(target, path) for path in request.scanned)))
         # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
         self._excused = (
             {_signature(failure) for run in runs for failure in run.disproved} if excused is None else excused
