@@ -50,7 +50,7 @@ def is_build_file(target: Target, path: str) -> bool:
 def check_build_tree(target: Target, folder: str) -> Report:
     """What will fail to compile or link; or if nothing will, whether what is built loads."""
     from mkldoctor.build.tree import BuildTree
-    from mkldoctor.verify.agreement import agreeing
+    from mkldoctor.verify.consistency import agreeing
 
     configuration = _configuration(target, folder)
     tree = BuildTree(target, configuration)

@@ -28,7 +28,7 @@ _PREFIXES = ("cblas_", "dnnl_", "mkldnn_", "mkl_", "LAPACKE_", "omp_", "__kmpc_"
 
 def explain_name(name: str) -> Report | None:
     """None if the name is not known."""
-    if "-" in name and ".so" not in name:
+    if "_" not in name and ".so" not in name:
         from mkldoctor.engine import rule_named
 
         if rule := rule_named(name):

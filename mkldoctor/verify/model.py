@@ -11,8 +11,8 @@ from mkldoctor.atlas.products import stem
 from mkldoctor.finding import Finding, Fix, leading
 from mkldoctor.target import Target
 from mkldoctor.verify import MAX_FIXES
-from mkldoctor.verify.agreement import agreeing
 from mkldoctor.verify.apply import applied
+from mkldoctor.verify.consistency import agreeing
 from mkldoctor.verify.install import breaks_a_dependant
 from mkldoctor.verify.limits import libraries_switched_to, model_can_vouch
 

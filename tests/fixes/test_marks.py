@@ -10,7 +10,7 @@ from mkldoctor.atlas.installers import PLAIN_PIP
 from mkldoctor.atlas.packages import Pin
 from mkldoctor.finding import Finding, fix
 from mkldoctor.target import Target
-from mkldoctor.verify.agreement import agreeing
+from mkldoctor.verify.consistency import agreeing
 from mkldoctor.verify.limits import model_can_vouch
 from tests.fixes.packages import must
 from tests.load.mini_mkl import MiniMkl
