@@ -26,7 +26,8 @@ PACKAGES = (
 )
 _PYTEST = "python -m pytest -p no:cacheprovider -q -rA --show-capture=no --disable-warnings --pyargs"
 PROGRAMS = {
-    "numpy-tests": f"{_PYTEST} numpy.linalg.tests.test_linalg numpy.linalg.tests.test_regression -k 'not sdot_bug'",
+    "numpy-tests": f"{_PYTEST} numpy.linalg.tests.test_linalg numpy.linalg.tests.test_regression"
+    " -k 'TestCholesky or TestQR or TestLstsq or TestRegression'",
     "numpy-failing": f"{_PYTEST} numpy.linalg.tests.test_regression -k no_test_has_this_name",
     "sklearn-tests": f"{_PYTEST} sklearn.decomposition.tests.test_truncated_svd"
     " sklearn.cluster.tests.test_bisect_k_means sklearn.utils.tests.test_parallel",

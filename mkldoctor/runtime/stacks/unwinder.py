@@ -47,8 +47,8 @@ def state_of_caller(space: AddressSpace, registers: Registers) -> int:
 
 def words_in_view(space: AddressSpace, registers: Registers) -> dict[int, bytes]:
     """What OpenMP's registers and local variables point to, outside the stack. A barrier counts its rounds there."""
-    bottom, pointers = registers[STACK_POINTER], set()
-    top = bottom
+    top = bottom = registers[STACK_POINTER]
+    pointers: set[int] = set()
     for call in activations(space, registers):
         frame = _frame(space, call.address, call.is_guess)
         top = call.registers[STACK_POINTER]
