@@ -15,6 +15,8 @@ Read = Callable[[int, int], bytes]
 _MAGIC = b"MEI\014\013\012\013\016"
 _COOKIE = struct.Struct("!8sIIII64s")
 _ENTRY = struct.Struct("!IIIIBc")
+_SECTION_HEADERS_AT = 0x28  # e_shoff, in a 64-bit ELF header
+_BOOTLOADER = 1 << 17
 _TAIL = 1 << 14  # the archive is an ELF section, so the section headers follow it
 
 
@@ -47,6 +49,12 @@ def find_cookie(read: Read, size: int) -> Cookie | None:
     major, minor = divmod(version, 100 if version >= 100 else 10)
     start = tail_start + at + _COOKIE.size - length
     return Cookie(start, table_offset, table_size, f"{major}.{minor}", _text(library))
+
+
+def is_cut_short(read: Read, size: int) -> bool:
+    """A bootloader whose section headers, and so whose cookie, lie past the end of the file."""
+    section_headers = int.from_bytes(read(_SECTION_HEADERS_AT, 8), "little")
+    return section_headers > size and all(mark in read(0, _BOOTLOADER) for mark in (b"_MEI", b"pyi-"))
 
 
 def members(read: Read, size: int, cookie: Cookie, name: str) -> Iterator[Member]:

@@ -10,7 +10,7 @@ from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.discovery.files import folder_files
-from mkldoctor.finding import Evidence, Finding, Fix, Report, fix, merged
+from mkldoctor.finding import Evidence, Finding, Fix, Proof, Report, fix, merged
 from mkldoctor.launch.frozen_app import FrozenApp, open_app
 from mkldoctor.launch.spec_fix import SpecFix
 from mkldoctor.load.bundle_facts import BorrowedLibraries, BundleGap, KernelsLeftOut
@@ -66,7 +66,9 @@ def _kernels_left_out(app: FrozenApp, scan: Scan, core: str) -> Iterator[Kernels
     fs, folders = scan.target.fs, (posixpath.dirname(core), app.folder)
     held = {stem(name) for folder in folders for name in fs.names(folder) if name.endswith(mkl.suffix(core))}
     uses_vector_math = any(name.startswith("libmkl_vml_") for name in held)
-    missing, fails_on, slow_on = [], [], []
+    missing: list[str] = []
+    fails_on: list[str] = []
+    slow_on: list[str] = []
     for processors, (is_intel, flags) in _PROCESSORS.items():
         choices = [
             mkl.kernels_for(flags, is_intel=is_intel, vector_math=vector_math, variables=scan.target.variables)
@@ -90,7 +92,7 @@ def _with_fixes_for_the_app(target: Target, app: FrozenApp, check: LoadCheck, re
             continue
         fixes = [option for option in finding.fixes if _only_sets_mkl_variables(option)]
         if sources and not (remaining and finding.key in remaining):
-            proof = "model" if remaining == set() else None
+            proof: Proof | None = "model" if remaining == set() else None
             fixes = [*(one.proven_by(proof) if one.actions else one for one in spec.fixes(sources)), *fixes]
         elif absent := _absent(app, check.scan):
             fixes.append(

@@ -57,7 +57,7 @@ class _Follower(Interpreter):
             self._through_shell(argv)
         elif name in wrappers.CONDAS and argv[1:2] == ["run"]:
             self._through_conda(name, argv[2:])
-        elif name in wrappers.ISOLATING and (is_main or "run" in argv or "exec" in argv):
+        elif wrappers.hides_its_program(argv, is_main):
             self._note(f"what {name} starts, and with which variables, is not followed")
         elif name in wrappers.WRAPPERS:
             self._through_wrapper(name, argv[1:], is_main)
@@ -76,11 +76,20 @@ class _Follower(Interpreter):
         if self._target.binaries.get(path) or ("/shims/" in path and is_python(path)):
             self._record(path)
         elif interpreter := wrappers.interpreter_of(self.fs, path):
-            self.start([*interpreter, path, *arguments], replaces_shell=True)
+            self._start_script(interpreter, [path, *arguments], is_main)
         elif self.fs.read(path, 0, 4) == b"\x7fELF":  # damaged, as the check will say
             self._record(path)
         else:
             self._through_shell(["sh", path, *arguments])
+
+    def _start_script(self, interpreter: list[str], argv: list[str], is_main: bool) -> None:
+        language = wrappers.language_of(interpreter)
+        if language.endswith("\r"):
+            self._note(f"{argv[0]} has Windows line ends, so its `#!` line names no program")
+        elif language in (*wrappers.SHELLS, "Rscript") or is_python(language):
+            self.start([*interpreter, *argv], replaces_shell=True)
+        else:
+            self._note(f"{argv[0]} is a script for {language}, whose language is not read", matters=is_main)
 
     def _is_a_system_tool(self, path: str) -> bool:
         """Such as grep, which a launcher uses on the way."""

@@ -34,7 +34,7 @@ def open_app(target: Target, path: str) -> FrozenApp:
     program, fs = target.fs.realpath(path), target.fs
     read, size = fs.reader(program), fs.stat(program).st_size
     if not (cookie := find_cookie(read, size)):
-        raise InputError(path, "not a PyInstaller app")
+        raise InputError(path, "a PyInstaller app that is cut short")
     table = list(members(read, size, cookie, path))
     if any(member.kind == "d" for member in table):
         raise InputError(path, "it takes files from another PyInstaller app (MERGE), which is not followed")
@@ -48,7 +48,8 @@ def open_app(target: Target, path: str) -> FrozenApp:
     if not fs.is_file(python := f"{folder}/{cookie.python_library}"):
         raise InputError(path, f"a PyInstaller app that cannot start: there is no {python}")
     # The bootloader opens Python for all to see, which is as if it were linked to it.
-    bootloader = target.binaries.read(program)
+    if not (bootloader := target.binaries.get(program)):
+        raise InputError(path, "a PyInstaller app whose bootloader is damaged")
     stand_in = replace(bootloader, needed=(*bootloader.needed, python))
     library_path = ":".join(filter(None, (folder, target.variables.get("LD_LIBRARY_PATH"))))
     inside = replace(

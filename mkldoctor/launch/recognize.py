@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from contextlib import suppress
 
-from mkldoctor.formats.pyinstaller import find_cookie
+from mkldoctor.formats.pyinstaller import find_cookie, is_cut_short
 from mkldoctor.fs import FileSystem
 
 KERNEL_SPEC = "kernel.json"
@@ -35,6 +35,6 @@ def r_script_beside(fs: FileSystem, path: str) -> str | None:
 
 def is_frozen_app(fs: FileSystem, path: str) -> bool:
     with suppress(OSError):
-        read = fs.reader(path)
-        return read(0, 4) == b"\x7fELF" and find_cookie(read, fs.stat(path).st_size) is not None
+        read, size = fs.reader(path), fs.stat(path).st_size
+        return read(0, 4) == b"\x7fELF" and bool(find_cookie(read, size) or is_cut_short(read, size))
     return False

@@ -67,7 +67,8 @@ def test_a_damaged_app_gets_one_line(sandbox, shipped):
     table_size = data.rindex(b"MEI\014\013\012\013\016") + 16
     sandbox.write("damaged", data[:table_size] + struct.pack("!I", 1 << 30) + data[table_size + 4 :])
     sandbox.write("alone", data)
-    for path, reason in (("damaged", "damaged or cut short"), ("alone", "there is no")):
+    sandbox.write("short", data[: len(data) // 2])
+    for path, reason in (("damaged", "is damaged"), ("short", "cut short"), ("alone", "there is no")):
         report = sandbox.report("check", path)
         assert (report["exit"], reason in text_of(report["unknown"])) == (3, True)
 

@@ -82,6 +82,7 @@ def test_a_sourced_file_is_named_where_it_sets_the_variable(sandbox, app):
         ("module load mkl", "depends on `module load mkl`"),
         ('exec "$(cat where)"', "which program it starts"),
         ("exec ./gone", "./gone, which is not there"),
+        ("exec uv run solve", "what uv starts"),
         ("exit", "nothing was checked"),
         ('echo "never closed', "cannot be read as a shell script"),
         ("f() { f; }; f", "levels of nesting"),

@@ -21,7 +21,7 @@ export V="$(CDPATH= cd -- "$(dirname -- "$0")" >/dev/null 2>&1 && pwd -P)"
 export V="$(dirname "$(readlink -f "$0")")/../lib"
 export V="$(realpath "$0")" W="${0%/*}"
 export V="${0##*/}:$(basename "$0" .sh)"
-p=$0; while [ -h "$p" ]; do d=$(dirname "$p"); p=$(readlink "$p"); case $p in /*) ;; *) p=$d/$p;; esac; done; export V=$p
+V=$0; while [ -h "$V" ]; do d=$(dirname "$V"); V=$(readlink "$V"); case $V in /*);; *) V=$d/$V;; esac; done; export V
 cd "$(dirname "$0")" || exit 1; export V=$PWD
 export V=a${UNSET:+:$UNSET} W=b${OLD:+:$OLD}
 : ${V=first}; : "${V:=second}"; export V

@@ -86,7 +86,8 @@ class Expander:
         if operator[-1] not in "-=+?":
             return [_edited(value, operator, self.pattern(part.operand))]
         if value and not without_unknowns(value):  # it may be empty
-            return [value]
+            alternative = self.text(part.operand) if operator[-1] == "+" else ""
+            return [value if is_known(alternative) else alternative]
         is_set = bool(value) if operator[0] == ":" else bool(values)
         if operator[-1] == "+":
             return [self.text(part.operand)] if is_set else [""]

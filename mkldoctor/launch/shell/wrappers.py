@@ -16,9 +16,10 @@ CONDAS = ("conda", "mamba", "micromamba")
 WRAPPERS = (
     *("nohup", "nice", "ionice", "time", "timeout", "stdbuf", "setsid", "taskset", "numactl", "chrt", "xvfb-run"),
     *("mpirun", "mpiexec", "mpiexec.hydra", "srun", "tini", "dumb-init", "catatonit", "gosu", "su-exec"),
+    *("xargs", "parallel", "flock", "gdb", "valgrind", "strace", "perf", "hyperfine"),
 )
 # Each starts its program with other variables, or on other files.
-ISOLATING = ("sudo", "su", "ssh", "docker", "podman", "singularity", "apptainer", "uv", "poetry", "pdm", "pixi")
+_ISOLATING = ("sudo", "su", "ssh", "docker", "podman", "singularity", "apptainer", "uv", "poetry", "pdm", "pixi")
 _TAKES_A_NAME = ("-o", "-e", "-J", "-p", "--output", "--error", "--job-name", "--partition", "--hostfile", "-f")
 
 
@@ -29,6 +30,19 @@ def interpreter_of(fs: FileSystem, path: str) -> list[str]:
     except OSError:
         return []
     return re.findall(r"[^ \t]+", line[2:]) if line.startswith("#!") else []
+
+
+def language_of(interpreter: list[str]) -> str:
+    """The program that a `#!` line leads to."""
+    names = (posixpath.basename(word) for word in interpreter if not word.startswith("-") and "=" not in word)
+    return next((name for name in names if name != "env"), "")
+
+
+def hides_its_program(argv: list[str], is_main: bool) -> bool:
+    """Also a loader that is started by name, which may not be the one that its program asks for."""
+    name = posixpath.basename(argv[0])
+    is_isolating = name in _ISOLATING and (is_main or "run" in argv or "exec" in argv)
+    return is_isolating or name.startswith(("ld-linux", "ld-musl", "ld.so"))
 
 
 def wrapped_command(fs: FileSystem, state: State, arguments: list[str]) -> list[str]:
