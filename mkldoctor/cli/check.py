@@ -49,7 +49,8 @@ def command(
     """Will this load and build, and if not, why?
 
     With no PATH, checks the active environment or the project's, and the shell's variables. A PATH is a project, an
-    environment, a program, a library, a folder, a wheel, a build tree or a Makefile; - reads the output of `make -Bnw`.
+    environment, a program, a library, a folder, a wheel, a launcher script, a kernel.json, a PyInstaller app, a build
+    tree or a Makefile; - reads the output of `make -Bnw`.
     Only --import and --smoke run the target's code. --verbose also draws the tree of what loads what.
     """
     from mkldoctor.commands.check import CheckRequest, answer

@@ -151,7 +151,8 @@ class LibraryFinder:
 
     def _far_folders(self, in_working_folder: bool) -> list[str]:
         working = self._tree(self._target.cwd) if in_working_folder and self._target.cwd != "/" else []
-        return [*self._system_folders, *working, *self._tree("/opt", limit=MAX_FOLDERS // 5)]
+        nearby = [folder for top in self._target.nearby for folder in self._tree(top)]
+        return [*nearby, *self._system_folders, *working, *self._tree("/opt", limit=MAX_FOLDERS // 5)]
 
     def _tree(self, top: str, limit: int = MAX_FOLDERS) -> list[str]:
         """The folders under `top` that hold libraries, outside caches and environments."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -116,7 +117,15 @@ def _as_started(target: Target, launch: Launch) -> Target:
     for name in ("PATH", "LD_LIBRARY_PATH"):
         if name in launch.variables:
             variables[name] = ":".join(filter(is_known, launch.variables[name].split(":")))
-    return replace(target, variables=variables, cwd=launch.cwd if is_known(launch.cwd) else target.cwd, default=None)
+    cwd = launch.cwd if is_known(launch.cwd) else target.cwd
+    return replace(target, variables=variables, cwd=cwd, default=None, nearby=_nearby(target, launch))
+
+
+def _nearby(target: Target, launch: Launch) -> tuple[str, ...]:
+    """What the launcher is shipped with, and the library path of the shell that it may have replaced."""
+    own = [posixpath.dirname(launch.command.span.source.path).removesuffix("/bin")] if launch.command else []
+    folders = (*own, *target.variables.get("LD_LIBRARY_PATH", "").split(":"))
+    return tuple(target.absolute(folder) for folder in folders if folder not in ("", "/", "/usr"))
 
 
 def _check_program(target: Target, launch: Launch, tree: bool) -> Report:

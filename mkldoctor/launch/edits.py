@@ -43,16 +43,23 @@ def edits_for(fs: FileSystem, launch: Launch, name: str, value: str | None) -> I
     """Where the variable is set, if that is in the named file; then where the program is started; then elsewhere."""
     setting, command = launch.settings.get(name), launch.command
     changes = [_changed(fs, setting, launch, name, value)] if setting else []
-    additions = [_added(command, launch, name, value)] if command else []
+    additions = [_added(fs, command, launch, name, value)] if command else []
     is_in_named_file = setting and command and setting.span.source == command.span.source
     for edit in changes + additions if is_in_named_file else additions + changes:
         if edit and all(span.source.path and f"{span.written}{new}".expandtabs().isprintable() for span, new in edit):
             yield edit
 
 
-def entries_that_count(fs: FileSystem, cwd: str, value: str | None) -> list[str]:
-    paths = (posixpath.join(cwd, entry) for entry in (value or "").split(":") if entry)
-    return list(dict.fromkeys(fs.realpath(path) for path in paths if fs.exists(path)))
+def dead_entries(fs: FileSystem, launch: Launch) -> list[str]:
+    """The folders on its library path that are not there."""
+    entries = filter(None, launch.variables.get("LD_LIBRARY_PATH", "").split(":"))
+    return [entry for entry in entries if not fs.is_dir(posixpath.join(launch.cwd, entry))]
+
+
+def live_entries(fs: FileSystem, launch: Launch, value: str | None) -> list[str]:
+    """Of a new library path, without the dead ones. Its first entry stays, since the fix may be about to create it."""
+    entries, dead = list(filter(None, (value or "").split(":"))), dead_entries(fs, launch)
+    return [*entries[:1], *(entry for entry in entries[1:] if entry not in dead)]
 
 
 def _changed(fs: FileSystem, setting: Setting, launch: Launch, name: str, value: str | None) -> Edit:
@@ -65,13 +72,15 @@ def _changed(fs: FileSystem, setting: Setting, launch: Launch, name: str, value:
         return [Replacement(span, f"{name}={value}")]
     keeps_previous = bool(re.search(rf"\$\{{?{name}\b|^{name}\+=", span.written))
     if name == "LD_LIBRARY_PATH":  # a folder that is not there is the mistake that this corrects
-        value = ":".join(entry for entry in value.split(":") if entry and fs.is_dir(posixpath.join(launch.cwd, entry)))
-    return [Replacement(span, _assignment(setting, launch, name, value, setting.previous if keeps_previous else None))]
+        value = ":".join(live_entries(fs, launch, value))
+    return [
+        Replacement(span, _assignment(fs, setting, launch, name, value, setting.previous if keeps_previous else None))
+    ]
 
 
-def _added(command: Setting, launch: Launch, name: str, value: str | None) -> Edit:
+def _added(fs: FileSystem, command: Setting, launch: Launch, name: str, value: str | None) -> Edit:
     source, start, _ = command.span
-    assignment = value and _assignment(command, launch, name, value, launch.variables.get(name, ""))
+    assignment = value and _assignment(fs, command, launch, name, value, launch.variables.get(name, ""))
     if command.syntax == "shell":
         first_word = Span(source, start, start + len(command.span.written.split()[0]))
         starts_a_line = not source.text[source.text.rfind("\n", 0, start) + 1 : start].strip()
@@ -95,11 +104,12 @@ def _without_member(span: Span) -> Edit:
     return [*comma, Replacement(span, "")]
 
 
-def _assignment(setting: Setting, launch: Launch, name: str, value: str, previous: str | None) -> str:
+def _assignment(fs: FileSystem, setting: Setting, launch: Launch, name: str, value: str, previous: str | None) -> str:
     """A list ends with what the variable held before, unless that is None or has an entry that must go."""
     entries = value.split(":") if name in PATH_LISTS else [value]
+    dead = dead_entries(fs, launch)
     inherited = [entry for entry in (previous or "").split(":") if entry]
-    keeps = name in PATH_LISTS and previous is not None and set(inherited) <= set(entries)
+    keeps = name in PATH_LISTS and previous is not None and set(inherited) <= {*entries, *dead}
     own = [entry for number, entry in enumerate(entries) if not (keeps and number and entry in inherited)]
     if setting.syntax == "json":  # Jupyter leaves a reference to an unset variable as it is
         text = ":".join(own).replace("$", "$$") + (f":${{{name}}}" if keeps and inherited else "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -11,10 +12,11 @@ from mkldoctor.actions.variables import SetVariable
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Evidence, Finding, Fix
-from mkldoctor.formats.unknown_text import is_known, spelled_out
-from mkldoctor.launch.edits import edited_text, edits_for, entries_that_count
+from mkldoctor.formats.unknown_text import spelled_out
+from mkldoctor.launch.edits import dead_entries, edited_text, edits_for, live_entries
 from mkldoctor.launch.model import LOADER_VARIABLES, Followed, Launch
 from mkldoctor.target import Target
+from mkldoctor.text import listed
 
 
 class LauncherFixes:
@@ -40,9 +42,8 @@ class LauncherFixes:
             span, shells = launch.settings[name].span, self._target.variables.get(name)
             replaced = ", in place of the shell's value" if shells and shells not in value else ""
             yield f"{span.place if span.source.path else 'the command'} sets {name}={spelled_out(value)}{replaced}"
-            for entry in filter(is_known, value.split(":")) if name == "LD_LIBRARY_PATH" else ():
-                if entry and not entries_that_count(self._target.fs, launch.cwd, entry):
-                    yield f"there is no folder {entry}"
+            if name == "LD_LIBRARY_PATH" and (dead := dead_entries(self._target.fs, launch)):
+                yield f"there is no folder {listed(dead, conjunction='or')}"
 
     def _moved(self, fix: Fix) -> Fix:
         actions: list[Action] = []
@@ -87,5 +88,9 @@ class LauncherFixes:
         values = [launch.variables.get(action.name) for launch in launches if launch.program == self._launch.program]
         if action.name != "LD_LIBRARY_PATH":
             return action.value in values
-        wanted, *found = (entries_that_count(changed.fs, self._launch.cwd, value) for value in (action.value, *values))
-        return wanted in found
+        return self._searched(action.value) in map(self._searched, values)
+
+    def _searched(self, library_path: str | None) -> list[str]:
+        launch = self._launch
+        entries = live_entries(self._target.fs, launch, library_path)
+        return list(dict.fromkeys(posixpath.normpath(posixpath.join(launch.cwd, entry)) for entry in entries))

@@ -54,6 +54,7 @@ class Target:
     before_activation: Mapping[str, str] | None = None  # the variables, where it is mkldoctor that assumes one
     image: SavedImage | None = None  # where the files are the layers of one
     bundle: Environment | None = None  # the Python inside a frozen app, which stands for any other
+    nearby: tuple[str, ...] = ()  # folders to look through for a missing library, such as a launcher's own
 
     @classmethod
     def open(

@@ -67,6 +67,31 @@ def test_the_fix_is_in_the_script_and_moves_with_it(sandbox, app, lines):
     assert not sandbox.problems("check", "moved/run.sh")
 
 
+def test_the_launchers_own_folder_is_searched_from_anywhere(sandbox, app):
+    (app / "third-party").mkdir()
+    (app / "lib").rename(app / "third-party/mkl")
+    run = sandbox.folder / script(sandbox, HERE, 'exec "$here/bin/solve"')
+    elsewhere = Sandbox(app / "bin")
+    elsewhere.assert_cures(elsewhere.finding("library-off-path", "check", str(run)), f"'{run}'")
+
+
+def test_a_folder_that_the_fix_installs_into_reaches_the_script(sandbox, app):
+    shutil.rmtree(app / "lib")
+    run = script(sandbox, HERE, 'export LD_LIBRARY_PATH="$here/lib"', 'exec "$here/bin/solve"')
+    sandbox.venv()
+    edit = sandbox.finding("library-not-found", "check", run)["fixes"][0]["commands"][-1]
+    assert edit.startswith("sed ")
+    sandbox.shell(edit)
+    assert f'LD_LIBRARY_PATH="{sandbox.prefix}/' in (sandbox.folder / run).read_text()
+
+
+def test_conda_activate_brings_the_environments_programs_and_scripts(sandbox, app):
+    sandbox.write("my app/conda-meta/history", "")
+    sandbox.write("my app/etc/conda/activate.d/mkl.sh", 'export LD_LIBRARY_PATH="$CONDA_PREFIX/lib"\n./helper\n')
+    report = sandbox.report("check", script(sandbox, HERE, 'conda activate "$here"', "mpirun -np 2 solve"))
+    assert (report["exit"], report["findings"], report["unknown"]) == (0, [], [])
+
+
 def test_a_sourced_file_is_named_where_it_sets_the_variable(sandbox, app):
     sandbox.write("my app/env.sh", 'export LD_LIBRARY_PATH="$here/lib"\nexport MKL_THREADING_LAYER=TBB\n')
     finding = sandbox.problems("check", script(sandbox, HERE, '. "$here/env.sh"', 'exec "$here/bin/solve"'))[0]

@@ -119,16 +119,19 @@ class ControlFlow(ABC):
                     self._for(command) if isinstance(command, syntax.For) else self._while(command)
 
     def _branch(self, status: Status, then: Callable[[], None], otherwise: Callable[[], None] = lambda: None) -> None:
-        if status is not None:
+        if status is None:
+            self._any_way([(then, True), (otherwise, False)])
+        else:
             (then if status else otherwise)()
-            return
+
+    def _any_way(self, choices: list[tuple[Callable[[], None], Status]]) -> None:
+        """Follow each, from the status that leads to it."""
         reason, before, was_certain = self.last_command.written, self.state, self.is_certain
-        ways, self.is_certain = [], False
-        for follow, outcome in ((then, True), (otherwise, False)):
+        ways, self.is_certain = [], was_certain and len(choices) == 1
+        for follow, status in choices:
             self.state = before.copy()
-            self.state.status = outcome
-            with self.nested():
-                follow()
+            self.state.status = status
+            follow()
             ways.append(self.state)
         self.is_certain = was_certain
         going_on = [way for way in ways if not way.jump]
@@ -159,12 +162,16 @@ class ControlFlow(ABC):
                 self.run(command)
 
     def _case(self, text: str, branches: list[tuple[list[syntax.Word], Block]]) -> None:
-        for number, (patterns, body) in enumerate(branches, 1):
+        bodies = []
+        for patterns, body in branches:
             status = any_of(matches(text, self.expand.pattern(pattern.parts)) for pattern in patterns)
             if status is not False:
-                self._branch(status, partial(self.run, body), partial(self._case, text, branches[number:]))
-                return
-        self.state.status = True
+                bodies.append(body)
+            if status:
+                break
+        else:
+            bodies.append(Block([]))
+        self._any_way([(partial(self.run, body), True) for body in bodies])
 
     def _for(self, loop: syntax.For) -> None:
         for value in list(self.state.arguments) if loop.words is None else self.expand.fields(loop.words):

@@ -12,7 +12,7 @@ from mkldoctor import limits
 from mkldoctor.formats.shell.syntax import Block, Parameter, Part, Substitution, Text, Word
 from mkldoctor.formats.unknown_text import is_known, result_of, without_unknowns
 from mkldoctor.fs import FileSystem
-from mkldoctor.launch.shell.state import State
+from mkldoctor.launch.shell.state import BLANKS, State
 
 _SET_BY_THE_SHELL = ("$", "!", "-", "RANDOM", "UID", "EUID", "PPID", "HOSTNAME", "SECONDS", "LINENO", "OPTARG")
 _LONGEST_TRIMMED = 4096  # trimming tries every length
@@ -37,7 +37,8 @@ class Expander:
         return [name for word in words for field in self._split(word) for name in self._matching(field)]
 
     def _split(self, word: Word) -> list[list[Text]]:
-        separators = self._state.variables.get("IFS", " \t\n")
+        separators = self._state.variables.get("IFS", BLANKS)
+        separators = separators if is_known(separators) else BLANKS
         fields: list[list[Text]] = [[]]
         for part in word.parts:
             for values, is_quoted in self._pieces([part], is_first=part is word.parts[0]):

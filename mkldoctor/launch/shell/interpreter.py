@@ -76,8 +76,10 @@ class Interpreter(ControlFlow):
             return
         self.state.variables |= {"CONDA_PREFIX": prefix, "PATH": f"{prefix}/bin:{self.state.variables.get('PATH', '')}"}
         self.state.exported |= {"CONDA_PREFIX", "PATH"}
+        was_captured, self.is_captured = self.is_captured, True  # what these scripts start is not the user's program
         for script in self.fs.glob(prefix, "etc/conda/activate.d/*.sh"):
             self.run_file(script)
+        self.is_captured = was_captured
 
     def _dispatch(self, argv: list[str]) -> None:
         name, *arguments = argv
@@ -113,9 +115,13 @@ class Interpreter(ControlFlow):
         self.state.status = None
 
     def _exec(self, argv: list[str]) -> None:
-        if argv := argv[1:] if argv[:1] == ["--"] else argv:
+        if not (argv := argv[1:] if argv[:1] == ["--"] else argv):
+            return
+        if self.is_captured:
+            self._run_program(argv)
+        else:
             self.start(argv, replaces_shell=True)
-            self.state.jump = "exit"
+        self.state.jump = "exit"
 
     def _evaluate(self, text: str) -> None:
         if is_known(text):

@@ -11,6 +11,7 @@ from mkldoctor.formats.shell.syntax import Command
 from mkldoctor.formats.unknown_text import result_of
 from mkldoctor.launch.model import Setting, Source
 
+BLANKS = " \t\n"
 Status = bool | None  # whether a command succeeds; None if only running it would tell
 Jump = Literal["exit", "return", "break", "continue"]
 
@@ -35,7 +36,7 @@ class State:
 
     @classmethod
     def starting(cls, cwd: str, variables: Mapping[str, str]) -> State:
-        return cls(cwd, {**variables, "PWD": cwd}, set(variables))
+        return cls(cwd, {**variables, "PWD": cwd, "IFS": BLANKS}, set(variables))
 
     @property
     def environment(self) -> dict[str, str]:
