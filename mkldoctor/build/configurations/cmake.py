@@ -158,9 +158,12 @@ class CMakeConfiguration(Configuration):
     @cached_property
     def _compiler_failure(self) -> ConfigureTest | None:
         """CMake's first test program, if the flags that it was given broke even that."""
-        if self.has_finished or not re.search(r"_COMPILER_WORKS (FALSE)?\)", self._compilers):
-            return None
-        return next((test for test in self._logged_tests()[-1:] if not test.has_passed), None)
+        for test in () if self.has_finished else self._logged_tests()[-1:]:
+            tested = re.search(r"/test(\w+)Compiler\.", test.command)
+            # The log outlives a cure, but CMake describes only a compiler that works.
+            if tested and not test.has_passed and f"set(CMAKE_{tested[1]}_COMPILER " not in self._compilers:
+                return test
+        return None
 
     def _blas_checks(self) -> list[bool]:
         """Whether each of FindBLAS's test programs linked."""

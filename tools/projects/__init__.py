@@ -1,0 +1,1 @@
+"""Configure real projects, soundly and not, and hold `check` to what a real build does."""
