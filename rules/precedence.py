@@ -40,6 +40,7 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
         "c-linkage-lost",
         "onednn-build-options",
         "headers-mismatch",
+        "mkl-layer-not-linked",
         "archives-not-grouped",
         "system-library-not-linked",
         "link-order",

@@ -215,6 +215,7 @@ class MklStandIn(BuildFact):
     sdk: Sdk | None
     include: str | None = None  # the folder of FFTW's headers, or of the Fortran 95 modules
     intel_openmp: str | None = None  # the path of the runtime that Intel's compilers would have linked
+    with_scalapack: bool = False  # that is among the words too
 
     @property
     def subject(self) -> str:

@@ -14,6 +14,7 @@ from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, Lin
 from mkldoctor.build.link_loading import loading_facts, scan_as
 from mkldoctor.build.link_probe import Doubt, doubts_about, plan_for
 from mkldoctor.build.model import Build, Link
+from mkldoctor.build.mpi_wrappers import mpi_folder
 from mkldoctor.build.probe import ProbePlan
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import shell_settings
@@ -122,7 +123,8 @@ def _unreachable(scan: Scan | None, link: Link) -> Iterator[str]:
         return
     names = [failure.name for run in scan.runs for failure in run.failures if isinstance(failure, NotFound)]
     linked = [posixpath.dirname(library.path) for library in link.inputs if library.path and library.family]
-    folders = dict.fromkeys([*linked, *LibraryFinder(scan.target).runtime_folders(linked)])
+    beside = LibraryFinder(scan.target).runtime_folders(linked)
+    folders = dict.fromkeys(filter(None, [*linked, *beside, mpi_folder(scan.target, link.line)]))
     for name in names:
         yield from islice(filter(scan.target.fs.is_file, (f"{folder}/{name}" for folder in folders)), 1)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.build.link_facts import LinkProblems, SymbolNeed
 from mkldoctor.build.model import Link, LinkInput
@@ -19,7 +20,7 @@ def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) 
     for message in messages:
         if isinstance(message, HeaderNotFound):
             problems.headers.append((message.header, message.source, compiled_by))
-        elif isinstance(message, LinkLibrariesNotFound) and message.is_math:
+        elif isinstance(message, LinkLibrariesNotFound) and (message.is_math or _is_mkls_tbb(message, link)):
             problems.libraries += [item for item in link.inputs if item.stem in message.stems]
         elif isinstance(message, LibraryNotOpened) and message.linker:
             problems.libraries += [LinkInput(name, stem(name)) for name in message.names if is_math_library(name)]
@@ -32,3 +33,7 @@ def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) 
         elif isinstance(message, UndeclaredNames) and message.family == "onednn":
             problems.needs.append(SymbolNeed(message.names, message.family, message.source or "", compiled_by, False))
     return problems
+
+
+def _is_mkls_tbb(message: LinkLibrariesNotFound, link: Link) -> bool:
+    return "libtbb" in message.stems and mkl.TBB_THREAD in link.stems

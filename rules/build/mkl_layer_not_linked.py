@@ -4,12 +4,14 @@ MKL is linked as an interface layer (`mkl_intel_lp64`), a threading layer (`mkl_
 `mkl_intel_thread`) and `mkl_core`. None brings the others, so the linker reports private functions such as
 `mkl_blas_dgemm` as undefined.
 
-Add the missing layer, or link `-lmkl_rt` alone, which loads all three itself.
+Add the missing layer, or link `-lmkl_rt` alone, which loads all three itself. ScaLAPACK and BLACS need the
+layers themselves on the line.
 """
 
 from mkldoctor.atlas import mkl
-from mkldoctor.build.facts import MathLink
-from mkldoctor.build.mkl_line import SYSTEM_LIBRARIES, MklChoice
+from mkldoctor.atlas.products import stem
+from mkldoctor.build.facts import MathLink, UndefinedSymbols
+from mkldoctor.build.mkl_line import KEEP_ALL, SYSTEM_LIBRARIES, MklChoice
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.logs.messages.linker import UndefinedReferences
@@ -50,6 +52,24 @@ def incomplete(fact: MathLink) -> Finding | None:
         ],
         cautions=[cautions.NO_UNDEFINED],
         subject="layers",
+    )
+
+
+@rule.on(UndefinedSymbols)
+def cluster_part_on_the_single_library(fact: UndefinedSymbols) -> Finding | None:
+    link, single = fact.link, fact.link.interface
+    if not (single and single.stem == mkl.RT and mkl.is_linked_beside_rt(fact.referrer)):
+        return None
+    if not any(symbol.startswith("mkl_") for symbol in fact.symbols):
+        return None
+    choice = MklChoice.suiting(link)._replace(ilp64=mkl.is_ilp64(fact.referrer))
+    layers = (KEEP_ALL, *(sdks.sibling(single, name) for name in choice.layers.values()))
+    return rule.finding(
+        fact,
+        f"{link.headline}: {stem(fact.referrer)[3:]} needs MKL's three layers, and mkl_rt cannot stand for them",
+        evidence=[fact.need, build_evidence.math_libraries(link)],
+        fixes=[change(fact.build, "link the layers in place of mkl_rt", BuildEdit(swaps={single.word: layers}))],
+        cautions=[cautions.NO_UNDEFINED],
     )
 
 

@@ -1,6 +1,6 @@
-"""The build wants FFTW, `-llapack`, `-lblas` or `use lapack95`, and here only MKL has that.
+"""The build wants FFTW, `-llapack`, `-lscalapack` or `use lapack95`, and here only MKL has that.
 
-MKL holds BLAS, LAPACK and FFTW 3's functions in its ordinary libraries, and `fftw3.h` in `include/fftw`. It has no
+MKL holds BLAS, LAPACK, ScaLAPACK and FFTW 3's functions, and `fftw3.h` in `include/fftw`. It has no
 files under those libraries' names. Its Fortran 95 modules and archives are compiled by Intel Fortran: gfortran cannot
 read the modules, and passes arrays to the archives in another way.
 
@@ -24,13 +24,15 @@ _TITLES = {"fftw": "FFTW", "blas": "BLAS and LAPACK"}
 def under_another_name(fact: MklStandIn) -> Finding | None:
     if fact.kind not in _TITLES or not fact.sdk:
         return None
-    title, sdk = _TITLES[fact.kind], fact.sdk
+    title, sdk, choice = _TITLES[fact.kind], fact.sdk, MklChoice.suiting(fact.link)
+    if fact.with_scalapack:
+        title, choice = "ScaLAPACK" if fact.kind == "blas" else title, choice._replace(mpi=fact.link.mpi)
     return rule.finding(
         fact,
         f"{fact.link.line.driver} cannot find {fact.what}: the only {title} here is inside {sdk.title}",
         evidence=[Evidence.right(f"{sdk.root} holds {sdk.title}, which has the same functions")],
         fixes=[
-            change(fact.build, f"use MKL's {title}", sdks.standing_in(fact, sdk, MklChoice.suiting(fact.link))),
+            change(fact.build, f"use MKL's {title}", sdks.standing_in(fact, sdk, choice)),
             fix(f"install the development package of another {title}"),
         ],
     )

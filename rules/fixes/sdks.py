@@ -58,7 +58,7 @@ def standing_in(fact: MklStandIn, sdk: Sdk, choice: MklChoice, runtime: Sequence
     compiles = link.line.sources or not (link.line.links and fact.build.command)
     includes = tuple(f"-I{folder}" for folder in folders if folder and compiles)
     edit = BuildEdit(swaps=dict.fromkeys(fact.words, ()), compile_flags=includes)
-    if not link.line.links or (link.of_family("mkl") and not choice.fortran95):
+    if not link.line.links or (link.of_family("mkl") and not (choice.fortran95 or choice.mpi)):
         return edit
     if link.is_shared and not (choice.gfortran or choice.ilp64 or choice.mpi):
         libraries = linking_sdk(fact.build, link, sdk)

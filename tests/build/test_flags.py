@@ -161,6 +161,36 @@ def test_openmp_is_found_under_the_compilers_prefix(sandbox, miniatures, rule, l
     assert str(runtime) in sandbox.shell("cd work", *finding["fixes"][0]["commands"], "ldd a.out").stdout
 
 
+def test_scalapack_is_mkls_with_the_blacs_and_the_folder_of_the_wrappers_mpi(sandbox, mkl):
+    sandbox.library(mkl / "lib/libmkl_scalapack_lp64.so.2", ["pdgesv_"])
+    sandbox.library(mkl / "lib/libmkl_blacs_intelmpi_lp64.so.2", ["blacs_get_"])
+    mpi = sandbox.library("mpich/lib/libmpi.so", ["MPI_Init"]).parent
+    sandbox.write("mpich/bin/mpicc", f'#!/bin/sh\nexec gcc "$@" -L{mpi} -lmpi # MPICH\n').chmod(0o755)
+    sandbox.write("main.c", "int pdgesv_(void), MPI_Init(void); int main(void) { return MPI_Init() & pdgesv_() & 0; }")
+    command = ["mpich/bin/mpicc", "main.c", "-lmkl_rt", f"-L{mkl}/lib", "-lscalapack"]
+    first = sandbox.finding("mkl-provides-it", "link", "--no-probe", "--", *command)["fixes"][0]
+    assert ("blacs_intelmpi" in first["commands"][-1], first["tried"]) == (True, None)
+    assert sandbox.shell(*first["commands"], "./a.out").returncode == 0
+
+
+def test_scalapack_needs_the_layers_and_not_the_single_library(sandbox, mkl):
+    sandbox.library(mkl / "lib/libmkl_core.so.2", ["mkl_serv_lsame"])
+    source = "int mkl_serv_lsame(void); int pdgesv_(void) { return mkl_serv_lsame(); }"
+    part = sandbox.library(mkl / "lib/libmkl_scalapack_lp64.so.2", source=source)
+    sandbox.write("main.c", "int pdgesv_(void); int main(void) { return pdgesv_(); }")
+    command = ["gcc", "main.c", str(part), f"-L{mkl}/lib", "-lmkl_rt"]
+    assert "mkl_rt cannot" in sandbox.finding("mkl-layer-not-linked", "link", "--no-probe", "--", *command)["summary"]
+
+
+def test_the_tbb_of_mkls_layer_is_linked_by_its_full_name(sandbox, mkl):
+    shutil.copy(mkl / "lib/libmkl_sequential.so.2", mkl / "lib/libmkl_tbb_thread.so")
+    sandbox.library(mkl / "lib/libtbb.so.12", ["tbb"])
+    sandbox.write("main.c", PROGRAM)
+    command = f"gcc main.c -I{mkl}/include -L{mkl}/lib -lmkl_intel_lp64 -lmkl_tbb_thread -lmkl_core -ltbb"
+    finding = sandbox.finding("link-name-missing", "link", "--no-probe", "--", *command.split())
+    assert "-l:libtbb.so.12" in finding["fixes"][0]["commands"][-1]
+
+
 @pytest.mark.parametrize(("calls_it", "severity"), [(True, "error"), (None, "warning"), (False, "info")])
 def test_a_failing_pdgemm_is_as_grave_as_the_code_makes_it(calls_it, severity):
     probe = Probe("wrong", ("blacs",), "pdgemm", "exited with status 139")
