@@ -20,7 +20,7 @@ from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.notes import build_id
 from mkldoctor.errors import InputError, reason_of
-from mkldoctor.finding import Finding, Report, merged
+from mkldoctor.finding import Finding, Report, Unknown, merged
 from mkldoctor.formats.credentials import is_secret
 from mkldoctor.load.check import LoadCheck, environment_request
 from mkldoctor.load.coverage import environment_header, image_coverage
@@ -42,6 +42,7 @@ from mkldoctor.version import __version__
 
 _LIMITS = {"stack": resource.RLIMIT_STACK, "address space": resource.RLIMIT_AS, "processes": resource.RLIMIT_NPROC}
 _VECTOR_FLAGS = ("sse", "ssse", "avx", "amx", "fma", "f16c", "asimd", "sve", "bf16", "i8mm")
+_NOT_FOLLOWED = "the entry point is no binary, so what it sets and starts is left out; `check --root` follows it"
 
 
 class _Request(NamedTuple):
@@ -56,7 +57,12 @@ class Inspection:
 
     def __init__(self, target: Target, programs: Sequence[str] = ()) -> None:
         request, unknown = environment_request(target)
-        named = [_binary_at(target, given) for given in programs] or _started_by_image(target)
+        named = [_binary_at(target, given) for given in programs]
+        if not named and (started := _started_by_image(target)):
+            if target.binaries.get(started):
+                named = [started]
+            else:
+                unknown += (Unknown(started, _NOT_FOLLOWED),)
         self.target = target
         self.check = LoadCheck(target, request._replace(named=named))
         self.describer = self.check.scan.describer
@@ -115,10 +121,11 @@ def _binary_at(target: Target, given: str) -> str:
     return path
 
 
-def _started_by_image(target: Target) -> list[str]:
-    words = target.image.config.command[:1] if target.image else ()
-    paths = (target.absolute(word) if "/" in word else target.which(word) for word in words)
-    return [path for path in paths if path and target.binaries.get(path)]
+def _started_by_image(target: Target) -> str | None:
+    if not (target.image and target.image.config.command):
+        return None
+    word = target.image.config.command[0]
+    return target.absolute(word) if "/" in word else target.which(word) or word
 
 
 def _involved_in(finding: Finding) -> dict[str, list[str]]:

@@ -45,6 +45,11 @@ def test_the_program_that_an_image_starts(sandbox, solver):
         assert (fix.commands, fix.tried) == (["export LD_LIBRARY_PATH=/sdk"], "model")
 
 
+def test_an_entry_point_that_is_not_followed_is_unknown(sandbox):
+    sandbox.write("a.tar", image_of({"start.sh": b"#!/bin/sh\nexec solver\n"}, Entrypoint=["/start.sh"]))
+    assert "/start.sh" in [gap["subject"] for gap in mkldoctor.take_snapshot(root="a.tar")["unknown"]]
+
+
 def test_images_in_which_nothing_was_judged_are_no_all_clear(sandbox, solver):
     assert mkldoctor.diff(image(sandbox, "good.tar"), image(sandbox, "bad.tar")).status == "unknown"
 
