@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 
 from mkldoctor.actions.files import Command
 from mkldoctor.atlas import mkl
@@ -21,6 +22,7 @@ from mkldoctor.target import Target
 from mkldoctor.text import listed
 
 _BINARIES = re.compile(r"^[^#\n]*?\b(binaries *= *)(?=\[|(?!None\b)[\w.]+ *[,)(+])", re.M)
+_HEADERS = 4096  # which hold a file's build ID
 
 
 class SpecFix:
@@ -47,7 +49,7 @@ class SpecFix:
 
     def fixes(self, sources: dict[str, str]) -> Iterator[Fix]:
         paths = sorted(sources.values())
-        what = listed(sorted(sources), limit=2)
+        what = listed(list(sources), limit=2)
         if self._spec and (edit := self._spec_edit(self._spec, paths)):
             rebuild = self._rebuild(self._spec.path)
             steps = [edit.action(), *filter(None, [rebuild])]
@@ -78,23 +80,29 @@ class SpecFix:
         """The folders that hold the very math libraries that are in the app. Releases of MKL do not mix."""
         inside, fs = self._app.target.fs, self._fs
         bundled = [path for path in inside.glob(self._app.folder, "lib*.so*") if is_math_library(path)]
-        bundled = list(filter(inside.is_file, list(filter(mkl.is_part, bundled)) or bundled))
         project = posixpath.dirname(self._spec.path if self._spec else self._dist)
         record = "".join(map(fs.verbatim_text, fs.glob(project, "build/*/Analysis-00.toc")))  # PyInstaller's own
-        folders = re.findall(r"'(/[^'\n]*)/lib(?:mkl_|dnnl|iomp5)[^/'\n]*'", record)
+        folders = re.findall(r"'(/[^'\n]*)/lib[^/'\n]*'", record)
         folders += [*fs.glob(project, "*/lib"), *self._target.variables.get("LD_LIBRARY_PATH", "").split(":")]
         finder = LibraryFinder(self._target)
-        folders += [posixpath.dirname(copy) for path in bundled[:1] for copy in finder.installed(stem(path))]
+        folders += [posixpath.dirname(copy) for path in bundled for copy in finder.installed(stem(path))]
+        # Under conda, MKL may be in the app only as libblas.so.3.
+        parts = list(filter(mkl.is_part, bundled))
+        enough = all if parts else any
+        return [
+            folder
+            for folder in dict.fromkeys(self._target.absolute(folder) for folder in folders if folder)
+            if not self._app.holds(f"{folder}/") and enough(self._has_copy(folder, path) for path in parts or bundled)
+        ]
 
-        def has_the_same(folder: str, path: str) -> bool:
-            copy = f"{folder}/{posixpath.basename(path)}"
-            if not fs.is_file(copy) or fs.realpath(folder) == self._app.folder:
-                return False
-            version = Describer(self._app.target).version
-            return fs.stat(copy).st_size == inside.stat(path).st_size and version(copy) in (version(path), None)
-
-        absolute = dict.fromkeys(self._target.absolute(folder) for folder in folders if folder)
-        return [folder for folder in absolute if bundled and all(has_the_same(folder, path) for path in bundled)]
+    def _has_copy(self, folder: str, bundled: str) -> bool:
+        inside, copy = self._app.target.fs, f"{folder}/{posixpath.basename(bundled)}"
+        if not (inside.is_file(copy) and inside.is_file(bundled)):
+            return False
+        if len({(inside.stat(path).st_size, inside.read(path, 0, _HEADERS)) for path in (copy, bundled)}) == 1:
+            return True
+        own, other = map(Describer(self._app.target).version, (bundled, copy))  # the app's may have been stripped
+        return own is not None and own == other
 
     def _patterns(self, paths: Sequence[str]) -> list[str]:
         """PyInstaller takes wildcards, which keep the line short."""
@@ -104,10 +112,11 @@ class SpecFix:
     def _spec_edit(self, spec: Source, paths: Sequence[str]) -> Replacement | None:
         if not (found := _BINARIES.search(spec.text, _analysis_start(spec.text))):
             return None
-        folder = f"{posixpath.dirname(spec.path)}/"
-        names = [json.dumps(path.removeprefix(folder), ensure_ascii=False) for path in self._patterns(paths)]
-        added = f'[(path, ".") for path in [{", ".join(names)}]]'
-        return Replacement(Span(spec, *found.span(1)), f"{found[1]}{added} + ")
+        added = ""
+        for folder, files in groupby(self._patterns(paths), key=posixpath.dirname):
+            start = json.dumps(f"{folder}/".removeprefix(f"{posixpath.dirname(spec.path)}/"), ensure_ascii=False)
+            added += f'[({start} + name, ".") for name in {json.dumps([*map(posixpath.basename, files)])}] + '
+        return Replacement(Span(spec, *found.span(1)), found[1] + added)
 
     def _rebuild(self, spec: str) -> Command | None:
         """With the PyInstaller of the environment that the libraries came from."""

@@ -61,6 +61,7 @@ f() { if hostname; then V=a; return; fi; V=b; }; f; export V
 for x in a b; do V=$x; hostname && break; done; export V
 case $(hostname) in login*) export V=a;; esac
 read V; export V
+select V in a b; do break; done; export V
 export V=$((1 + $$))
 export V=$(< /etc/hostname)
 module load mkl; export V=$MKLROOT

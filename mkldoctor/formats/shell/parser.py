@@ -105,15 +105,15 @@ class _Parser(WordReader):
     def _compound(self) -> Command | None:
         if self.peek() == "((":
             return syntax.Arithmetic(self.parenthesized())
-        match self._accept("{", "(", "if", "for", "while", "until", "case", "[["):
+        match keyword := self._accept("{", "(", "if", "for", "select", "while", "until", "case", "[["):
             case "{":
                 return self._block("}")
             case "(":
                 return self._block(")")._replace(is_subshell=True)
             case "if":
                 return self._if()
-            case "for":
-                return self._for()
+            case "for" | "select":
+                return self._for(asks_the_user=keyword == "select")
             case "while":
                 return syntax.While(self._block("do"), self._block("done"))
             case "until":
@@ -132,11 +132,13 @@ class _Parser(WordReader):
         self._accept("else")
         return syntax.If(condition, then, self._block("fi"))
 
-    def _for(self) -> Command:
+    def _for(self, *, asks_the_user: bool) -> Command:
         counter = syntax.Arithmetic(self.parenthesized()) if self.peek() == "((" else None
         name = "" if counter else self._written(self._required_word())
         self._skip_lines()
         words = self._words() if self._accept("in") else None
+        if asks_the_user:
+            words = [Word((syntax.Substitution(f"select {name}", True),), self.at, self.at)]
         self._accept(";")
         self._expect("do")
         body = self._block("done")
