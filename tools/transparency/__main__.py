@@ -35,7 +35,7 @@ PROGRAMS = {
     "multiprocessing": "python pools.py multiprocessing",
     "dataloader": "python dataloader.py",
     "captured-torch": "sh -c 'python dataloader.py | sort'",
-    "mpirun": "mpirun --allow-run-as-root --oversubscribe -n 2 python ranks.py",
+    "mpirun": "mpirun --allow-run-as-root --oversubscribe --mca btl self,sm -n 2 python ranks.py",
     "r": "Rscript regression.R",
 }
 _DURATION = re.compile(r" in \d+\.\d+s( \([\d:]+\))?")

@@ -5,6 +5,7 @@ A thread that sleeps is read through /proc alone. One that runs has to be paused
 
 from __future__ import annotations
 
+import errno
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ from mkldoctor.runtime.stacks.process_state import thread_status
 from mkldoctor.runtime.stacks.unwinder import stack_of, state_of_caller, words_in_view
 
 FUTEX, SCHED_YIELD = 202, 24
+_INTERRUPTED = (errno.EINTR, *range(512, 517))  # and the kernel's own codes for a restart
 _FUTEX_PRIVATE = 128
 _MUTEX_OWNER_OFFSET = 8  # in glibc's pthread_mutex_t
 _PAUSE, _SPIN_LOOP_BYTES = b"\xf3\x90", 48
@@ -45,6 +47,7 @@ class _Position(NamedTuple):
     registers: Registers
     system_call: int | None
     arguments: tuple[int, ...] = ()
+    was_woken: bool = False  # from a system call, by a signal or by us
 
 
 def thread_ids(pid: int) -> list[int]:
@@ -67,6 +70,7 @@ def sample_thread(tid: int, space: AddressSpace | None) -> ThreadSample:
 def _located(sample: ThreadSample, position: _Position, space: AddressSpace) -> ThreadSample:
     nearby = space.read(position.registers[PROGRAM_COUNTER] - _SPIN_LOOP_BYTES, 2 * _SPIN_LOOP_BYTES)
     sample = sample._replace(
+        state="S" if position.was_woken and sample.state == "R" else sample.state,
         system_call=position.system_call,
         stack=stack_of(space, position.registers),
         is_in_spin_loop=position.system_call == SCHED_YIELD or (position.system_call is None and _PAUSE in nearby),
@@ -106,7 +110,8 @@ def _paused(tid: int) -> Iterator[_Position]:
         if event == ptrace.TraceEvent.STOP:
             CallRestarter().restart(tid)
         registers = ptrace.registers_of(tid)
-        yield _Position(registers.numbered(), registers.orig_rax if registers.orig_rax >= 0 else None)
+        call = registers.orig_rax if registers.orig_rax >= 0 else None
+        yield _Position(registers.numbered(), call, was_woken=call is not None and -registers.rax in _INTERRUPTED)
     finally:
         if not is_ours:
             ptrace.detach(tid, number if event == ptrace.TraceEvent.SIGNAL else 0)
