@@ -19,6 +19,9 @@ from mkldoctor.text import listed
 rule = Rule(__name__)
 _LEAST = fix("try the flags that need the least, from `mkldoctor flags --threads none`")
 _ANOTHER_PAIR = fix("use a newer MKL or another MPI: not every release's ScaLAPACK works with every MPI")
+_WIDER = fix(
+    "if the code can use 64-bit integers, try `mkldoctor flags --int 64`: those layers hold Open MPI's handles"
+)
 
 
 @rule.on(FailedProbe)
@@ -51,6 +54,6 @@ def _in_pdgemm(fact: FailedProbe) -> Finding:
             if fact.calls_pdgemm
             else "It matters if the code calls it or its kin, also through another ScaLAPACK routine.",
         ],
-        fixes=[_ANOTHER_PAIR],
+        fixes=[_ANOTHER_PAIR, _WIDER],
         severity=severities[fact.calls_pdgemm],
     )
