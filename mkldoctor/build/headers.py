@@ -12,6 +12,7 @@ from mkldoctor.formats.c_source import ParsedFile, Preprocessor, Unseen, parsed,
 from mkldoctor.formats.flags import CommandLine
 
 _LARGEST_MATH_HEADER = 1 << 15  # the larger ones only declare functions; the smaller state versions and switches
+_SYSTEM_FOLDERS = ("/usr/include", "/usr/lib/")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.M)
 
 
@@ -57,7 +58,9 @@ class HeaderReader:
         if key not in self._folders:
             self._folders[key] = self._toolchain.header_folder(line, name, beside)
         folder = self._folders[key]
-        is_systems = folder == "/usr/include" and not family_of_header(name)
+        is_the_projects = folder in (*line.include_folders, key[2]) and folder != "/usr/include"
+        is_standard = unread(name) is Unseen.STANDARD_HEADERS or (folder or "").startswith(_SYSTEM_FOLDERS)
+        is_systems = is_standard and not (is_the_projects or family_of_header(name))
         return absolute(folder, name) if folder and not is_systems else None
 
     def _is_small(self, path: str) -> bool:

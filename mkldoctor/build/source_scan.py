@@ -21,6 +21,11 @@ from mkldoctor.formats.fortran_source import is_fortran, read_fortran
 from mkldoctor.text import listed
 
 _TRIES = 10  # sources that are read whole for the sake of one header, which their conditions may never reach
+_PATIENCE = 50_000  # directives, after which each header gets one try
+_SAMPLES = 2
+_SWITCH = re.compile(rf"\b{SWITCH}\b")
+_INCLUDES_BLAS = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:mkl[._]|cblas\.|lapacke\.)""")
+_INCLUDES_ONEDNN = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:dnnl|mkldnn)\w*\.h""")
 _FORTRAN_PROCEDURE = re.compile(r"(?i)\b(?:subroutine|function|entry)[ \t]+(\w+)")
 
 
@@ -37,6 +42,8 @@ class SourceScanner:
         self._headers = HeaderReader(toolchain)
         self._included: dict[str, tuple[str, list[str]]] = {}
         self._tries: Counter[tuple[str, str | None]] = Counter()
+        self._directives = 0
+        self._samples: Counter[tuple[str, ...]] = Counter()
         self._seen: set[tuple[str, str | None]] = set()
 
     def scan(self, source: str, line: CommandLine, *, follow: bool = False, is_complete: bool = True) -> SourceScan:
@@ -45,13 +52,14 @@ class SourceScanner:
         if is_fortran(source):
             return _of_fortran(source, text)
         wanted = list(self._new_math_headers(source, line)) if follow else []
-        if not (wanted or c_calls.may_call_math(text)):
+        if not (wanted or _uses_math(text) or self._is_a_sample_of_onednn(text, line)):
             return SourceScan()
         preprocessor = self._headers.preprocessed(source, line, is_complete=is_complete)
+        self._directives += preprocessor.directives
         for header in wanted:
             key = header, line.macros.get(SWITCH)
             self._tries[key] += 1
-            if not preprocessor.entered.get(header) and self._tries[key] < _TRIES:
+            if not preprocessor.entered.get(header) and self._tries[key] < self._most_tries:
                 self._seen.clear()
         return _of_c(source, preprocessor)
 
@@ -59,9 +67,20 @@ class SourceScanner:
         """Whether the file, or a header of the project that it names, tests USE_MKL."""
         return any(SWITCH in signs for _, signs in self._reached(source, line, set()))
 
+    @property
+    def _most_tries(self) -> int:
+        return _TRIES if self._directives < _PATIENCE else 1
+
+    def _is_a_sample_of_onednn(self, text: str, line: CommandLine) -> bool:
+        """Its calls are not read, so a few files for each set of folders show all: which headers are used."""
+        if not _INCLUDES_ONEDNN.search(text):
+            return False
+        self._samples[line.include_folders] += 1
+        return self._samples[line.include_folders] <= _SAMPLES
+
     def _new_math_headers(self, source: str, line: CommandLine) -> Iterator[str]:
         for file, signs in self._reached(source, line, self._seen):
-            if signs and file != source and self._tries[file, line.macros.get(SWITCH)] < _TRIES:
+            if signs and file != source and self._tries[file, line.macros.get(SWITCH)] < self._most_tries:
                 yield file
 
     def _reached(self, source: str, line: CommandLine, seen: set[tuple[str, str | None]]) -> Iterator[tuple[str, str]]:
@@ -70,12 +89,19 @@ class SourceScanner:
         for file in files:
             if file not in self._included:
                 text = self._read(file)
-                signs = SWITCH if SWITCH in text else "math" if re.search("mkl|cblas", text) else ""
+                signs = SWITCH if SWITCH in text and _SWITCH.search(text) else "math" if _uses_math(text) else ""
                 self._included[file] = signs, self._headers.own_headers(file, text, line)
             signs, headers = self._included[file]
             yield file, signs
             files += [header for header in headers if (header, switch) not in seen]
             seen.update((header, switch) for header in headers)
+
+
+def _uses_math(text: str) -> bool:
+    """Preprocessing is slow, and most files of a large project only mention MKL, or names that look like its own."""
+    if not c_calls.may_call_math(text):
+        return False
+    return bool(_INCLUDES_BLAS.search(text)) or any(map(libraries_with_symbol, set(c_calls.names_in_macro(text))))
 
 
 def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:

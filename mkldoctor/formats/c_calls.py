@@ -15,7 +15,7 @@ _STATEMENT_WORDS = ("return", "else", "do", "throw", "co_return", "not", "and", 
 
 def may_call_math(text: str) -> bool:
     """A quick test, for a whole file."""
-    return any(sign in text for sign in ("mkl", "MKL", "cblas", "LAPACKE", "dnnl", "_(", "_ ("))
+    return any(sign in text for sign in ("mkl", "MKL", "cblas", "LAPACKE", "lapacke", "_(", "_ ("))
 
 
 def calls_in(code: str) -> Iterator[str]:

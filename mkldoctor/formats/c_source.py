@@ -107,14 +107,14 @@ class Preprocessor:
         self.is_cut_short = False
         self._find, self._unseen = find, unseen
         self._undefined: set[str] = set()  # by `#undef`, since the last header that was not read
-        self._directives = 0
+        self.directives = 0  # that were read
 
     def read(self, file: ParsedFile, is_reached: Truth = True, depth: int = 0) -> None:
         was_certain = self.entered.get(file.path)
         if file.is_read_once and was_certain is not None and (was_certain or not is_reached):
             return
-        self._directives += len(file.directives)
-        if depth and (depth > limits.INCLUDE_DEPTH.most or self._directives > _MAX_DIRECTIVES):
+        self.directives += len(file.directives)
+        if depth and (depth > limits.INCLUDE_DEPTH.most or self.directives > _MAX_DIRECTIVES):
             self._unseen, self.is_cut_short = Unseen.ANYTHING, True
             return
         self.entered[file.path] = bool(is_reached)
@@ -123,7 +123,9 @@ class Preprocessor:
             self._branch(name, argument, conditionals)
             if (is_active := all_of([is_reached, conditionals.is_active])) is False:
                 continue
-            if name.startswith("include"):
+            if name == "include_next":  # the same name would lead back here
+                self._pass_over(unread(argument[1:-1]))
+            elif name == "include":
                 self._include(argument, file, is_active, depth)
             elif name in ("define", "undef") and (definition := _DEFINITION.match(argument)):
                 macro = Macro(True, definition[3].strip(), bool(definition[2])) if name == "define" else Macro(False)
@@ -174,8 +176,11 @@ class Preprocessor:
         if isinstance(header, ParsedFile):
             self.read(header, is_active, depth + 1)
         else:
-            self._unseen = max(self._unseen, header)
-            self._undefined.clear()
+            self._pass_over(header)
+
+    def _pass_over(self, header: Unseen) -> None:
+        self._unseen = max(self._unseen, header)
+        self._undefined.clear()
 
 
 def _is_one_conditional(directives: list[Directive]) -> bool:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import click
-import tomllib
+
+from mkldoctor.formats.toml import parse_toml
 
 
 class ProjectCase(NamedTuple):
@@ -36,7 +37,7 @@ def recipes_in(folder: Path) -> list[Recipe]:
 
 def _read(path: Path) -> Recipe:
     try:
-        fields = tomllib.loads(path.read_text())
+        fields = parse_toml(path.read_text())
         cases = [ProjectCase(name, **case) for name, case in fields.pop("cases").items()]
         return Recipe(path.stem, path.parent.resolve(), cases=cases, **fields)
     except (ValueError, TypeError, KeyError) as error:
