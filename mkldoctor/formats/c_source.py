@@ -19,6 +19,8 @@ _COMMENT_OR_TEXT = re.compile(
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(.*)", re.M)
 _GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*1?[ \t]*\n")
+_BANNER = re.compile(r"(\s*#\s*if\s+0\s[^#]*#\s*endif)*")  # MKL's headers have their comments so, for Fortran's sake
+_NOT_DEFINED = re.compile(r"ifndef (\w+)|if !\s*defined\s*\(?\s*(\w+)\s*\)?")
 _DEFINITION = re.compile(r"(\w+)(\([^)]*\))?(.*)")
 _STANDARD_HEADER = re.compile(
     r"[a-z_]+|(sys|linux|arpa|netinet)/\w+\.h|(std\w+|\w+intrin|assert|complex|w?ctype|errno|fenv|float|inttypes|limits"
@@ -74,6 +76,7 @@ FindHeader = Callable[[str, str | None], ParsedFile | Unseen]
 
 def parsed(path: str, text: str) -> ParsedFile:
     text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text.replace("\\\n", ""))
+    text = _BANNER.sub("", text, 1)
     code, *rest = _DIRECTIVE.split(text)
     directives = [Directive("", "", code), *map(Directive, rest[::3], map(str.strip, rest[1::3]), rest[2::3])]
     if is_guarded := bool(_GUARD.match(text)) and _is_one_conditional(directives[1:]):
@@ -119,7 +122,7 @@ class Preprocessor:
             return
         self.entered[file.path] = bool(is_reached)
         conditionals = Conditionals()
-        for name, argument, code in file.directives:
+        for at, (name, argument, code) in enumerate(file.directives):
             self._branch(name, argument, conditionals)
             if (is_active := all_of([is_reached, conditionals.is_active])) is False:
                 continue
@@ -130,6 +133,8 @@ class Preprocessor:
             elif name in ("define", "undef") and (definition := _DEFINITION.match(argument)):
                 macro = Macro(True, definition[3].strip(), bool(definition[2])) if name == "define" else Macro(False)
                 self._set(definition[1], macro, is_certain=bool(is_active))
+            elif name == "endif" and is_active and (default := _given_a_default(file.directives[max(at - 2, 0) : at])):
+                self.macros[default] = self._macro(default)._replace(is_defined=True)
             if not code.isspace():
                 self.code.append(Piece(code, file.path, bool(is_active)))
 
@@ -181,6 +186,15 @@ class Preprocessor:
     def _pass_over(self, header: Unseen) -> None:
         self._unseen = max(self._unseen, header)
         self._undefined.clear()
+
+
+def _given_a_default(directives: list[Directive]) -> str | None:
+    """After `#ifndef X` and `#define X`, it is defined whichever way the test went."""
+    if len(directives) < 2 or directives[1].name != "define":
+        return None
+    tested = _NOT_DEFINED.fullmatch(" ".join(directives[0][:2]))
+    defined = _DEFINITION.match(directives[1].argument)
+    return defined[1] if tested and defined and defined[1] in tested.groups() else None
 
 
 def _is_one_conditional(directives: list[Directive]) -> bool:

@@ -166,6 +166,8 @@ def test_a_blank_before_a_comment(sandbox, mkl, otherwise, severity):
         ('#include "switches.h"\n#if LEVEL > 1\nCALL\n#endif', "error"),
         ('#include "switches.h"\n#if LEVEL > 2\nCALL\n#endif', "healthy"),
         ("#include <png.h>\n#ifdef PNG_FAST\nCALL\n#endif", "unknown"),
+        ("#include <stdio.h>\n#if !defined(FAST)\n#define FAST\n#endif\n#ifdef FAST\nCALL\n#endif", "error"),
+        ('#include <stdio.h>\n#include "version.h"\n#if VERSION > 1\nCALL\n#endif', "error"),
         ("#define GEMM cblas_dgemm\nint f(void) { return GEMM(); }", "error"),
         ("int cblas_dgemm(void);", "healthy"),
         ("static int cblas_dgemm(void) { return 0; }\nCALL", "healthy"),
@@ -174,6 +176,7 @@ def test_a_blank_before_a_comment(sandbox, mkl, otherwise, severity):
 )
 def test_a_call_counts_only_if_it_is_compiled(sandbox, mkl, source, verdict):
     calling(sandbox, "main: main.o\n")
+    sandbox.write("version.h", "#if 0\n! words\n#endif\n#ifndef _V_H\n#define _V_H\n#define VERSION 2\n#endif\n")
     sandbox.write("switches.h", "#pragma once\n#define LEVEL (1 + 1)\n")
     sandbox.write("main.c", source.replace("CALL", "int f(void) { return cblas_dgemm(); }") + "\nint main(void) {}\n")
     report = sandbox.report("check", "Makefile")

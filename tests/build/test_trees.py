@@ -161,6 +161,22 @@ def test_look_alikes_are_quiet_before_and_after_building(sandbox, mkl, project, 
     assert sandbox.problems("check", "out") == []
 
 
+def test_a_call_that_may_not_be_compiled_is_unknown_until_it_is(sandbox, mkl):
+    kernel = "#include <stdio.h>\n#ifdef FAST\nint f(void) { return cblas_dgemm(); }\n#endif\nint kernel(void) {}\n"
+    configure(sandbox, STATIC, kernel=kernel, build=False)
+    report = sandbox.report("check", "out")
+    assert (report["findings"], "cblas_dgemm" in report["unknown"][0]["reason"]) == ([], True)
+    assert sandbox.run("cmake", "--build", "out").returncode == 0
+    assert sandbox.report("check", "out")["unknown"] == []
+
+
+def test_a_function_that_another_source_defines(sandbox, mkl):
+    sandbox.write("own.c", "int cblas_dgemm(void) { return 0; }")
+    project = STATIC.replace("kernel.c", "kernel.c own.c")
+    configure(sandbox, project, f"-DCMAKE_C_FLAGS=-I{mkl}/include", kernel=ALWAYS, build=False)
+    assert sandbox.problems("check", "out") == []
+
+
 def test_an_archive_member_that_nobody_needs(sandbox, mkl):
     sandbox.write("spare.c", ALWAYS.replace("kernel", "spare"))
     configure(sandbox, STATIC.replace("kernel.c", "kernel.c spare.c"), f"-DCMAKE_C_FLAGS=-I{mkl}/include")

@@ -15,7 +15,7 @@ _FAILURE = re.compile(r"FAILED: |\*\*\* ")  # as Ninja and make say it
 
 
 def logged_tests(text: str) -> Iterator[ConfigureTest]:
-    """Each with the last command that it came to. The log grows with each run, so it also holds those of earlier ones."""
+    """Each with the last command that it came to. The log grows with each run, so it holds earlier runs too."""
     for record in _TEST_START.split(text)[1:]:
         if commands := list(_COMMAND.finditer(record)):
             output = record[commands[-1].end() :].split("\n", MAX_OUTPUT_LINES)[1:-1]
