@@ -8,11 +8,15 @@ import pytest
 
 import mkldoctor
 from mkldoctor.cli.configuration import read_policy
+from mkldoctor.commands.preinstall import preinstall
 from mkldoctor.formats.requirements import InstallRequest
 from mkldoctor.formats.wheel import Wheel
 from mkldoctor.fs import FileSystem
+from mkldoctor.install.project_files import read_yaml
 from mkldoctor.runtime.script_settings import assignments, scripts_of
+from tests import samples
 from tests.install.test_bad_input import with_member
+from tests.snapshot.scenes import sample
 
 NARROW = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -29,8 +33,8 @@ WIDE = {
 SAVED = NARROW | WIDE
 # In each file the first line matters, and so does the end of a line.
 PROJECT = {
-    "a.c": '#include "own.h"\n',
-    "own.h": "#ifdef USE_MKL\nint main() { return cblas_gemm_s8u8s32(); }\n#endif\n",
+    "a.c": '#include "own.h"\n#if FAST\nint main() { return cblas_gemm_s8u8s32(); }\n#endif\n',
+    "own.h": "#ifdef USE_MKL\n#define FAST 1\n#endif\n",
     "flags": "-DUSE_MKL\n",
     "Makefile": "include config.mk\napp: a.c\n\tcc $(CFLAGS) a.c -o app\n",
     "config.mk": "CFLAGS = -g \\\n  @flags\n",
@@ -127,6 +131,34 @@ class TestEveryForm:
         database = json.dumps([{"directory": str(sandbox.folder), "file": "a.c", "command": "cc -c a.c"}], indent=1)
         expected = rules_of(sandbox.write("compile_commands.json", database))
         assert rules_of(sandbox.write("compile_commands.json", SAVED[form](database))) == expected != []
+
+    @pytest.mark.parametrize(
+        ("name", "text", "argument"),
+        [
+            ("config.log", samples.CONFIG_LOG, "."),
+            ("meson-logs/meson-log.txt", samples.MESON_LOG, "."),
+            ("make.txt", "cc -c a.c\ncc a.o -o app -lmkl_nowhere\n", "make.txt"),
+            ("kernel.json", samples.KERNEL_SPEC.replace("${A}", "/nowhere"), "kernel.json"),
+        ],
+        ids=["autoconf", "meson", "make -n", "kernel"],
+    )
+    def test_what_another_tool_wrote(self, sandbox, form, name, text, argument):
+        sandbox.write(name, text)
+        expected = rules_of(sandbox.folder / argument)
+        sandbox.write(name, SAVED[form](text))
+        assert rules_of(sandbox.folder / argument) == expected != []
+
+    def test_a_lock_file(self, sandbox, form):
+        assert preinstall(sandbox.write("uv.lock", SAVED[form](samples.UV_LOCK))).status == "healthy"
+
+    def test_an_environment_file(self, sandbox, form):
+        path = sandbox.write("environment.yml", SAVED[form](samples.ENVIRONMENT_YML))
+        assert read_yaml(str(path))["dependencies"] == ["conda-forge::mkl >=2024,<2026", {"pip": ["a[b]==1.0"]}]
+
+    def test_a_snapshot(self, sandbox, form):
+        saved = sandbox.write("a.json", SAVED[form](json.dumps(sample(), indent=1)))
+        report = mkldoctor.diff(sample(), saved)
+        assert (report.status, report.findings) == ("healthy", ())
 
     def test_requirements(self, sandbox, form):
         request = InstallRequest({})

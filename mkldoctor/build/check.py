@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from mkldoctor.decoding import text_of
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Collected
 from mkldoctor.finding import Report, merged
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from mkldoctor.build.configurations.base import Configuration
 
 _MESON_LOG = "meson-logs/meson-log.txt"
+_HEAD = 256  # bytes, which hold a line's start in any encoding
 _TREE_MARKS = ("CMakeCache.txt", "build.ninja", _MESON_LOG)
 _TREE_FILES = ("CMakeCache.txt", "build.ninja", "compile_commands.json", "config.log", "config.status")
 # With the arch files of LAPACK, Quantum ESPRESSO, VASP, HPL, SIESTA and CP2K. automake's inputs are not for make.
@@ -39,7 +41,7 @@ def _is_autoconf_tree(target: Target, folder: str) -> bool:
     path = f"{folder}/config.log"
     if not target.fs.is_file(path) or target.fs.why_unreadable(path):
         return False
-    return target.fs.read(path, 0, len(FIRST_WORDS)) == FIRST_WORDS.encode()
+    return text_of(target.fs.read(path, 0, _HEAD)).startswith(FIRST_WORDS)
 
 
 def is_build_file(target: Target, path: str) -> bool:

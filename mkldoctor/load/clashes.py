@@ -71,9 +71,9 @@ def fact_of_clash(describer: Describer, clash: Clash) -> Fact:
         case "ctypes":
             return facts.InterfaceClash(*common, libraries, certain=False, through_ctypes=True)
         case "fortran":
-            program, layer = clash.culprits
+            program, interface = clash.culprits
             certainty = _gfortran_certainty(program) or "possible"
-            return facts.FortranClash(*common, libraries[:1], libraries[1], layer.opened_at_run_time, certainty)
+            return facts.FortranClash(*common, libraries[:1], libraries[1], interface.opened_at_run_time, certainty)
         case "threading":
             gnu, layer = members
             return facts.ThreadingClash(

@@ -14,6 +14,7 @@ from tests.bench.blas import SMALL, blas
 # Starts a grandchild in a session of its own, says that both are there, and waits.
 STALL = """import os, subprocess, sys, time
 other = subprocess.Popen(["sleep", "60"], start_new_session=True)
+os.chdir(os.environ["TEST_FOLDER"])
 open("pids.new", "w").write(f"{os.getpid()} {other.pid}")
 os.rename("pids.new", "pids")
 time.sleep(60)
@@ -50,6 +51,18 @@ def resolving(sandbox):
     return ["-m", "mkldoctor", "preinstall", "anything"]
 
 
+def asking_the_compiler(sandbox):
+    compiler = sandbox.write("gcc", f"#!{sys.executable}\n{STALL}")
+    compiler.chmod(0o755)
+    return ["-m", "mkldoctor", "flags", "--compiler", compiler]
+
+
+def solving(sandbox):
+    sandbox.write("bin/micromamba", f"#!{sys.executable}\n{STALL}").chmod(0o755)
+    sandbox.variables = {"PATH": f"{sandbox.folder}/bin:/usr/bin:/bin", "HOME": str(sandbox.folder)}
+    return ["-m", "mkldoctor", "preinstall", sandbox.write("environment.yml", "dependencies: [mkl]\n")]
+
+
 def running(sandbox):
     return ["-m", "mkldoctor", "run", "--", sys.executable, "-c", STALL]
 
@@ -81,6 +94,8 @@ def wait_until(condition):
         (linking, signal.SIGTERM),
         (benchmarking, signal.SIGHUP),
         (resolving, signal.SIGTERM),
+        (asking_the_compiler, signal.SIGINT),
+        (solving, signal.SIGHUP),
         (running, signal.SIGTERM),
         (calling_the_api, signal.SIGTERM),
     ],
@@ -93,7 +108,7 @@ def test_nothing_is_left(sandbox, case, number):
     with subprocess.Popen(
         command,
         cwd=sandbox.folder,
-        env=sandbox.variables | {"TMPDIR": str(temporary)},
+        env=sandbox.variables | {"TMPDIR": str(temporary), "TEST_FOLDER": str(sandbox.folder)},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),

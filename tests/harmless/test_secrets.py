@@ -1,5 +1,7 @@
 """No password, token or key reaches any format of any command."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +13,8 @@ from mkldoctor.formats.credentials import redacted
 from mkldoctor.report import FORMATS
 from mkldoctor.report.redaction import without_secrets
 from tests.bench.blas import SMALL, blas
+from tests.samples import CONFIG_LOG
+from tests.snapshot.scenes import sample
 
 SECRET = "Zq7hunter2Xw"
 ADDRESS = f"https://bob:{SECRET}@pypi.example.org/simple"
@@ -100,6 +104,29 @@ def find_an_address(sandbox):
     return ["find", ADDRESS]
 
 
+def ask_for_flags(sandbox):
+    return ["flags", "--compiler", f"gcc -DAPI_TOKEN={SECRET}"]
+
+
+def check_a_launcher(sandbox):
+    script = f"#!/bin/sh\nAPI_TOKEN={SECRET} LD_PRELOAD=/nowhere/libiomp5.so /bin/true --index {ADDRESS}\n"
+    return ["check", sandbox.write("run.sh", script)]
+
+
+def check_a_failed_configure(sandbox):
+    return ["check", sandbox.write("tree/config.log", CONFIG_LOG.replace("-O2", f"-DAPI_KEY={SECRET}")).parent]
+
+
+def preinstall_a_lock_file(sandbox):
+    package = f'name = "a"\nversion = "1"\nvcs = {{type = "git", url = "{ADDRESS}", commit-id = "0"}}'
+    return ["preinstall", sandbox.write("pylock.toml", f'lock-version = "1.0"\n[[packages]]\n{package}\n')]
+
+
+def compare_snapshots(sandbox):
+    bad = sample() | {"variables": {"OMP_PLACES": ADDRESS}}
+    return ["diff", sandbox.write("a.json", json.dumps(sample())), sandbox.write("b.json", json.dumps(bad))]
+
+
 def misuse_an_option(sandbox):
     return ["check", "--env", ADDRESS]
 
@@ -115,6 +142,11 @@ def misuse_an_option(sandbox):
         preinstall_an_address,
         bench_with_a_variable,
         find_an_address,
+        ask_for_flags,
+        check_a_launcher,
+        check_a_failed_configure,
+        preinstall_a_lock_file,
+        compare_snapshots,
         misuse_an_option,
     ],
 )

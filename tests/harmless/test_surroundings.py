@@ -6,7 +6,19 @@ import pytest
 
 from tests.bench.blas import SMALL, blas
 
-COMMANDS = ["check", "explain cblas_dgemm", "preinstall", "link -- gcc app.c", "run -- true", "--help", "check --help"]
+COMMANDS = [
+    "check",
+    "explain cblas_dgemm",
+    "preinstall",
+    "link -- gcc app.c",
+    "run -- true",
+    "flags",
+    "snapshot",
+    "diff env env",
+    "find libm.so.6",
+    "--help",
+    "check --help",
+]
 
 
 def doctor(sandbox, arguments, before=""):
@@ -48,3 +60,12 @@ def test_no_temporary_folder_can_be_used(sandbox, command):
     done = doctor(sandbox, command, before="ulimit -f 0; ")
     assert done.returncode == 3
     assert "set TMPDIR" in done.stdout
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "run --no-kernels --timeout 30 -- true", "check --root -"])
+@pytest.mark.parametrize("before", ["mkdir gone; cd gone; rmdir ../gone; ", "ulimit -f 0; "])
+def test_every_command_answers_without_a_working_folder_or_room_for_files(sandbox, command, before):
+    sandbox.venv()
+    done = doctor(sandbox, command, before)
+    assert done.returncode in ((0,) if command.startswith("run") else (0, 1, 3))
+    assert done.stdout or done.stderr

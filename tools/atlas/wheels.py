@@ -23,8 +23,17 @@ from tools.atlas.sources import SOURCES, download_wheel
 
 DATA = Path(atlas.__file__).parent / "data" / "wheels.json.gz"
 OLDEST = (2024,)  # earlier wheels hold the SYCL libraries, whose symbols the atlas leaves out
-_FIELDS = ("soname", "needed", "rpath", "runpath", "binds_now", "skips_default_folders", "needs_executable_stack")
-_FIELDS += ("isa_level", "os_abi")
+_FIELDS = (
+    "soname",
+    "needed",
+    "rpath",
+    "runpath",
+    "binds_now",
+    "skips_default_folders",
+    "needs_executable_stack",
+    "isa_level",
+    "os_abi",
+)
 
 
 @click.command(help=__doc__)

@@ -131,7 +131,8 @@ class CMakeConfiguration(Configuration):
         if self._compiler_failure:
             return any(map(NAMES_A_BLAS.search, self._compiler_failure.output))
         is_asked_for = any(map(asks_for_mkl, self.settings))
-        return is_asked_for or self.has_found_blas() or bool(_REQUIRES_A_BLAS.search(self._project_text))
+        may_require_one = not self._project_text.strip() or bool(_REQUIRES_A_BLAS.search(self._project_text))
+        return is_asked_for or self.has_found_blas() or may_require_one
 
     def has_found_blas(self, name: str = "") -> bool:
         return any(name in path.rpartition("/")[2] for path in self._found_libraries())

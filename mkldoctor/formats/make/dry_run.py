@@ -66,7 +66,8 @@ def steps_for(make: Makefile, goals: Iterable[str]) -> Iterator[Step]:
 
 def _in_order(rules: list[Rule]) -> Iterator[str | Rule]:
     for rule in rules:
-        yield from (*rule.prerequisites, *rule.order_only, rule)
+        yield from (*rule.prerequisites, *rule.order_only)
+        yield rule
 
 
 def printed_commands(output: str, cwd: str) -> Iterator[tuple[str, str]]:
