@@ -14,6 +14,8 @@ _INTEGER_DIVISION = 1  # FPE_INTDIV
 def what_happened(fact: Crash) -> str:
     if fact.address is None and fact.has_damaged_memory:
         return "its stack was overwritten"
+    if fact.address is None and fact.is_uncaught_exception:
+        return "nothing caught its C++ exception"
     if fact.address is None:
         return "it aborted" if fact.signal == "SIGABRT" else f"it raised {fact.signal} itself"
     if fact.signal == "SIGFPE" and fact.code == _INTEGER_DIVISION:
@@ -28,6 +30,8 @@ def what_happened(fact: Crash) -> str:
 
 
 def _bad_access(fact: Crash) -> str:
+    if fact.is_in_loader:
+        return "the heap had been overwritten"
     if fact.is_wild_jump:
         return f"it jumped through a {'null' if fact.is_null_pointer else 'wild'} pointer"
     if fact.is_null_pointer:
@@ -37,7 +41,7 @@ def _bad_access(fact: Crash) -> str:
     if fact.code == NO_ADDRESS or fact.signal == "SIGBUS":
         return "it used a wild or misaligned pointer"
     if fact.region and fact.region.permissions.startswith("r-"):
-        return "it wrote to memory that is read-only"
+        return "it wrote to read-only memory, as to a constant or past the end of an array"
     return "it used memory that it does not have"
 
 

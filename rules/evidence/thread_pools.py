@@ -17,6 +17,6 @@ def pools_at_work(fact: BusyPools) -> Iterator[str]:
         product = product_of(path)
         who = f"each of {processes} processes" if processes > 1 else "a process"
         name = f"{product.title if product else 'a pool'} ({posixpath.basename(path)})"
-        yield f"in {who}, {name} runs {counted(threads, 'thread')} beside the program's own"
+        yield f"in {who}, {name} adds {counted(threads, 'worker thread')}"
     runnable = sum(process.runnable for process in fact.processes)
     yield f"up to {runnable} threads wanted a CPU at once; it was crowded for at least {int(fact.seconds)} s"

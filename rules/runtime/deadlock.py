@@ -47,9 +47,7 @@ def all_in_openmp(fact: OpenMpStandstill) -> Finding:
         fact,
         f"{fact.who} is deadlocked in {fact.caller}: every thread waits inside OpenMP, and none is left to wake them",
         evidence=[f"waiting in {call_chain(stack)}" for stack in fact.stacks],
-        fixes=[
-            fix("look there for a barrier that not every thread reaches, or a lock or critical section taken twice")
-        ],
+        fixes=[fix("look there for a barrier that not every thread reaches, or a lock taken twice or never released")],
     )
 
 

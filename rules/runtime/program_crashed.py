@@ -7,6 +7,7 @@ Mend that code, or report it to its authors. Where the heap was damaged, the fun
 at fault: AddressSanitizer or Valgrind finds the write that did it.
 """
 
+from mkldoctor.atlas import mkl
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, Likelihood, fix
 from mkldoctor.rules.evidence.crash_evidence import source_line, what_happened
@@ -52,7 +53,12 @@ def damaged_heap(fact: Crash) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.who} crashed: memory was overwritten or freed twice, which showed in a call from {fact.culprit}",
-        evidence=["The damage may have been done earlier, by other code or by a call with a buffer that is too small."],
+        evidence=[
+            "The damage may have been done earlier, by other code or by a call with a buffer that is too small.",
+            "MKL's ilp64 layer is loaded: it overruns any array of 32-bit integers that it is given, such as pivots."
+            if any(map(mkl.is_ilp64, fact.loaded))
+            else None,
+        ],
         fixes=[fix(_SANITIZE)],
     )
 
@@ -74,6 +80,8 @@ def own_code(fact: Crash) -> Finding | None:
 
 
 def _mend(fact: Crash) -> Fix:
+    if fact.is_uncaught_exception and any(frame.family == "openmp" for frame in fact.stack):
+        return fix("catch it inside the parallel region, since no exception may leave one")
     if fact.library and fact.library.owner:
         advice = f"check what the program passes to {fact.library.owner}; if that is right, report it to its authors"
     else:

@@ -45,7 +45,8 @@ def _unbind(fact: BusyPools) -> Fix:
     if fact.launcher == "open-mpi":
         return fix(
             "stop Open MPI from binding each rank to a core, as `mpirun --bind-to none` does",
-            setup.export("OMPI_MCA_hwloc_base_binding_policy", "none"),
+            setup.export("OMPI_MCA_hwloc_base_binding_policy", "none"),  # up to Open MPI 4
+            setup.export("PRTE_MCA_hwloc_default_binding_policy", "none"),
         )
     if fact.bindings:
         return change(fact.context, "let the threads spread", fact.bindings, "", unset=True)

@@ -157,3 +157,19 @@ def test_where_tracing_is_denied_the_signal_is_still_told(sandbox, app):
 def test_a_crash_is_located_where_no_file_may_be_written(sandbox, app):
     done = sandbox.shell(f"ulimit -f 0; {sys.executable} -m mkldoctor run -- {app} division")
     assert "crashed in division (crashes)" in done.stdout
+
+
+def test_an_exception_that_leaves_a_parallel_region(sandbox):
+    sandbox.write("a.cpp", "int main() {\n#pragma omp parallel num_threads(1)\nthrow 1;\n}\n")
+    sandbox.run("g++", "-w", "-fopenmp", "a.cpp")
+    finding = sandbox.finding("program-crashed", *RUN, "./a.out")
+    assert "C++ exception" in finding["summary"]
+    assert "inside the parallel region" in finding["fixes"][0]["summary"]
+
+
+def test_a_fault_in_the_loader_below_a_library_is_no_null_argument(sandbox):
+    lookup = '#include <dlfcn.h>\nvoid *cblas_dasum(void *handle) { return dlsym(handle, "kernel"); }\n'
+    blas = sandbox.library("libopenblas.so.0", source=lookup)
+    main = "void *cblas_dasum(void *); int main(void) { return !cblas_dasum((void *) 64); }"
+    sandbox.compile("app", main, links=[blas], rpath=sandbox.folder)
+    assert "heap" in sandbox.finding("crash-in-math-library", *RUN, "./app")["summary"]

@@ -73,17 +73,27 @@ class Crash(Fact):
     @property
     def is_null_pointer(self) -> bool:
         is_fault = self.signal == "SIGSEGV" and self.code != NO_ADDRESS
-        return is_fault and self.address is not None and self.address < _NULL_PAGES
+        return is_fault and self.address is not None and self.address < _NULL_PAGES and not self.is_in_loader
 
     @property
     def is_near_null(self) -> bool:
         """As an element of an array that a null pointer stands for."""
         is_small = self.address is not None and 0 < self.address < _LARGEST_OFFSET
-        return self.is_null_pointer or (is_small and self.is_below_all_memory)
+        return self.is_null_pointer or (is_small and self.is_below_all_memory and not self.is_in_loader)
 
     @property
     def has_damaged_memory(self) -> bool:
-        return self.is_in_allocator or any(frame.function == "__stack_chk_fail" for frame in self.stack)
+        is_smashed = any(frame.function == "__stack_chk_fail" for frame in self.stack)
+        return self.is_in_allocator or self.is_in_loader or is_smashed
+
+    @property
+    def is_in_loader(self) -> bool:
+        """Below a math library, which passes it no argument of the caller's: its tables on the heap were damaged."""
+        return self.signal == "SIGSEGV" and self.stack[0].file.startswith("ld-") and self.culprit.computes
+
+    @property
+    def is_uncaught_exception(self) -> bool:
+        return any(frame.function in ("std::terminate", "__cxa_throw", "__cxa_rethrow") for frame in self.stack)
 
     @property
     def is_in_allocator(self) -> bool:

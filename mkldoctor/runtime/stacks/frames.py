@@ -51,7 +51,9 @@ class Frame(NamedTuple):
 
     @property
     def is_language_runtime(self) -> bool:
-        if self.function and self.function.startswith(("std::", "__gnu_cxx::")):  # templates, compiled into their user
+        if self.function and self.function.startswith(
+            ("std::", "__gnu_cxx::", "__gthread_")
+        ):  # templates, compiled into their user
             return True
         return bool(self.path and _LANGUAGE_RUNTIMES.fullmatch(stem(self.path)))
 
