@@ -49,7 +49,14 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
         "openmp-flag-missing",
         "library-not-linked",
     ),
-    "MissingBuildFiles": ("link-name-missing", "wrong-mkl-folder", "search-path-missing", "development-files-missing"),
+    "MissingBuildFiles": (
+        "fortran-module-not-compiled",
+        "no-such-mkl-library",
+        "link-name-missing",
+        "wrong-mkl-folder",
+        "search-path-missing",
+        "development-files-missing",
+    ),
     "UnmetExpectation": ("switched-off", "switch-ignored", "other-blas", "built-without", "kernel-not-called"),
     "Crash": ("stack-overflow", "illegal-instruction", "program-crashed", "crash-in-math-library"),
     # Messages

@@ -30,6 +30,7 @@ FORTRAN_95 = ("libmkl_blas95_lp64", "libmkl_lapack95_lp64")  # archives, compile
 KMP_STEMS = ("libiomp5", "libomp")  # Intel's and LLVM's OpenMP, which are one runtime
 
 COMPLEX_RESULTS = {b"cdotc_", b"cdotu_", b"zdotc_", b"zdotu_"}  # which compilers return in different ways
+REAL_RESULT = re.compile(r"sdot|sdsdot|sc?(nrm2|asum)|slamch|slapy[23]|[sc]lan[a-z]{2}")  # functions of type REAL
 Mpi = Literal["openmpi", "intelmpi"]  # as in the names of the BLACS libraries
 MPI_TITLES: dict[Mpi, str] = {"openmpi": "Open MPI", "intelmpi": "Intel MPI or MPICH"}
 # By the value of MKL_THREADING_LAYER.
@@ -64,6 +65,9 @@ _TUNED_KERNELS = {"avx512": "avx512f", "avx2": "avx2", "avx": "avx", "mc3": "sse
 _KERNELS_BY_INSTRUCTIONS = {"SSE4_2": "mc3", "AVX": "avx", "AVX2": "avx2", "AVX512": "avx512", "AVX512_E1": "avx512"}
 _KERNELS_BY_BRANCH = {"SSE2": "def", "SSE3": "def", "SSSE3": "mc", "SSE4_1": "mc", **_KERNELS_BY_INSTRUCTIONS}
 _LONGEST_LAYER_VALUE = 31
+_RETIRED_LIBRARY = re.compile(r"libguide(40)?|libmkl(_(em64t|ia32|ipf|lapack(32|64)?|solver\w*))?")
+_OPTIONAL = re.compile(r"libmkl_(blas95|lapack95|blacs|scalapack|cdft|sycl)\w*|libmkl_(intel|gf)")
+_MODULES_IN_OTHER_FILES = {"mkl_dft_type": "mkl_dfti", "mkl_vsl_type": "mkl_vsl", "mkl_df_type": "mkl_df"}
 _BESIDE_RT = ("libmkl_scalapack", "libmkl_blacs", "libmkl_cdft", "libmkl_sycl")
 
 INTEL_ROOT = "/opt/intel"
@@ -139,6 +143,16 @@ def is_kernel(file: str) -> bool:
 def is_linked_beside_rt(file: str) -> bool:
     """The cluster and SYCL parts, which `libmkl_rt` does not load."""
     return stem(file).startswith(_BESIDE_RT)
+
+
+def is_retired_library(file: str) -> bool:
+    """A name that went with MKL 10. `libguide` was its OpenMP."""
+    return bool(_RETIRED_LIBRARY.fullmatch(stem(file)))
+
+
+def is_optional(file: str) -> bool:
+    """A part that only some installs have: for Fortran 95, clusters, SYCL or 32-bit programs."""
+    return bool(_OPTIONAL.fullmatch(stem(file)))
 
 
 def is_blacs(file: str) -> bool:
@@ -270,3 +284,9 @@ def suffix(file: str) -> str:
 def sibling(file: str, other_stem: str) -> str:
     """Another library of the same release, in the same folder."""
     return posixpath.join(posixpath.dirname(file), other_stem + suffix(file))
+
+
+def source_of_module(module: str) -> str:
+    """`mkl_dfti.f90` for `mkl_dfti.mod`, and for `mkl_dft_type.mod`, which that file holds too."""
+    name = module.lower().removesuffix(".mod")
+    return f"{_MODULES_IN_OTHER_FILES.get(name, name)}.f90"

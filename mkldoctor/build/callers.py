@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.signatures import Role, parameters_of
-from mkldoctor.build.model import Callers, ComplexCall, IntegerWidth, Link
+from mkldoctor.build.model import Callers, ComplexCall, F2cCall, IntegerWidth, Link
 from mkldoctor.build.mpi_wrappers import compiler_of
 from mkldoctor.build.sdks import family_of_header
 from mkldoctor.build.toolchain import Toolchain
@@ -59,6 +59,7 @@ class CallerReader:
             next(iter(agreed), None),
             complex_call or next(self._complex_calls_of_objects(link), None),
             any(file.uses_openmp for file in files),
+            next((file.f2c_call for file in files if file.f2c_call), None),
         )
 
     def _of_source(self, line: CommandLine, source: str) -> Callers:
@@ -75,13 +76,16 @@ class CallerReader:
         fortran = read_fortran(source, _FORTRAN_INCLUDE.sub(partial(self._included, line, source), text, _MAX_INCLUDES))
         calls = [call for call in fortran.calls if parameters_of(call.name)]
         condition = None if fortran.is_self_contained else _UNLESS_RENAMED
-        width = _fortran_width(line, source, calls, condition)
+        callers = Callers(_fortran_width(line, source, calls, condition))
+        real = next((call for call in fortran.calls if call.is_function and mkl.REAL_RESULT.fullmatch(call.name)), None)
+        if real and line.has("-ff2c"):
+            callers = callers._replace(f2c_call=F2cCall(real.name, source, condition))
         dot = next((call for call in calls if f"{call.name}_".encode() in mkl.COMPLEX_RESULTS), None)
         compiler = compiler_of(self._toolchain.target, line)
         if not dot or (dot.is_function and compiler not in ("gnu", "intel")):
-            return Callers(width)
+            return callers
         in_registers = dot.is_function and compiler == "gnu" and not line.has("-ff2c")
-        return Callers(width, ComplexCall(f"{dot.name}_", source, in_registers, condition))
+        return callers._replace(complex_call=ComplexCall(f"{dot.name}_", source, in_registers, condition))
 
     def _included(self, line: CommandLine, source: str, statement: re.Match[str]) -> str:
         """A statement that stays tells the reader that a file is unseen."""
@@ -157,4 +161,4 @@ def _fortran_width(
     takes_pivots = any(parameter.role is Role.PIVOTS for call in calls for parameter in parameters_of(call.name))
     if width == 64 and not (flag or takes_pivots):  # the lower half of a single number reads the same
         condition = condition or "MKL writes one of those integers, or reads an array of them"
-    return IntegerWidth(width, flag if width == 64 else None, source, call.name, condition)
+    return IntegerWidth(width, flag if width == 64 else None, source, call.name, condition, takes_pivots)

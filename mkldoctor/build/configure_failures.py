@@ -11,11 +11,11 @@ from mkldoctor.build.configurations.base import Configuration
 from mkldoctor.build.configure_facts import BlasNotConfigured, FailedSearch
 from mkldoctor.build.configure_tests import NAMES_A_BLAS, decisive_test
 from mkldoctor.build.facts import BuildFact, IgnoredOptions
-from mkldoctor.build.link_facts import Compilation, LinkFacts
+from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkResult
 from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import asks_for_blas, asks_for_mkl
-from mkldoctor.build.tool_errors import problems_in
+from mkldoctor.build.tool_errors import not_loaded, problems_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.build.tree_steps import language_of
 from mkldoctor.formats.flags import lenient_words
@@ -49,7 +49,9 @@ class ConfigureFailures:
         build = self._build(language, language)._replace(has_fallback=configuration.has_finished)
         link = self._toolchain.link(line if line.links else line._replace(operands=()))
         link_facts = LinkFacts(self._toolchain, self._sdks, build, link, [Compilation(line, [])])
-        yield from link_facts.facts(problems_in(reader.messages(), link, line))
+        messages = reader.messages()
+        outcome = LinkResult(unreachable=tuple(not_loaded(messages, link)))
+        yield from link_facts.facts(problems_in(messages, link, line), outcome)
 
     def not_found(self, spoilt: Link | None = None, instead: LinkInput | None = None) -> BlasNotConfigured | None:
         """`spoilt` is a link that a NOTFOUND went into, and `instead` the BLAS that the tree took."""

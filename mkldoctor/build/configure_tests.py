@@ -19,6 +19,8 @@ def decisive_test(tests: Sequence[ConfigureTest], given: Iterable[str], *, has_s
 
     A failure does not count if those libraries linked later, since scripts try several spellings and companions.
     """
+    if has_stopped and (unstarted := _linked_and_not_started(tests)):
+        return unstarted
     libraries = {word for value in given for word in _libraries_in(value)}
     with_given = [test for test in tests if libraries.intersection(lenient_words(test.command))]
     has_linked = any(test.has_passed and " -c " not in test.command for test in with_given)
@@ -27,6 +29,14 @@ def decisive_test(tests: Sequence[ConfigureTest], given: Iterable[str], *, has_s
         last = tests[-1]
         failed += [last] if last in with_given or any(map(_HEADER.search, last.output)) else []
     return next(iter(failed), None)
+
+
+def _linked_and_not_started(tests: Sequence[ConfigureTest]) -> ConfigureTest | None:
+    """autoconf logs the run of a test program as a command of its own. This is the link, with the run's outcome."""
+    if len(tests) < 2 or tests[-1].has_passed or not tests[-1].command.startswith("./"):
+        return None
+    link, run = tests[-2:]
+    return run._replace(command=link.command) if any(map(NAMES_A_BLAS.search, run.output)) else None
 
 
 def _libraries_in(value: str) -> list[str]:

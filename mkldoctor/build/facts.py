@@ -50,6 +50,13 @@ class MklFolderHint(NamedTuple):
     root: str = ""  # the part of `folder` that those settings give
 
 
+class OtherBlas(NamedTuple):
+    """The library that answers a link's calls of BLAS, where that is not MKL."""
+
+    library: LinkInput
+    bits: int  # of its integers
+
+
 class MacroSwitch(NamedTuple):
     """A macro that turns a library's calls on."""
 
@@ -111,6 +118,7 @@ class MathLink(BuildFact):
     dropped: tuple[LinkInput, ...] = ()  # what the linker left out of its output
     unreachable: tuple[str, ...] = ()  # libraries that the linker found and the loader will not
     succeeded: bool = False
+    other_blas: OtherBlas | None = None
 
     @property
     def subject(self) -> str:
@@ -152,6 +160,7 @@ class MissingBuildFiles(BuildFact):
     linked: Sdk | None = None
     sdks: tuple[Sdk, ...] = ()
     searched: tuple[str, ...] = ()  # where the linker looks
+    module_source: str | None = None  # the file that MKL ships in place of a Fortran module
 
     @property
     def subject(self) -> str:

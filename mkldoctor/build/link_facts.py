@@ -14,13 +14,16 @@ from mkldoctor.build import settings
 from mkldoctor.build.callers import Compilation as Compilation
 from mkldoctor.build.callers import reader_for
 from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFolderHint, UndefinedSymbols
+from mkldoctor.build.linked_blas import other_blas
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
 from mkldoctor.build.sdks import HEADERS, MAIN_LIBRARIES, SdkFinder, family_of_header
 from mkldoctor.build.stand_ins import stand_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.discovery.files import refused_so_far, unlistable
+from mkldoctor.discovery.machine_setup import read_setup
 from mkldoctor.errors import InputError
 from mkldoctor.formats.flags import CommandLine
+from mkldoctor.target.environment import is_environment
 
 MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
 
@@ -129,13 +132,14 @@ class LinkFacts:
         runtimes = self._sdks([runtime]) if runtime else []
         return MathLink(
             self.build,
-            self.link_with_callers if family == "mkl" else self.link,
+            self.link_with_callers if self.link.of_family("mkl", "blas") else self.link,
             linked,
             next(filter(None, headers), None),
             next(filter(None, (sdk.file(sdk.main) for sdk in runtimes)), None),
             outcome.dropped,
             outcome.unreachable,
             outcome.succeeded,
+            other_blas(self.toolchain.target, self.link),
         )
 
     def _absent_header(self, header: str, source: str | None, line: CommandLine) -> MissingBuildFiles:
@@ -145,9 +149,14 @@ class LinkFacts:
         linked = self.linked(family)
         sdks = self._sdks(MAIN_LIBRARIES[family], line.include_folders)
         fs = self.toolchain.target.fs
+        sources = (f"{sdk.include}/{mkl.source_of_module(header)}" for sdk in sdks if header.endswith(".mod"))
+        module_source = next(filter(fs.is_file, sources), None)
         sdks = [sdk if fs.is_file(f"{sdk.include}/{header}") else sdk._replace(include=None) for sdk in sdks]
         hint = self._hint(line.include_folders) if family == "mkl" else None
-        return MissingBuildFiles(self.build, self.link, family, header, (), source, hint, linked, tuple(sdks))
+        build = self._with_installer_of(linked)
+        return MissingBuildFiles(
+            build, self.link, family, header, (), source, hint, linked, tuple(sdks), module_source=module_source
+        )
 
     def _absent_libraries(self, libraries: list[LinkInput], wanted_by: str | None) -> MissingBuildFiles:
         family = libraries[0].family or ""
@@ -158,11 +167,11 @@ class LinkFacts:
         gaps = (unlistable(self.toolchain.target, folder) for folder in given if self.is_local)
         if gap := next(filter(None, gaps), None):
             raise InputError(gap.subject, f"{gap.reason}, so the linker finds no library there")
-        sdks = self._sdks([mkl.RT if mkl.is_part(libraries[0].stem) else libraries[0].stem], given)
+        sdks = self._sdks([mkl.RT if _is_of_mkl(libraries[0].stem) else libraries[0].stem], given)
         empty = [folder for folder in dict.fromkeys(given) if not any(sdk.lib == folder for sdk in sdks)]
         hint = self._hint(empty) if family == "mkl" else None
         return MissingBuildFiles(
-            self.build,
+            self._with_installer_of(self.linked(family) or next((sdk for sdk in sdks if sdk.lib in given), None)),
             self.link,
             family,
             None,
@@ -173,6 +182,14 @@ class LinkFacts:
             tuple(sdks),
             tuple(searched),
         )
+
+    def _with_installer_of(self, sdk: Sdk | None) -> Build:
+        """What an SDK lacks is installed in its own environment, whichever is active."""
+        target = self.toolchain.target
+        is_elsewhere = sdk and sdk.root != self.build.setup.prefix and is_environment(target.fs, sdk.root)
+        if not (sdk and is_elsewhere and self.is_local):
+            return self.build
+        return self.build._replace(setup=read_setup(target.in_environment_of([sdk.root])))
 
     def _hint(self, folders: Sequence[str]) -> MklFolderHint | None:
         return settings.hint(self.toolchain.target.fs, self.build, folders) if self.is_local else None
@@ -185,6 +202,10 @@ class LinkFacts:
     def _sdks(self, mains: Sequence[str], near: Sequence[str] = ()) -> list[Sdk]:
         linked = [posixpath.dirname(library.path) for library in self.link.inputs if library.path and library.family]
         return self.sdks.everywhere(mains, [*linked, *near, *self.link.line.library_folders], far=self.is_local)
+
+
+def _is_of_mkl(name: str) -> bool:
+    return mkl.is_part(name) or mkl.is_retired_library(name)
 
 
 def _by_cause(needs: Sequence[SymbolNeed]) -> list[SymbolNeed]:

@@ -79,6 +79,8 @@ class LinkInput(NamedTuple):
 
     @property
     def family(self) -> str | None:
+        if mkl.is_retired_library(self.stem):
+            return "mkl"
         product = product_of(self.stem) if self.stem else None
         return product.family if product and product.is_math else None
 
@@ -98,6 +100,7 @@ class IntegerWidth(NamedTuple):
     source: str = ""
     routine: str = ""  # a call that shows it; none where the code uses MKL_INT
     condition: str | None = None  # on which a mismatch does harm, where the files cannot prove that
+    passes_pivots: bool = False
 
 
 class ComplexCall(NamedTuple):
@@ -109,12 +112,21 @@ class ComplexCall(NamedTuple):
     condition: str | None = None  # on which that is so, where the files cannot prove it
 
 
+class F2cCall(NamedTuple):
+    """A call of a function that returns a REAL, from code that is compiled with -ff2c."""
+
+    symbol: str
+    source: str
+    condition: str | None = None
+
+
 class Callers(NamedTuple):
     """What a link's own code shows of how it calls MKL."""
 
     width: IntegerWidth | None = None
     complex_call: ComplexCall | None = None
     uses_openmp: bool = False
+    f2c_call: F2cCall | None = None
 
 
 class Link(NamedTuple):

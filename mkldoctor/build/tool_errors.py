@@ -20,7 +20,7 @@ def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) 
     for message in messages:
         if isinstance(message, HeaderNotFound):
             problems.headers.append((message.header, message.source, compiled_by))
-        elif isinstance(message, LinkLibrariesNotFound) and (message.is_math or _is_mkls_tbb(message, link)):
+        elif isinstance(message, LinkLibrariesNotFound) and (message.is_math or _is_for_mkl(message, link)):
             problems.libraries += [item for item in link.inputs if item.stem in message.stems]
         elif isinstance(message, LibraryNotOpened) and message.linker:
             problems.libraries += [LinkInput(name, stem(name)) for name in message.names if is_math_library(name)]
@@ -35,5 +35,13 @@ def problems_in(messages: Iterable[Fact], link: Link, compiled_by: CommandLine) 
     return problems
 
 
-def _is_mkls_tbb(message: LinkLibrariesNotFound, link: Link) -> bool:
-    return "libtbb" in message.stems and mkl.TBB_THREAD in link.stems
+def not_loaded(messages: Iterable[Fact], link: Link) -> list[str]:
+    """The paths of the line's libraries that the loader then did not find."""
+    opened = (message for message in messages if isinstance(message, LibraryNotOpened) and not message.linker)
+    stems = {stem(name) for message in opened for name in message.names}
+    return [library.path for library in link.inputs if library.path and library.stem in stems]
+
+
+def _is_for_mkl(message: LinkLibrariesNotFound, link: Link) -> bool:
+    is_its_tbb = "libtbb" in message.stems and mkl.TBB_THREAD in link.stems
+    return is_its_tbb or any(map(mkl.is_retired_library, message.stems))

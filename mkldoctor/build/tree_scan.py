@@ -83,7 +83,7 @@ class TreeScan:
             problems = LinkProblems(libraries=problems.libraries)
         if not (is_linked or problems.needs or problems.headers or problems.libraries):
             self._note_doubts(step, link, [*direct, *members])
-        telling = self._units.most_telling([*direct, *members]) if link.of_family("mkl") else callers
+        telling = self._units.most_telling([*direct, *members]) if link.of_family("mkl", "blas") else callers
         compiles = [unit.step for unit in telling if unit.step][:MAX_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
         compilations = [Compilation(compiled.line, [compiled.source]) for compiled in compiles]

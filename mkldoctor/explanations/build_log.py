@@ -26,7 +26,8 @@ _TREE = re.compile(
 )
 _STOPPED = re.compile(r"configure: error: (?!in [`'])(.*)|ERROR: (?:Problem encountered: )?(.*)|Configuring incomplete")
 _ERROR = re.compile(r"undefined (reference|symbol)|cannot find -l|fatal error: ")
-_NEARBY = (".", "build")
+_NEARBY = (".", "build", "builddir")
+_MARKS_OF_A_TREE = ("CMakeCache.txt", "build.ninja", "config.log")
 _KEPT_COMMANDS, _KEPT_SWITCHED, _LONGEST_LINE = 32, 4, 1 << 18
 
 
@@ -57,13 +58,16 @@ class BuildLog:
         if of_configuring := self._of_failed_configuring(facts):
             return of_configuring
         errors: list[Message] = [fact for fact in facts if isinstance(fact, _SETTLES)]
-        if not errors or not (self._commands or self._tree) or not _is_for_linux(errors[0]):
+        if not errors or not _is_for_linux(errors[0]):
+            return []
+        trees = [self._tree] if self._tree else [at for at in _NEARBY if _has_a_file(at, *_MARKS_OF_A_TREE)]
+        if not (self._commands or trees):
             return []
         from mkldoctor.build.logged_commands import facts_in_log
         from mkldoctor.target import Target
 
         # A tree that is here, and still fails as the log says, tells more: which setting holds a flag.
-        findings = [finding for finding in problems_of_tree(self._tree) if _is_about(finding, errors)]
+        findings = [finding for tree in trees for finding in problems_of_tree(tree) if _is_about(finding, errors)]
         if not findings:
             facts = list(facts_in_log(Target.open(), [*self._switched, *self._commands], errors))
             findings = list(judge_facts(facts).findings)
@@ -87,6 +91,11 @@ class BuildLog:
             if is_its_tree and (errors := [found for found in problems_of_tree(folder) if found.severity == "error"]):
                 return errors
         return []
+
+
+def _has_a_file(folder: str, *names: str) -> bool:
+    """Cheaper than asking the tree's reader, which most answers need not load."""
+    return any(os.path.isfile(f"{folder}/{name}") for name in names)
 
 
 def problems_of_tree(folder: str | None) -> list[Finding]:

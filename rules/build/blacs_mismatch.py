@@ -12,7 +12,7 @@ from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
-from mkldoctor.rules.fixes.build_edits import BuildEdit, change
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change_or_advise
 
 rule = Rule(__name__)
 
@@ -32,6 +32,10 @@ def of_another_mpi(fact: MathLink) -> Finding | None:
         f"{link.name} will crash in BLACS: {blacs.stem[3:]} is for {mkl.MPI_TITLES[made_for]}, "
         f"and the line uses {mkl.MPI_TITLES[link.mpi]}",
         evidence=[build_evidence.math_libraries(link), "The two pass MPI's handles in different ways."],
-        fixes=[change(fact.build, f"link {right[3:]}", BuildEdit(swaps={blacs.word: (sdks.sibling(blacs, right),)}))],
+        fixes=[
+            change_or_advise(
+                fact.build, f"link {right[3:]}", BuildEdit(swaps={blacs.word: (sdks.sibling(blacs, right),)})
+            )
+        ],
         subject="blacs",
     )

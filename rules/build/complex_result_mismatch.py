@@ -16,7 +16,7 @@ from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
-from mkldoctor.rules.fixes.build_edits import change
+from mkldoctor.rules.fixes.build_edits import change_or_advise
 
 rule = Rule(__name__)
 _WAYS = {True: "in registers, as gfortran does", False: "through a hidden argument, as Intel Fortran does"}
@@ -38,7 +38,7 @@ def against_the_layer(fact: MathLink) -> Finding | None:
             f"{call.source} takes it {_WAYS[call.in_registers]}",
             f"{fact.interface_layer} returns it {_WAYS[not call.in_registers]}",
         ],
-        fixes=[change(fact.build, f"link {right[3:]}", sdks.with_interface(fact, right))],
+        fixes=[change_or_advise(fact.build, f"link {right[3:]}", sdks.with_interface(fact, right))],
         subject="complex result",
     )
     return build_evidence.on_condition(finding, call.condition)

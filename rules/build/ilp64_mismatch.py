@@ -6,18 +6,18 @@ crashes. `libmkl_rt` takes 32-bit integers unless `MKL_INTERFACE_LAYER=ILP64` is
 
 Fortran is judged by the integers that its calls pass, since `integer(8)` needs no flag.
 
-Link the layer that matches the code.
+Link the layer that matches the code. OpenBLAS and the system's BLAS have one width each, which the code must have.
 """
 
 from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MathLink
 from mkldoctor.build.model import IntegerWidth
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding
+from mkldoctor.finding import Finding, fix
 from mkldoctor.formats.fortran_source import is_fortran
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
-from mkldoctor.rules.fixes.build_edits import BuildEdit, change
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change, change_or_advise
 
 rule = Rule(__name__)
 
@@ -33,7 +33,7 @@ def against_the_layer(fact: MathLink) -> Finding | None:
         f"{_headline(fact, width)}, and linked to {layer.stem[3:]}",
         evidence=[f"{_passes(width)}, and the layer reads {96 - width.bits}"],
         fixes=[
-            change(fact.build, f"link {right[3:]}", sdks.with_interface(fact, right)),
+            change_or_advise(fact.build, f"link {right[3:]}", sdks.with_interface(fact, right)),
             change(fact.build, f"compile for {96 - width.bits}-bit integers", _other_width(fact, width)),
         ],
         subject="integer width",
@@ -56,13 +56,37 @@ def against_the_single_library(fact: MathLink) -> Finding | None:
         f"{_headline(fact, width)}, and mkl_rt takes 32-bit (LP64) integers",
         evidence=[_passes(width), "libmkl_rt loads the lp64 layer, since MKL_INTERFACE_LAYER is not ILP64"],
         fixes=[
-            change(fact.build, "link the ilp64 layers", sdks.with_interface(fact, interface)),
+            change_or_advise(fact.build, "link the ilp64 layers", sdks.with_interface(fact, interface)),
             change(fact.build, "compile for 32-bit integers", _other_width(fact, width)),
             change(fact.build, "choose the layer at run time, in a shell that runs only this program", variable),
         ],
         subject="integer width",
     )
     return build_evidence.on_condition(finding, width.condition)
+
+
+@rule.on(MathLink)
+def against_another_blas(fact: MathLink) -> Finding | None:
+    width, blas = fact.width, fact.other_blas
+    if not (width and width.routine and blas) or width.bits == blas.bits:
+        return None
+    finding = rule.finding(
+        fact,
+        f"{_headline(fact, width)}, and {blas.library} takes {blas.bits}-bit integers",
+        evidence=[_passes(width), f"{blas.library} is {blas.library.path}"],
+        fixes=[
+            change_or_advise(fact.build, f"compile for {blas.bits}-bit integers", _other_width(fact, width)),
+            fix(f"link a BLAS for {width.bits}-bit integers; `mkldoctor flags --int {width.bits}` gives MKL's"),
+        ],
+        subject="integer width",
+    )
+    return build_evidence.on_condition(finding, width.condition or _unless_it_only_reads(width))
+
+
+def _unless_it_only_reads(width: IntegerWidth) -> str | None:
+    """The lower half of a single number reads the same, so many such programs work."""
+    is_harmless_so_far = width.bits == 64 and not width.passes_pivots
+    return "the library writes one of those integers, or reads an array of them" if is_harmless_so_far else None
 
 
 @rule.on(MathLink)

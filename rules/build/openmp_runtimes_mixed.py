@@ -13,7 +13,7 @@ from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
-from mkldoctor.rules.fixes.build_edits import BuildEdit, change
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change_or_advise
 from mkldoctor.text import version_key
 
 rule = Rule(__name__)
@@ -31,11 +31,11 @@ def gnu_first(fact: MathLink) -> Finding | None:
     if gnu.stem != "libgomp" or link.gomp_is_llvm:
         return None
     if link.flag_runtime in mkl.KMP_STEMS:  # the code itself needs that one
-        fix = change(fact.build, "leave libgomp out", BuildEdit(swaps={gnu.word: ()}))
+        fix = change_or_advise(fact.build, "leave libgomp out", BuildEdit(swaps={gnu.word: ()}))
     else:
         others = tuple(library.word for library in link.inputs if library.stem in mkl.KMP_STEMS)
         swap = BuildEdit(swaps={layer.word: (sdks.sibling(layer, mkl.GNU_THREAD),)}, drops=others)
-        fix = change(fact.build, _USE_GNU, swap)
+        fix = change_or_advise(fact.build, _USE_GNU, swap)
     is_kept = fact.succeeded or gnu.as_needed is False or link.callers.uses_openmp
     finding = rule.finding(
         fact,
@@ -61,7 +61,7 @@ def behind_the_single_library(fact: MathLink) -> Finding | None:
         fact,
         f"{link.name} may compute wrong numbers: this mkl_rt runs on libiomp5, and the code's libgomp comes first",
         evidence=[build_evidence.math_libraries(link), "Only from 2022.1 does libmkl_rt notice libgomp."],
-        fixes=[change(fact.build, _USE_GNU, sdks.with_interface(fact, fact.interface_layer))],
+        fixes=[change_or_advise(fact.build, _USE_GNU, sdks.with_interface(fact, fact.interface_layer))],
         subject="runtimes",
     )
     return build_evidence.on_condition(finding, "it runs without MKL_THREADING_LAYER=GNU", fixes_are_safe=True)

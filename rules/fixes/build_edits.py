@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from posixpath import basename
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.builds import EditMakefile, Reconfigure, Relink
@@ -84,6 +85,17 @@ def change(build: Build, summary: str, edit: BuildEdit | None) -> Fix | None:
     if advice:
         return fix(f"{summary}: {'; '.join(advice)}", *actions)
     return fix(summary, *actions) if actions else None
+
+
+def change_or_advise(build: Build, summary: str, edit: BuildEdit | None) -> Fix | None:
+    """In words, where the build's own files hold what must change."""
+    if edit is None:
+        return None
+    if pasted := change(build, summary, edit):
+        return pasted
+    steps = [describe_change([basename(word)], list(map(basename, words))) for word, words in edit.swaps.items()]
+    steps += [f"add {command_line(flags)}" for flags in (edit.compile_flags, edit.link_flags) if flags]
+    return fix(f"{summary}: where the build gets its flags, {', and '.join(steps)}") if steps else None
 
 
 def _is_writable(setting: BuildSetting, value: str, edit: BuildEdit) -> bool:

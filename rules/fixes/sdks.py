@@ -77,11 +77,21 @@ def with_interface(fact: MathLink, interface: str) -> BuildEdit | None:
         library.word: (sibling(library, mkl.of_width(library.stem, is_wide)),) for library in others
     }
     if link.interface.stem == mkl.RT:
-        layers = MklChoice.suiting(link).layers | {"interface": interface}
-        swaps[link.interface.word] = (mkl_line.KEEP_ALL, *(sibling(link.interface, name) for name in layers.values()))
+        swaps[link.interface.word] = _in_place_of_rt(fact, link.interface, interface)
     else:
         swaps[link.interface.word] = (sibling(link.interface, interface),)
     return BuildEdit(swaps=swaps)
+
+
+def _in_place_of_rt(fact: MathLink, single: LinkInput, interface: str) -> tuple[str, ...]:
+    """libmkl_rt has threads of its own accord, so the layers keep them where GCC's runtime can serve."""
+    layers = MklChoice.suiting(fact.link).layers | {"interface": interface}
+    is_threaded = mkl.threading_asked_for(fact.build.setup.variables) != "SEQUENTIAL"
+    can_be = fact.link.compiler == "gnu" and fact.linked and fact.linked.file(mkl.GNU_THREAD)
+    runtime = []
+    if layers["threading"] == mkl.SEQUENTIAL and is_threaded and can_be:
+        layers["threading"], runtime = mkl.GNU_THREAD, [mkl.GNU_OPENMP.link_flag]
+    return (mkl_line.KEEP_ALL, *(sibling(single, name) for name in layers.values()), *runtime)
 
 
 def threading_for(build: Build, link: Link) -> BuildEdit:

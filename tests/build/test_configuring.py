@@ -191,3 +191,17 @@ def test_configure_is_told_of_the_mkl_that_is_here(sandbox, mkl, configure):
     configure(f"--with-blas=-L{mkl}/lib -lmkl_rt", "STOP=yes")
     report = sandbox.report("check", ".")
     assert (report["findings"], report["exit"]) == ([], 3)
+
+
+@needs_autoconf
+def test_a_test_program_that_links_and_cannot_start(sandbox, mkl, configure):
+    configure(f"LDFLAGS=-L{mkl}/lib -Wl,--no-as-needed", "LIBS=-lmkl_rt", "--with-blas=-lmkl_rt")
+    assert "cannot run" in text_of(cure(sandbox, "run-path-missing", ".", "make && ./app"))
+
+
+def test_a_log_that_names_no_tree_leads_to_the_one_nearby(sandbox, mkl):
+    sandbox.write("main.c", MAIN)
+    sandbox.write("CMakeLists.txt", CMAKE.format(search=f"set(BLAS_LIBRARIES {mkl}/lib/libmkl_rt.so)"))
+    sandbox.run("cmake", "-B", "build")
+    log = sandbox.write("build.log", sandbox.run("cmake", "--build", "build").stderr)
+    sandbox.assert_cures(sandbox.finding("search-path-missing", "explain", log), "cmake --build build")

@@ -48,6 +48,9 @@ def cured(sandbox, rule, command):
             "gnu_thread",
         ),
         ("search-path-missing", "gcc main.o -o app -lmkl_rt", "-rpath"),
+        ("no-such-mkl-library", f"gcc main.o -o app {FOUND} -lmkl_em64t -lguide", "libmkl_rt.so"),
+        ("no-such-mkl-library", f"gcc main.o -o app {FOUND} -lmkl_rt -lmkl_lapack", "-lmkl_rt"),
+        ("no-such-mkl-library", f"gcc main.o -o app {FOUND} -lmkl_intel_lp64 -lmkl_sequental -lmkl_core", "sequential"),
         ("search-path-missing", f"gcc main.c -o app {FOUND} -lmkl_rt", "-I"),
         ("run-path-missing", "gcc main.o -o app -L{lib} -lmkl_rt", "-rpath"),
         (
@@ -240,3 +243,11 @@ def test_the_blacs_is_that_of_the_lines_mpi_and_gets_no_mark(sandbox, line, mkl,
     fixes = sandbox.finding("library-not-linked", "link", "--", *command)["fixes"]
     assert [re.search(r"blacs_(\w+)_lp64", fix["commands"][-1])[1] for fix in fixes] == offered
     assert not any(fix["verified"] for fix in fixes)
+
+
+def test_what_an_mkl_lacks_is_installed_in_its_own_environment(sandbox, mkl, line):
+    del sandbox.variables["CONDA_PREFIX"]
+    (mkl / "include/mkl.h").unlink()
+    (mkl / "include/mkl_cblas.h").unlink()
+    finding = sandbox.finding("development-files-missing", "link", "--", *line(f"gcc main.c -o app {FOUND} -lmkl_rt"))
+    assert f"{mkl} " in finding["fixes"][0]["commands"][0]

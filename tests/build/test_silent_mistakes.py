@@ -19,7 +19,7 @@ def judged(sandbox, mkl):
     """The findings on a line, to which the miniature's folder is added."""
     for name in ("rt", "intel_lp64", "intel_ilp64", "gf_lp64", "gf_ilp64"):
         calls = [] if name == "rt" else ["mkl_blas_dgemm"]
-        sandbox.library(mkl / f"lib/libmkl_{name}.so.2", ["zdotc_", "dgesv_", "cblas_dgemm"], calls)
+        sandbox.library(mkl / f"lib/libmkl_{name}.so.2", ["zdotc_", "dgesv_", "sdot_", "cblas_dgemm"], calls)
         if name.startswith("gf"):
             (mkl / f"lib/libmkl_{name}.so").symlink_to(f"libmkl_{name}.so.2")
 
@@ -66,6 +66,38 @@ def test_fortran_is_judged_by_the_integers_that_it_passes(sandbox, judged):
     assert judged("gfortran wide.f90 -lmkl_gf_ilp64 REST") == []
     assert judged("gfortran own.f90 -lmkl_gf_ilp64 REST") == []
     assert judged("gfortran -fdefault-integer-8 plain.f90 -lmkl_gf_ilp64 REST") == []
+
+
+@needs_gfortran
+def test_the_width_of_openblas_is_read_from_its_file(sandbox, mkl, judged):
+    sandbox.write("plain.f90", SOLVE.format("integer"))
+    sandbox.library(mkl / "lib/libopenblas.so", ["dgesv_"])
+    assert "integer-8" not in only(judged("gfortran -fdefault-integer-8 plain.f90 -lopenblas"), "ilp64-mismatch")
+    assert judged("gfortran plain.f90 -lopenblas") == []
+    sandbox.library(mkl / "lib/libopenblas.so", ["dgesv_"], source='const char *config = "OpenBLAS USE64BITINT";')
+    only(judged("gfortran plain.f90 -lopenblas"), "ilp64-mismatch")
+    assert judged("gfortran -fdefault-integer-8 plain.f90 -lopenblas") == []
+
+
+@needs_gfortran
+def test_a_real_result_under_f2c(sandbox, judged):
+    sandbox.write("real.f90", "program p\n real, external :: sdot\n real :: x(1)\n print *, sdot(1, x, 1, x, 1)\nend\n")
+    assert "-ff2c" not in only(judged("gfortran -ff2c real.f90 -lmkl_gf_lp64 REST"), "f2c-result-mismatch")
+    assert judged("gfortran real.f90 -lmkl_gf_lp64 REST") == []
+
+
+@needs_gfortran
+def test_layers_in_place_of_the_single_library_keep_its_threads(sandbox, judged):
+    sandbox.write("dot.f90", DOT)
+    assert "-lmkl_gnu_thread" in only(judged("gfortran dot.f90 -lmkl_rt"), "complex-result-mismatch")
+
+
+@needs_gfortran
+def test_a_module_that_mkl_ships_as_source(sandbox, mkl, judged):
+    sandbox.write(mkl / "include/mkl_dfti.f90", "module mkl_dfti\nend module\n")
+    sandbox.write("fft.f90", "program p\n use mkl_dfti\nend\n")
+    cure = only(judged(f"gfortran fft.f90 -I{mkl}/include -lmkl_rt"), "fortran-module-not-compiled")
+    assert sandbox.shell(cure, "./app").returncode == 0
 
 
 def test_c_is_judged_by_its_own_prototype(sandbox, judged):
