@@ -83,4 +83,8 @@ def _verdict(report: Report, style: Style) -> list[str]:
         return [f"{counts}{coverage(report)}. {more_fixes}More: mkldoctor explain {report.findings[0].rule}"]
     if "flags" in report.details:
         return []
-    return [] if report.status == "unknown" else [style.paint(f"{all_clear(report)}{coverage(report)}.", fg="green")]
+    if report.status == "unknown":
+        return []
+    if report.unknown:
+        return [f"{all_clear(report)}{coverage(report)}, apart from what is unknown."]
+    return [style.paint(f"{all_clear(report)}{coverage(report)}.", fg="green")]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from mkldoctor.snapshot.record import Inspection
 
 _ONLY_A_REPORT = "a report of `check`, so variables, CPU, limits, builds and most packages were not compared"
-_NOTHING_LOADED = "it has no Python environment and no program; name one: `mkldoctor snapshot PROGRAM`"
+_NOTHING_LOADED = "it has no Python environment and no program; name one: `mkldoctor snapshot [--root IMAGE] PROGRAM`"
 
 
 def compare_groups(good: NamedGroup, others: Sequence[NamedGroup]) -> Report:

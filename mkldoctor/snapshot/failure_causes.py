@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mkldoctor.atlas.products import stem
-from mkldoctor.snapshot.causes import Cause, ChangedMachine, ChangedPackage, ChangedPathEntry, distinct_causes
+from mkldoctor.snapshot.causes import (
+    Cause,
+    ChangedFile,
+    ChangedMachine,
+    ChangedPackage,
+    ChangedPathEntry,
+    LibraryChange,
+    distinct_causes,
+)
 from mkldoctor.snapshot.library_changes import LibraryMatcher, TracedChange
 from mkldoctor.snapshot.machine_changes import changed_variables, instruction_set
 from mkldoctor.snapshot.model import RecordedFinding, Snapshot
@@ -32,7 +40,7 @@ class FailureTracer:
             *self._in_libraries(finding),
             *self._in_packages(finding),
             *self._in_loader_paths(finding),
-        ]
+        ] or list(self._in_absent_files(finding))
         guesses = (change.cause for change in self._changes if change.importer or change.library.bad is None)
         return distinct_causes(traced or guesses)[:_MAX_CAUSES], bool(traced)
 
@@ -52,10 +60,17 @@ class FailureTracer:
         return changed_variables(self._good, self._bad, [name for name in names if name not in PATH_LISTS])
 
     def _in_libraries(self, finding: RecordedFinding) -> Iterator[Cause]:
-        stems = set(map(stem, (*finding.names, *finding.paths, finding.key.partition(":")[2])))
+        stems = _stems_in(finding)
         for change in self._changes:
             if any(library and stem(library.path) in stems for library in change.library):
                 yield change.cause
+
+    def _in_absent_files(self, finding: RecordedFinding) -> Iterator[Cause]:
+        """BAD records a file of no package only if it loads, so only the failure shows that it is gone."""
+        absent = _stems_in(finding) - set(map(stem, self._bad.libraries))
+        for library in self._good.libraries.values():
+            if stem(library.path) in absent and not library.package:
+                yield ChangedFile(LibraryChange(library, None), "")
 
     def _in_packages(self, finding: RecordedFinding) -> Iterator[Cause]:
         owners = (self._bad.libraries[path].package for path in finding.paths if path in self._bad.libraries)
@@ -67,3 +82,7 @@ class FailureTracer:
             surplus = self._matcher.surplus_entries(variable) if variable in finding.variables else []
             named = (entry for entry in surplus if entry.rpartition("/")[2] in finding.names)
             yield from (ChangedPathEntry(variable, entry, is_surplus=True) for entry in named)
+
+
+def _stems_in(finding: RecordedFinding) -> set[str]:
+    return set(map(stem, (*finding.names, *finding.paths, finding.key.partition(":")[2])))

@@ -12,7 +12,7 @@ from mkldoctor.snapshot.causes import ChangedVariable
 from mkldoctor.snapshot.facts import ChangedCpu, ChangedThreadCount, ChangedTuning, LowerLimit, Side
 from mkldoctor.snapshot.model import Snapshot
 from mkldoctor.snapshot.traits import effective_limit
-from mkldoctor.snapshot.variables import THREAD_VARIABLES, TUNING_VARIABLES, readers_of
+from mkldoctor.snapshot.variables import CPU_LISTS, THREAD_VARIABLES, TUNING_VARIABLES, readers_of
 from mkldoctor.target.cpu import Cpu
 
 _ANY_RUNTIME = "OMP_NUM_THREADS"  # the BLAS libraries obey it where their own variable is not set
@@ -27,7 +27,8 @@ def facts(good: Side, bad: Side, explained: set[tuple[str, ...]]) -> Iterator[Fa
         explained.update([("variable", variable.name) for variable in count.variables] or [("machine", "CPUs")])
         yield count
     for variable in changed_variables(good.snapshot, bad.snapshot, sorted(TUNING_VARIABLES)):
-        if ("variable", variable.name) not in explained and _is_read(variable.name, bad.snapshot):
+        matters = _is_read(variable.name, bad.snapshot) and not _names_other_cpus(variable)
+        if matters and ("variable", variable.name) not in explained:
             explained.add(("variable", variable.name))
             yield ChangedTuning(good, bad, variable)
     for limit in _lower_limits(good, bad):
@@ -84,6 +85,20 @@ def _is_read(variable: str, snapshot: Snapshot) -> bool:
     products = (library.product for library in snapshot.libraries.values())
     present = {product.key for product in products if product and product.is_math}
     return not present or not readers_of(variable) or not present.isdisjoint(readers_of(variable))
+
+
+def _names_other_cpus(variable: ChangedVariable) -> bool:
+    """As many, and in the same way: a scheduler gives each job its own."""
+    if variable.name not in CPU_LISTS or variable.good is None or variable.bad is None:
+        return False
+    return _shape(variable.good) == _shape(variable.bad)
+
+
+def _shape(cpu_list: str) -> list[str]:
+    """Each CPU as its distance from the first. After a colon comes a length or a stride, which stays."""
+    parts = re.split(r"(?<![:\d])(\d{1,6})", cpu_list)
+    parts[1::2] = [str(int(number) - int(parts[1])) for number in parts[1::2]]
+    return parts
 
 
 def _lower_limits(good: Side, bad: Side) -> Iterator[LowerLimit]:

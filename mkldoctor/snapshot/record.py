@@ -63,6 +63,8 @@ class Inspection:
                 named = [started]
             else:
                 unknown += (Unknown(started, _NOT_FOLLOWED),)
+        if named and not target.choice:  # that there is no Python is then no gap
+            unknown = ()
         self.target = target
         self.check = LoadCheck(target, request._replace(named=named))
         self.describer = self.check.scan.describer

@@ -23,7 +23,7 @@ _MAX_QUOTED_LINES = 4  # of each
 def only_in_bad(fact: NewFindings) -> Finding:
     undoing = [like_good.undo(fact, cause) for cause in fact.causes]
     own = [option.proven_by(None) for option in fact.bad.own_fixes.get(fact.findings[0].key, ())]
-    elsewhere = None if fact.bad.setup.is_seen else fix(f"run `mkldoctor check` in {fact.bad.name} for other fixes")
+    elsewhere = None if fact.bad.setup.is_seen else fix(f"run `mkldoctor check` where {fact.bad.name} was taken")
     return rule.finding(
         fact,
         _summary(fact),

@@ -17,6 +17,6 @@ rule = Rule(__name__)
 def not_installed(fact: MissingImporter) -> Finding:
     return rule.finding(
         fact,
-        f"{fact.bad.name} has no {fact.importer}, which {fact.good.name} has from {fact.cause.good}",
+        f"{fact.bad.name} cannot import {fact.importer}: it lacks {fact.cause.good}, which {fact.good.name} has",
         fixes=[like_good.undo(fact, fact.cause)],
     )

@@ -93,3 +93,17 @@ def test_an_older_glibc_explains_its_failure():
     package_in(bad, "python")["version"] = "3.11.0"
     finding = only_alarm(mkldoctor.diff(node(libc="glibc 2.36"), bad), "new-failure")
     assert finding.summary.endswith("it has glibc 2.17, not glibc 2.36")
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "matters"),
+    [
+        ("GOMP_CPU_AFFINITY", "0-3", "8-11", False),
+        ("GOMP_CPU_AFFINITY", "0-3", "0-1", True),
+        ("OMP_PLACES", "{0:4},{4:4}", "{8:4},{12:4}", False),
+        ("OMP_PLACES", "{0:4}", "{0:2}", True),
+        ("OMP_PLACES", "cores", "threads", True),
+    ],
+)
+def test_as_many_other_cpus_are_no_other_tuning(name, good, bad, matters):
+    assert bool(alarms(mkldoctor.diff(node({name: good}), node({name: bad})))) == matters

@@ -5,6 +5,7 @@ import pytest
 import mkldoctor
 from mkldoctor.report import Style, render
 from tests.image.saved_images import base_layer, image_of
+from tests.load.mini_mkl import MiniMkl
 from tests.snapshot.scenes import only_alarm
 
 
@@ -59,3 +60,24 @@ def test_the_secrets_of_an_image_are_masked(sandbox, solver):
     text = render(mkldoctor.diff(image(sandbox, "good.tar"), bad), "json", Style())
     assert "PYTHONPATH" in text
     assert "hunter2" not in text
+
+
+def test_a_kernel_that_no_package_owns_is_gone(sandbox):
+    mkl = MiniMkl(sandbox, sandbox.folder / "lib", "2024.2.2", recorded=False)
+    program = sandbox.program("solver", ["cblas_dgemm"], links=mkl.layers("rt"), runpath="$ORIGIN/lib")
+    good = mkldoctor.take_snapshot(programs=[program])
+    sandbox.shell("rm lib/libmkl_def* lib/libmkl_avx* lib/libmkl_mc*")
+    finding = only_alarm(mkldoctor.diff(good, mkldoctor.take_snapshot(programs=[program])), "new-failure")
+    assert finding.summary.endswith("is not there")
+    assert finding.fixes[0].summary.startswith("copy or mount")
+
+
+def test_a_program_that_is_linked_for_other_integers(sandbox):
+    snapshots = []
+    for width in ("lp64", "ilp64"):
+        layer = sandbox.library(f"libmkl_intel_{width}.so.2", ["cblas_dgemm"])
+        program = sandbox.program("solver", ["cblas_dgemm"], links=[layer], runpath="$ORIGIN")
+        snapshots.append(mkldoctor.take_snapshot(programs=[program]))
+    finding = only_alarm(mkldoctor.diff(*snapshots), "threading-differs")
+    assert "64-bit integers" in finding.summary
+    assert finding.fixes[0].summary.startswith("link libmkl_intel_lp64")
