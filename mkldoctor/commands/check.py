@@ -96,11 +96,19 @@ def answer(request: CheckRequest) -> Report:
         # An environment that the entry point starts has been checked, with the variables that it really gets.
         started = {report.details.get("environment") for report in reports if request.is_plain} - {None}
         for subject in subjects(target, request.pythons, paths):
-            if not (started and subject.target.despite_a_broken_environment().environment in started):
+            is_done = started and subject.target.despite_a_broken_environment().environment in started
+            has_only_a_program = (
+                target.image and request.is_plain and _has_judged(reports) and not subject.target.choice
+            )
+            if not (is_done or has_only_a_program):
                 reports.append(_check_subject(subject, request))
     if request.pid is not None:
         reports.append(_answered(partial(_check_process, request.pid)))
     return as_in_image(side_by_side(reports), target)
+
+
+def _has_judged(reports: Sequence[Report]) -> bool:
+    return any("checked" in report.details for report in reports)
 
 
 def _launchers(target: Target, paths: Sequence[str]) -> list[str]:

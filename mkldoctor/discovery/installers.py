@@ -27,7 +27,7 @@ def find_program(target: Target, name: str) -> str | None:
 
 
 def absent(program: str) -> Obstacle:
-    return Obstacle("absent", f"{program} was not found on this machine")
+    return Obstacle("absent", f"{program} was not found here")
 
 
 def python_installer(target: Target, *, prefer_uv: bool = False) -> Installer | None:

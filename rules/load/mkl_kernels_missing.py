@@ -51,6 +51,7 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
                 for copy in fact.complete
             ),
             *([] if fact.lost_by else installs.install_beside(fact.setup, same, [core])),
+            fix(f"ship every libmkl_*.so* of that release in {core.folder}, since each CPU takes another kernel"),
         ],
         cautions=[cautions.NO_SYSTEM_COPY],
     )

@@ -22,6 +22,7 @@ export V="$(dirname "$(readlink -f "$0")")/../lib"
 export V="$(realpath "$0")" W="${0%/*}"
 export V="${0##*/}:$(basename "$0" .sh)"
 V=$0; while [ -h "$V" ]; do d=$(dirname "$V"); V=$(readlink "$V"); case $V in /*);; *) V=$d/$V;; esac; done; export V
+V=$0; while [ -h "$V" ]; do l=`ls -ld "$V"`; V=`expr "$l" : '.*-> \(.*\)$'`; expr "$V" : '/.*' && W=1; done; export V W
 cd "$(dirname "$0")" || exit 1; export V=$PWD
 export V=a${UNSET:+:$UNSET} W=b${OLD:+:$OLD}
 : ${V=first}; : "${V:=second}"; export V

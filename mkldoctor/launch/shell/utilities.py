@@ -45,6 +45,8 @@ class Utilities:
             "pwd": lambda: self._print(self._real(".") if self._has("P") else self._state.cwd),
             "dirname": lambda: self._print_part(posixpath.dirname(self._operand.rstrip("/") or self._operand) or "."),
             "basename": self._basename,
+            "ls": self._ls,
+            "expr": self._expr,
             "echo": self._echo,
             "printf": self._printf,
             "uname": self._uname,
@@ -123,6 +125,25 @@ class Utilities:
         follows_all = self._name == "realpath" or self._has("fem") or "--canonicalize" in self._options
         found = self._real(path) if follows_all else self._fs.link_target(path)
         return self._print(found) if found else False
+
+    def _ls(self) -> Status:
+        """Only for where a link points, as scripts find that without `readlink`."""
+        path = posixpath.join(self._state.cwd, self._operand)
+        is_one_line = len(self._operands) == 1 and self._options in (["-l"], ["-ld"]) and is_known(path)
+        if is_one_line and (end := self._fs.link_target(path)):
+            return self._print(f"{result_of('ls')} {self._operand} -> {end}")
+        return self._print_unknown()
+
+    def _expr(self) -> Status:
+        """Only the patterns that go with that use of `ls`."""
+        match self._arguments:
+            case [line, ":", r".*-> \(.*\)$" | r".*-> \(.*\)"] if " -> " in line:
+                return self._print(line.rpartition("-> ")[2])
+            case [path, ":", "/.*" | ".*/.*" as pattern] if is_known(path):
+                matches = path.startswith("/") if pattern == "/.*" else "/" in path
+                self._print(str(len(path) if matches else 0))
+                return matches
+        return self._print_unknown()
 
     def _which(self) -> Status:
         is_function = self._name != "which" and self._operand in self._state.functions
