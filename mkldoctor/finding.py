@@ -147,6 +147,9 @@ class Finding:
         lines = (*evidence, *self.evidence) if first else (*self.evidence, *evidence)
         return replace(self, evidence=tuple(dict.fromkeys(lines)))
 
+    def introduced(self, words: str) -> Finding:
+        return replace(self, summary=words + self.summary)
+
     def without_check_commands(self) -> Finding:
         return replace(self, evidence=tuple(line for line in self.evidence if line.kind != "command"))
 

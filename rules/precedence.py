@@ -51,12 +51,14 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     ),
     "MissingBuildFiles": (
         "fortran-module-not-compiled",
-        "no-such-mkl-library",
+        "no-such-library",
         "link-name-missing",
         "wrong-mkl-folder",
         "search-path-missing",
         "development-files-missing",
     ),
+    "MklStandIn": ("intel-compiler-option", "mkl-provides-it"),
+    "BusyPools": ("threads-pinned", "too-many-threads"),
     "UnmetExpectation": ("switched-off", "switch-ignored", "other-blas", "built-without", "kernel-not-called"),
     "Crash": ("stack-overflow", "illegal-instruction", "program-crashed", "crash-in-math-library"),
     # Messages

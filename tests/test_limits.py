@@ -29,6 +29,11 @@ def variables(count, times, last):
     return "\n".join([*lines, f"V{count} = {last}", "CFLAGS = $(V0)", RECIPE])
 
 
+def programs(count, inputs):
+    names = " ".join(f"app{n}" for n in range(count))
+    return f"all: {names}\n{names}: {inputs}\n\tcc $(CFLAGS) $^ -o $@\n"
+
+
 def write_all(sandbox, files):
     for name, content in {"a.c": CALLER, **files}.items():
         if isinstance(content, int):
@@ -48,11 +53,11 @@ BUILDS = {
     "growing variables": (limits.EXPANDED_TEXT, lambda: {"Makefile": variables(40, 4, "-g")}),
     "a doubling variable": (limits.EXPANDED_TEXT, lambda: {"Makefile": "A := a\n" + "A := $(A)$(A)\n" * 60}),
     "open brackets": (limits.VARIABLE_REFERENCES, lambda: {"Makefile": "A := " + "$(" * 600_000}),
-    "many words": (limits.MAKEFILE_WORDS, lambda: {"Makefile": f"CFLAGS = {'-g ' * 50_000}\n" + RECIPE * 30}),
+    "many words": (limits.MAKEFILE_WORDS, lambda: {"Makefile": f"CFLAGS = {'-g ' * 50_000}\n" + programs(30, "a.c")}),
     "many compilations": (
         limits.COMPILATIONS,
         lambda: {
-            "Makefile": f"app: {' '.join(f'{n}.o' for n in range(230))}\n\tcc $^\n" + "%.o: %.c\n\tcc -c $<\n" * 230,
+            "Makefile": programs(230, " ".join(f"{n}.o" for n in range(230))),
             **{f"{n}.c": "" for n in range(230)},
         },
     ),

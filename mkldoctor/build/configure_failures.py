@@ -50,7 +50,8 @@ class ConfigureFailures:
         link = self._toolchain.link(line if line.links else line._replace(operands=()))
         link_facts = LinkFacts(self._toolchain, self._sdks, build, link, [Compilation(line, [])])
         messages = reader.messages()
-        outcome = LinkResult(unreachable=tuple(not_loaded(messages, link)))
+        unreachable = tuple(not_loaded(messages, link))
+        outcome = LinkResult(succeeded=bool(unreachable), unreachable=unreachable)
         yield from link_facts.facts(problems_in(messages, link, line), outcome)
 
     def not_found(self, spoilt: Link | None = None, instead: LinkInput | None = None) -> BlasNotConfigured | None:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
-from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk
+from mkldoctor.build.model import Build, BuildSetting, CxxShortfall, Link, LinkInput, Sdk
 from mkldoctor.build.model import IntegerWidth as IntegerWidth
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
@@ -50,7 +50,7 @@ class MklFolderHint(NamedTuple):
     root: str = ""  # the part of `folder` that those settings give
 
 
-class OtherBlas(NamedTuple):
+class BlasWidth(NamedTuple):
     """The library that answers a link's calls of BLAS, where that is not MKL."""
 
     library: LinkInput
@@ -81,6 +81,7 @@ class UndefinedSymbols(BuildFact):
     lacks_headers: bool = False
     hint: MklFolderHint | None = None  # where they were meant to be
     is_compiled: bool = True  # False if it is foreseen from the sources
+    cxx_shortfalls: tuple[CxxShortfall, ...] = ()  # of those SDKs, were they linked
 
     @property
     def subject(self) -> str:
@@ -118,7 +119,8 @@ class MathLink(BuildFact):
     dropped: tuple[LinkInput, ...] = ()  # what the linker left out of its output
     unreachable: tuple[str, ...] = ()  # libraries that the linker found and the loader will not
     succeeded: bool = False
-    other_blas: OtherBlas | None = None
+    other_blas: BlasWidth | None = None
+    cxx_shortfall: CxxShortfall | None = None
 
     @property
     def subject(self) -> str:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from mkldoctor.build.facts import FailedLink, MathLink
@@ -14,8 +12,8 @@ from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, Lin
 from mkldoctor.build.link_loading import loading_facts, scan_as
 from mkldoctor.build.link_probe import Doubt, doubts_about, plan_for
 from mkldoctor.build.model import Build, Link
-from mkldoctor.build.mpi_wrappers import mpi_folder
 from mkldoctor.build.probe import ProbePlan
+from mkldoctor.build.run_paths import unreachable
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import shell_settings
 from mkldoctor.build.symbol_needs import dropped_by, left_open, needs_by_family
@@ -23,12 +21,10 @@ from mkldoctor.build.tool_errors import problems_in
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.child import ChildResult, run_child
 from mkldoctor.cleanup import temporary_folder
-from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import CommandLine, driver_of
 from mkldoctor.load.scan import Scan
-from mkldoctor.loader.outcomes import NotFound
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.reader import LogReader
 from mkldoctor.sections import Probe
@@ -76,7 +72,7 @@ def _succeeded(link_facts: LinkFacts, said: str, output: str) -> LinkAttempt:
     made = Binaries(target.fs).get(output) if link.line.links else None  # anew, since temporary files reuse inodes
     problems = LinkProblems(needs=needs_by_family(left_open(toolchain, link, made), link.name, link.line))
     scan = _loaded(target, link, output) if made and made.is_program else None
-    outcome = LinkResult(True, tuple(dropped_by(toolchain, link, made)), tuple(_unreachable(scan, link)))
+    outcome = LinkResult(True, tuple(dropped_by(toolchain, link, made)), tuple(unreachable(scan, link) if scan else ()))
     facts: list[Fact] = list(link_facts.facts(problems, outcome))
     linking = next((fact for fact in facts if isinstance(fact, MathLink)), None)
     if not (made and linking):
@@ -116,17 +112,6 @@ def _loaded(target: Target, link: Link, program: str) -> Scan | None:
     if is_for_another_folder or not any(library.family for library in link.inputs):
         return None
     return scan_as(target, program, link.line.output or "a.out")
-
-
-def _unreachable(scan: Scan | None, link: Link) -> Iterator[str]:
-    if not scan:
-        return
-    names = [failure.name for run in scan.runs for failure in run.failures if isinstance(failure, NotFound)]
-    linked = [posixpath.dirname(library.path) for library in link.inputs if library.path and library.family]
-    beside = LibraryFinder(scan.target).runtime_folders(linked)
-    folders = dict.fromkeys(filter(None, [*linked, *beside, mpi_folder(scan.target, link.line)]))
-    for name in names:
-        yield from islice(filter(scan.target.fs.is_file, (f"{folder}/{name}" for folder in folders)), 1)
 
 
 def _failure(build: Build, result: ChildResult, problems: LinkProblems) -> FailedLink:

@@ -13,6 +13,7 @@ from mkldoctor.atlas.products import stem
 from mkldoctor.build import settings
 from mkldoctor.build.callers import Compilation as Compilation
 from mkldoctor.build.callers import reader_for
+from mkldoctor.build.cxx_runtime import cxx_shortfall
 from mkldoctor.build.facts import BuildFact, MathLink, MissingBuildFiles, MklFolderHint, UndefinedSymbols
 from mkldoctor.build.linked_blas import other_blas
 from mkldoctor.build.model import Build, Link, LinkInput, Sdk
@@ -98,6 +99,7 @@ class LinkFacts:
         headers = self._headers("mkl", line) if need.family == "blas" else None
         headers = headers or self._headers(need.family, line)
         sdks = self._sdks(MAIN_LIBRARIES.get(need.family or "", ()), [headers.include or ""] if headers else [])
+        mains = filter(None, (sdk.file(sdk.main) for sdk in sdks))
         return UndefinedSymbols(
             self.build,
             self.link_with_callers if need.family in ("mkl", "blas") else self.link,
@@ -112,6 +114,7 @@ class LinkFacts:
             lacks_headers,
             self._hint(line.include_folders) if lacks_headers else None,
             need.is_compiled,
+            tuple(filter(None, (cxx_shortfall(self.toolchain, self.link, [path]) for path in mains))),
         )
 
     def _has(self, library: LinkInput, need: SymbolNeed) -> bool:
@@ -129,6 +132,7 @@ class LinkFacts:
         headers = (self._headers(family, compilation.line) for compilation in self.compilations if compilation.sources)
         linked = self.linked(family)
         runtime = self.link.lacking_runtime
+        shared = [item.path for item in self.link.inputs if item.path and item.family and not item.is_archive]
         runtimes = self._sdks([runtime]) if runtime else []
         return MathLink(
             self.build,
@@ -140,6 +144,7 @@ class LinkFacts:
             outcome.unreachable,
             outcome.succeeded,
             other_blas(self.toolchain.target, self.link),
+            None if outcome.succeeded or self.link.is_shared else cxx_shortfall(self.toolchain, self.link, shared),
         )
 
     def _absent_header(self, header: str, source: str | None, line: CommandLine) -> MissingBuildFiles:
@@ -167,7 +172,9 @@ class LinkFacts:
         gaps = (unlistable(self.toolchain.target, folder) for folder in given if self.is_local)
         if gap := next(filter(None, gaps), None):
             raise InputError(gap.subject, f"{gap.reason}, so the linker finds no library there")
-        sdks = self._sdks([mkl.RT if _is_of_mkl(libraries[0].stem) else libraries[0].stem], given)
+        name = libraries[0].stem
+        mains = [mkl.RT] if _is_of_mkl(name) else MAIN_LIBRARIES[family] if family == "onednn" else [name]
+        sdks = self._sdks(sorted(mains, key=lambda main: main != name), given)
         empty = [folder for folder in dict.fromkeys(given) if not any(sdk.lib == folder for sdk in sdks)]
         hint = self._hint(empty) if family == "mkl" else None
         return MissingBuildFiles(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import product_of, stem
-from mkldoctor.build.facts import OtherBlas
+from mkldoctor.build.facts import BlasWidth
 from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.elf.embedded_versions import constants_hold
@@ -26,7 +26,7 @@ def linked_blases(sdks: SdkFinder, links: Iterable[Link]) -> tuple[LinkedBlas, .
     return tuple(blas._replace(outputs=tuple(names)) for blas, names in outputs.items())
 
 
-def other_blas(target: Target, link: Link) -> OtherBlas | None:
+def other_blas(target: Target, link: Link) -> BlasWidth | None:
     """None where its width does not show: any BLAS can be built for 64-bit integers under its usual name."""
     library = next(iter(link.of_family("blas", "mkl")), None)
     if not (library and library.path and library.family == "blas"):
@@ -34,11 +34,11 @@ def other_blas(target: Target, link: Link) -> OtherBlas | None:
     path = target.fs.realpath(library.path)
     product, binary = product_of(path), target.binaries.get(path)
     if "64" in stem(path).partition("-")[0]:
-        return OtherBlas(library, 64)
+        return BlasWidth(library, 64)
     if product and product.key == "openblas" and binary:
-        return OtherBlas(library, 64 if constants_hold(binary, b"USE64BITINT") else 32)
+        return BlasWidth(library, 64 if constants_hold(binary, b"USE64BITINT") else 32)
     is_the_systems = path.startswith(("/usr/lib/", "/usr/lib64/"))  # distributions put `64` into such a name
-    return OtherBlas(library, 32) if is_the_systems and product and product.family == "blas" else None
+    return BlasWidth(library, 32) if is_the_systems and product and product.family == "blas" else None
 
 
 def _blas_of(sdks: SdkFinder, link: Link) -> LinkedBlas | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mkldoctor.build.make_folder import MakeFolder
 from mkldoctor.build.toolchain import Toolchain, absolute
 from mkldoctor.formats.flags import CommandLine, driver_of
-from mkldoctor.formats.make.dry_run import Step
+from mkldoctor.formats.make.dry_run import RecipeStep
 from mkldoctor.formats.recipe_commands import SimpleCommand, commands_in
 from mkldoctor.formats.unknown_text import is_known, known_start, spelled_out, unknowns_in
 
@@ -25,7 +25,7 @@ _ARCHIVER = re.compile(r"([\w.]+-)*(ar|xiar)(-[\d.]+)?")
 
 class CompilerCommand(NamedTuple):
     line: CommandLine  # without the words that are not known
-    step: Step | None = None  # None if make itself printed the line
+    step: RecipeStep | None = None  # None if make itself printed the line
     hides_flags: str | None = None  # what makes its macros and include folders uncertain
     hides_inputs: str | None = None  # what makes its objects and libraries uncertain
 
@@ -38,7 +38,7 @@ class MakeCommands:
         self.not_followed: dict[str, None] = {}  # why there may be further compiler lines
         self._toolchain = toolchain
 
-    def add(self, text: str, cwd: str, step: Step | None = None) -> list[SimpleCommand]:
+    def add(self, text: str, cwd: str, step: RecipeStep | None = None) -> list[SimpleCommand]:
         """Takes one line for the shell, and returns its commands that start make again."""
         makes = []
         variables = step.variables if step else self._toolchain.target.variables
@@ -62,7 +62,7 @@ class MakeCommands:
         made = fnmatch.filter(self.objects, absolute(cwd, pattern)) if pattern.endswith(".o") else []
         return made or MakeFolder(self._toolchain.target, cwd).matching(pattern) or [pattern]
 
-    def _compiler_command(self, command: SimpleCommand, step: Step | None) -> CompilerCommand:
+    def _compiler_command(self, command: SimpleCommand, step: RecipeStep | None) -> CompilerCommand:
         words: list[str] = []
         hides_flags = hides_inputs = None
         if not (command.is_certain and (not step or step.is_certain)):

@@ -31,7 +31,7 @@ class MakeFolder:
         return [path.removeprefix(f"{top}/" if top else "") + pattern[len(pattern.rstrip("/")) :] for path in shown]
 
     def real_path(self, name: str) -> str:
-        return self._fs.realpath(absolute(self.path, name))
+        return self._fs.resolved(absolute(self.path, name))
 
     def output_of(self, command: str) -> str | None:
         return self._outputs.get(command)

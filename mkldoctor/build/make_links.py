@@ -10,9 +10,10 @@ from typing import NamedTuple
 from mkldoctor import limits
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import BuildFact
-from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, SymbolNeed
+from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
 from mkldoctor.build.make_commands import CompilerCommand, MakeCommands
 from mkldoctor.build.model import Build, Link, LinkInput
+from mkldoctor.build.run_paths import unreachable_once_linked
 from mkldoctor.build.sdks import SdkFinder, family_of_header
 from mkldoctor.build.settings import SWITCH
 from mkldoctor.build.source_scan import SourceScan, SourceScanner, undecided_calls
@@ -80,7 +81,8 @@ class MakeLinks:
         build = build_of([command, *(sample for sample, _ in samples)])
         if not (units or command.hides_flags):
             compilations = [Compilation(command.line, [])]
-        yield from LinkFacts(self._toolchain, self._sdks, build, link, compilations).facts(problems)
+        outcome = LinkResult(unreachable=tuple(unreachable_once_linked(self._toolchain, link) if units else ()))
+        yield from LinkFacts(self._toolchain, self._sdks, build, link, compilations).facts(problems, outcome)
 
     def _units(self, command: CompilerCommand, link: Link) -> Iterator[Unit]:
         for item in link.inputs:
@@ -113,7 +115,7 @@ class MakeLinks:
         return Unit(path, None, SourceScan({}, calls, (), defined))
 
     def _problems(self, link: Link, units: list[Unit]) -> LinkProblems:
-        problems = LinkProblems(self._absent_headers(units), _unfound(link))
+        problems = LinkProblems(self._absent_headers(units), _unfound(link) or self._others_unfound(link))
         in_reach = [usable(self._toolchain, link)]
         if link.is_shared:  # a program that links it may supply what it lacks
             in_reach += self._users.get(stem(posixpath.basename(link.line.output or "")), ())
@@ -132,6 +134,17 @@ class MakeLinks:
                 self.unknown.append(undecided_calls(unit.path, calls, link.name))
         return problems
 
+    def _others_unfound(self, link: Link) -> list[LinkInput]:
+        """Unlike MKL, these may be built or fetched on the way: by a step of ours, or into a folder of the project."""
+        line = link.line
+        project = posixpath.dirname(self._toolchain.target.absolute(self._subject))
+        may_arrive = any(f"{folder}/".startswith(f"{project}/") for folder in line.library_folders)
+        if may_arrive or self._commands.not_followed or not self._toolchain.is_the_systems(line):
+            return []
+        made = {*self._archives, *(stem(other.line.output or "") for _, other in self._links)}
+        absent = (library for library in link.of_family("onednn", "blas") if not library.path)
+        return [library for library in absent if library.word.startswith("-l") and library.stem not in made]
+
     def _problems_by_flags(self, link: Link, expects_mkl: bool) -> LinkProblems:
         """For a line that stands for a whole project, whose sources are not here."""
         problems, line = LinkProblems(libraries=_unfound(link)), link.line
@@ -147,12 +160,16 @@ class MakeLinks:
                 command = unit.command
                 if not command or family_of_header(header) != "mkl":
                     continue
-                if self._toolchain.header_folder(command.line, header, file):
+                if self._toolchain.header_folder(command.line, header, file) or self._builds_module(header):
                     continue
                 if not command.hides_flags:
                     return [(header, file, command.line)]
                 self._note_hidden(command, f"whether {header} is found", command.hides_flags, [unit])
         return []
+
+    def _builds_module(self, header: str) -> bool:
+        sources = (source for command in self._commands.compilers for source in command.line.sources)
+        return self._scanner.builds_module(header, sources)
 
     def _note_hidden(self, command: CompilerCommand, what: str, cause: str, units: Sequence[Unit]) -> None:
         uses_math = any(unit.scan.headers or unit.scan.calls or unit.scan.undecided for unit in units)

@@ -10,7 +10,7 @@ from mkldoctor.build.make_commands import MakeCommands
 from mkldoctor.build.make_folder import MakeFolder
 from mkldoctor.build.toolchain import Toolchain, absolute
 from mkldoctor.errors import InputError
-from mkldoctor.formats.make.dry_run import Step, default_goals, steps_for
+from mkldoctor.formats.make.dry_run import RecipeStep, default_goals, steps_for
 from mkldoctor.formats.make.reader import Makefile
 from mkldoctor.formats.make.syntax import Line
 from mkldoctor.formats.recipe_commands import SimpleCommand
@@ -53,7 +53,7 @@ class MakeRuns:
                 if obstacle:
                     self.commands.not_followed[f"it starts make again, which is not followed since {obstacle}"] = None
 
-    def _follow(self, command: SimpleCommand, step: Step, given: Sequence[str]) -> str | None:
+    def _follow(self, command: SimpleCommand, step: RecipeStep, given: Sequence[str]) -> str | None:
         """Returns what stands in the way."""
         words = [word for word in command.argv[1:] if not (word.startswith(("-j", "--jobs")) or word.isdigit())]
         options, operands = getopt.gnu_getopt(words, *_OPTIONS)

@@ -11,7 +11,7 @@ from mkldoctor.build.model import Build, BuildSetting
 from mkldoctor.build.settings import shell_settings
 from mkldoctor.build.toolchain import absolute
 from mkldoctor.discovery.facts import Setup
-from mkldoctor.formats.make.dry_run import Step
+from mkldoctor.formats.make.dry_run import RecipeStep
 from mkldoctor.formats.make.reader import Definition, Makefile
 from mkldoctor.formats.make.syntax import joined, names_in
 from mkldoctor.formats.unknown_text import is_known
@@ -61,10 +61,10 @@ class MakeSettings:
             value = expanded if is_known(expanded) else value
         return BuildSetting(name, value, "make", path, line.numbers, assignment.head)
 
-    def _place(self, names: Sequence[str], step: Step, text: str) -> BuildSetting | None:
+    def _place(self, names: Sequence[str], step: RecipeStep, text: str) -> BuildSetting | None:
         """One of these variables if `text` uses it, else a variable of its own for libraries, else the recipe."""
         used = {*names_in(text), *self._make.ingredients(names_in(text))}
-        own = [name for name in names_in(text) if "LIB" in name.upper()] if names is _LINK_FLAGS else []
+        own = [name for name in names_in(text) if _holds_libraries(name, text)] if names is _LINK_FLAGS else []
         if not (name := next((name for name in (*names, *own[-1:]) if name in used and self._is_open(name)), None)):
             return self._recipe(step)
         added = BuildSetting(name, "", "make", self._path, None, f"{name} +=")
@@ -75,7 +75,7 @@ class MakeSettings:
         variable = self._make.expander.variable(name)
         return not variable or variable.origin != "override" or (None, name) in self._last
 
-    def _recipe(self, step: Step) -> BuildSetting | None:
+    def _recipe(self, step: RecipeStep) -> BuildSetting | None:
         """Only a line that is one command, so that flags can go at its end."""
         text, line = joined(step.recipe_line.text), step.recipe_line.written
         if not line.numbers or re.search(r"[;&|<>#]", text.replace("$<", "")):
@@ -86,3 +86,9 @@ class MakeSettings:
         head = "\t" if line.text.startswith("\t") else whole.removesuffix(text)
         path = absolute(self._folder, line.file)
         return BuildSetting(f"the recipe of {step.target}", text.strip(), "make", path, line.numbers, head)
+
+
+def _holds_libraries(name: str, text: str) -> bool:
+    """And not a folder, as in `-L$(MKLLIB)` or `$(MKLLIB)/libmkl_core.a`."""
+    reference = rf"\$[({{]{re.escape(name)}[)}}]"
+    return "LIB" in name.upper() and not re.search(rf"(-L ?|,){reference}|{reference}/", text)

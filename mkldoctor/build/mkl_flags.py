@@ -132,7 +132,7 @@ class MklFlags:
             return False
         folders = filter(None, target.variables.get("LD_LIBRARY_PATH", "").split(":"))
         first = next(filter(target.fs.is_file, (target.absolute(f"{at}/{core.soname}") for at in folders)), linked)
-        return target.fs.realpath(first) != target.fs.realpath(linked)
+        return target.fs.resolved(first) != target.fs.resolved(linked)
 
     def _runtime_flags(self, sdk: Sdk) -> list[str]:
         layer, vendor = self._choice.threading, self._compiler.vendor

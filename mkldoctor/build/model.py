@@ -129,6 +129,15 @@ class Callers(NamedTuple):
     f2c_call: F2cCall | None = None
 
 
+class CxxShortfall(NamedTuple):
+    """A library needs more of libstdc++ than the one that the linker takes has."""
+
+    library: str
+    version: str  # of libstdc++'s symbols, such as CXXABI_1.3.15
+    taken: str  # the libstdc++ that the linker takes
+    sufficient: str  # the one beside the library
+
+
 class Link(NamedTuple):
     line: CommandLine
     inputs: tuple[LinkInput, ...] = ()

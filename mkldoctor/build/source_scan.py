@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mkldoctor.atlas import mkl
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.atlas.signatures import parameters_of
 from mkldoctor.build.headers import HeaderReader
@@ -26,6 +27,9 @@ _SAMPLES = 2
 _SWITCH = re.compile(rf"\b{SWITCH}\b")
 _INCLUDES_BLAS = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:mkl[._]|cblas\.|lapacke\.)""")
 _INCLUDES_ONEDNN = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:dnnl|mkldnn)\w*\.h""")
+_ON_DEMAND = re.compile(r"\b(\w*inline\w*|static|template|class|struct|namespace|constexpr)\b", re.I)
+_FORTRAN_INCLUDE = re.compile(r"""(?im)^[ \t]*include[ \t]*['"](mkl[._][\w.]+)['"]""")
+_FORTRAN_USE = re.compile(r"(?im)^[ \t]*use[ \t]+(mkl_(?:dfti|service|vsl|spblas|pardiso|dss|df|cdft))\b")
 _FORTRAN_PROCEDURE = re.compile(r"(?i)\b(?:subroutine|function|entry)[ \t]+(\w+)")
 
 
@@ -66,6 +70,15 @@ class SourceScanner:
     def heeds_switch(self, source: str, line: CommandLine) -> bool:
         """Whether the file, or a header of the project that it names, tests USE_MKL."""
         return any(SWITCH in signs for _, signs in self._reached(source, line, set()))
+
+    def builds_module(self, header: str, sources: Iterable[str]) -> bool:
+        """Whether `header` is a Fortran module that one of these sources holds or includes, or may once it is made."""
+        if not header.endswith(".mod"):
+            return False
+        name, file = header.removesuffix(".mod"), mkl.source_of_module(header)
+        holds = re.compile(rf"(?im)^[ \t]*(module[ \t]+{name}\b|#?[ \t]*include\b.*{file})")
+        texts = map(self._read, filter(is_fortran, sources))
+        return any(not text or holds.search(text) for text in texts)
 
     @property
     def _most_tries(self) -> int:
@@ -113,7 +126,8 @@ def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:
     own = [piece for piece in own if piece.file == source or c_calls.may_call_math(piece.text)]
     defined = frozenset(name for piece in own for name in c_calls.definitions_in(piece.text))
     # A header's inline function or template is compiled only if something uses it.
-    certain = [piece for piece in own if piece.is_certain and piece.file == source]
+    lazy = {piece.file for piece in preprocessor.code if piece.file != source and _ON_DEMAND.search(piece.text)}
+    certain = [piece for piece in own if piece.is_certain and piece.file not in lazy]
     calls = _library_functions(_calls_of(certain, preprocessor), defined)
     possible = _library_functions([*_calls_of(own, preprocessor), *_named_by_macros(own, preprocessor)], defined)
     return SourceScan(headers, calls, tuple(name for name in possible if name not in calls), defined)
@@ -154,7 +168,10 @@ def _of_fortran(source: str, text: str) -> SourceScan:
     calls = _library_functions((f"{name}_" for name in called if parameters_of(name)), frozenset())
     is_preprocessed = bool(re.search(r"^[ \t]*#[ \t]*(if|define|include)", text, re.M))
     own = defined.difference(calls)  # the others stand in an interface block
-    return SourceScan({}, (), calls, own) if is_preprocessed else SourceScan({}, calls, (), own)
+    if is_preprocessed:
+        return SourceScan({}, (), calls, own)
+    headers = [*_FORTRAN_INCLUDE.findall(text), *(f"{name.lower()}.mod" for name in _FORTRAN_USE.findall(text))]
+    return SourceScan(dict.fromkeys(headers, source), calls, (), own)
 
 
 def undecided_calls(source: str, calls: Sequence[str], output: str) -> Unknown:

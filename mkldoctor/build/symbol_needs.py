@@ -63,8 +63,10 @@ def usable(toolchain: Toolchain, link: Link) -> Link:
     first = next((at for at, item in enumerate(link.inputs) if not item.stem), 0)
     if link.is_in_any_order or any(operand.whole for operand in link.line.operands[:first]):
         return link
-    early = [item for item in link.inputs[:first] if not (item.family and is_passed_over(item))]
-    return link._replace(inputs=(*early, *link.inputs[first:]))
+    lost = [item for item in link.inputs[:first] if item.family and is_passed_over(item)]
+    early = [item for item in link.inputs[:first] if item not in lost]
+    behind_links = {stem(toolchain.target.fs.resolved(item.path)) for item in lost if item.path}
+    return link._replace(inputs=(*early, *link.inputs[first:]), implied=link.implied - behind_links)
 
 
 def left_open(toolchain: Toolchain, link: Link, made: Binary | None) -> Iterator[str]:

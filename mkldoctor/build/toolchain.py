@@ -86,6 +86,19 @@ class Toolchain:
     def library_folders(self, line: CommandLine) -> list[str]:
         return [*line.library_folders, *self._libraries, *self._own_folders(line, "lib"), *self._system_libraries]
 
+    def cxx_runtime(self, line: CommandLine) -> str | None:
+        """The libstdc++ that the line's driver adds. None for a compiler outside /usr, which may have its own."""
+        if not self.is_the_systems(line):
+            return None
+        folders = (*line.library_folders, *self.listed_in("LIBRARY_PATH"), *self._system_libraries)
+        return next(filter(self._fs.is_file, (f"{folder}/libstdc++.so" for folder in folders)), None)
+
+    def is_the_systems(self, line: CommandLine) -> bool:
+        """Whether the line's compiler is, and is no wrapper of MPI's. Any other may add folders of its own."""
+        named = next((word for word in line.argv if posixpath.basename(word) == line.driver), "")
+        path = named if named.startswith("/") else self.target.which(named) or ""
+        return self._fs.resolved(path).startswith(("/usr/bin/", "/usr/lib/")) and not line.driver.startswith("mpi")
+
     def header_folder(self, line: CommandLine, header: str, beside: str | None = None) -> str | None:
         searched = self._existing_among([*line.include_folders, *self._includes, *self._own_folders(line, "include")])
         folders = [posixpath.dirname(beside), *searched] if beside else searched

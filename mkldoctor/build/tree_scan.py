@@ -206,7 +206,9 @@ class TreeScan:
     def _will_find(self, header: str, file: str, line: CommandLine) -> bool:
         inside = (folder for folder in line.include_folders if folder.startswith(f"{self._steps.folder}/"))
         is_fetched = any("mklml" in folder[len(self._steps.folder) :] for folder in inside)
-        return is_fetched or line.has("-qmkl", "-mkl") or bool(self._toolchain.header_folder(line, header, file))
+        if is_fetched or line.has("-qmkl", "-mkl") or self._toolchain.header_folder(line, header, file):
+            return True
+        return self._units.builds_module(header)
 
 
 def _library_made_by(step: LinkStep) -> str:

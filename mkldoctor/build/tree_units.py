@@ -75,6 +75,9 @@ class TreeUnits:
         others = [unit for unit, found in signs if found]
         return list({unit.name: unit for unit in (*callers[:1], *firsts, *callers, *others) if unit}.values())
 
+    def builds_module(self, header: str) -> bool:
+        return self._sources.builds_module(header, (step.source for step in self._steps.compiles.values()))
+
     def _signs_in(self, source: str) -> list[re.Pattern[str]]:
         if source not in self._signs:
             text = self._toolchain.source_text(source).lower()

@@ -65,10 +65,7 @@ class Describer:
         return packages.owner(real) or packages.owner(path)
 
     def real(self, path: str) -> str:
-        try:
-            return self.target.fs.realpath(path)
-        except OSError:
-            return path
+        return self.target.fs.resolved(path)
 
     def tidy(self, path: str) -> str:
         """The path without the `..` that $ORIGIN leaves in it, or the `//` that an empty variable does."""

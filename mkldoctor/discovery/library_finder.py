@@ -74,7 +74,7 @@ class LibraryFinder:
     def runtime_folders(self, paths: Iterable[str]) -> list[str]:
         """Those of the OpenMP and TBB that Intel's installer put beside the MKL of these paths, the latest first."""
         fs = self._target.fs
-        spellings = (spelled for path in paths if "mkl" in path for spelled in (path, fs.realpath(path)))
+        spellings = (spelled for path in paths if "mkl" in path for spelled in (path, fs.resolved(path)))
         tops = dict.fromkeys(filter(None, (f"{path}/".rpartition("/mkl/")[0] for path in spellings)))
         found = (sorted(fs.glob(top, pattern), reverse=True) for top in tops for pattern in mkl.RUNTIME_FOLDERS)
         return [folder for folders in found for folder in folders]
@@ -89,7 +89,7 @@ class LibraryFinder:
         found: dict[tuple[str, str], str] = {}
         for folder in dict.fromkeys(folders):
             for name in (name for key, names in self._listing(folder).items() if is_wanted(key) for name in names):
-                found.setdefault((self._target.fs.realpath(folder), name), f"{folder}/{name}")
+                found.setdefault((self._target.fs.resolved(folder), name), f"{folder}/{name}")
         return list(found.values())
 
     def _wheel_folders(self) -> Iterator[str]:
@@ -129,6 +129,7 @@ class LibraryFinder:
         prefixes = [environment.prefix] if environment else []
         prefixes += [value for name, value in sorted(variables.items()) if _ROOT_VARIABLE.fullmatch(name) and value]
         prefixes += [entry for name in _LIST_VARIABLES for entry in variables.get(name, "").split(":") if entry]
+        prefixes += map(posixpath.dirname, filter(None, variables.get("PKG_CONFIG_PATH", "").split(":")))
         prefixes += self._vendor_prefixes()
         prefixes.append(f"{variables.get('HOME', '/root')}/.local")
         absolute = [self._target.absolute(prefix) for prefix in prefixes]

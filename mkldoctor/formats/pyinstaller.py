@@ -28,7 +28,7 @@ class Cookie(NamedTuple):
     python_library: str
 
 
-class Member(NamedTuple):
+class BundledFile(NamedTuple):
     name: str
     kind: str  # b: a binary, x: data, n: a link, o: an option, d: a file of another app; the rest is Python code
     offset: int  # in the file
@@ -57,7 +57,7 @@ def is_cut_short(read: Read, size: int) -> bool:
     return section_headers > size and all(mark in read(0, _BOOTLOADER) for mark in (b"_MEI", b"pyi-"))
 
 
-def members(read: Read, size: int, cookie: Cookie, name: str) -> Iterator[Member]:
+def members(read: Read, size: int, cookie: Cookie, name: str) -> Iterator[BundledFile]:
     damaged = InputError(name, "a PyInstaller app whose table of files is damaged or cut short")
     if cookie.start < 0 or cookie.start + cookie.table_offset + cookie.table_size > size:
         raise damaged
@@ -75,7 +75,9 @@ def members(read: Read, size: int, cookie: Cookie, name: str) -> Iterator[Member
         limits.ARCHIVE_PATH.enforce(length - _ENTRY.size, name)
         limits.enforce_growth(packed_size, unpacked_size, name)
         path = _text(table[at + _ENTRY.size : at + length])
-        yield Member(path, kind.decode("latin-1"), cookie.start + offset, packed_size, unpacked_size, is_compressed > 0)
+        yield BundledFile(
+            path, kind.decode("latin-1"), cookie.start + offset, packed_size, unpacked_size, is_compressed > 0
+        )
         at += length
 
 

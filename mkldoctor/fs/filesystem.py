@@ -45,6 +45,13 @@ class FileSystem:
             return path
         return self._resolve(path, [MAX_LINKS])
 
+    def resolved(self, path: str) -> str:
+        """The same, but a loop leaves the path as it is."""
+        try:
+            return self.realpath(path)
+        except OSError:
+            return path
+
     def host_path(self, path: str) -> str:
         """Where this process can open the file."""
         return self._on_host(self.realpath(path))

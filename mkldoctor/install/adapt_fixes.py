@@ -24,7 +24,7 @@ from mkldoctor.formats.credentials import redacted
 from mkldoctor.formats.requirements import InstallRequest, RequirementLine
 from mkldoctor.install.dependencies import allows, installed, required_by
 from mkldoctor.install.destination import Destination, is_set
-from mkldoctor.install.manifest_lines import also_at, declaration_behind
+from mkldoctor.install.manifest_lines import with_its_line
 from mkldoctor.install.overlay import libraries_of, paths_of
 from mkldoctor.install.staged_package import StagedPackage
 from mkldoctor.load.check import check_environment
@@ -74,8 +74,7 @@ class FixAdapter:
             part = [_ALREADY_SO] if (finding.key, finding.locations) in present else self._part_played(finding)
             fixes = dict.fromkeys(new for old in finding.fixes for new in self._adapted(old, unwanted))
             ordered = sorted(fixes, key=lambda adapted: (adapted.last_resort, not adapted.actions))
-            if declaration := declaration_behind(finding, files, self._after):
-                finding = also_at(finding, declaration.place)
+            finding = with_its_line(finding, files, self._after)
             findings.append(replace(finding.with_evidence(*map(Evidence, part)), fixes=tuple(ordered)))
         return replace(report, findings=tuple(findings))
 

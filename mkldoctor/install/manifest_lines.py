@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mkldoctor.finding import Finding
+from mkldoctor.finding import Evidence, Finding
 from mkldoctor.formats.bounds import Bound
 from mkldoctor.fs import FileSystem
 from mkldoctor.location import Location
@@ -29,21 +29,28 @@ class Declaration(NamedTuple):
         )
 
 
-def declaration_behind(finding: Finding, files: Sequence[str], after: Target) -> Declaration | None:
+def with_its_line(finding: Finding, files: Sequence[str], after: Target) -> Finding:
+    """Of one of these files; or with the start of the first, if none of their lines leads to it."""
+    if declaration := _declaration_behind(finding, files, after):
+        return _also_at(finding, declaration.place).with_evidence(Evidence(str(declaration)))
+    return _also_at(finding, Location(os.path.abspath(files[0]), 1)) if files else finding
+
+
+def _declaration_behind(finding: Finding, files: Sequence[str], after: Target) -> Declaration | None:
     """The line that names the failing file's package, or else the nearest one that leads to it."""
     owners = (after.packages.owner(place.path) for place in finding.locations)
     if not (owner := next(filter(None, owners), None)):
         return None
     names = list(_with_dependants(canonical(owner.name), after))
     for file in files:
-        lines = FileSystem().text(file).split("\n")
+        lines = FileSystem().text(os.path.abspath(file)).split("\n")
         for name in names:
             if number := _line_naming(name, lines):
                 return Declaration(Location(os.path.abspath(file), number), name, names[0])
     return None
 
 
-def also_at(finding: Finding, place: Location) -> Finding:
+def _also_at(finding: Finding, place: Location) -> Finding:
     return replace(finding, locations=(*finding.locations, place))
 
 

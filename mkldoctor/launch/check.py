@@ -164,8 +164,8 @@ def _unevaluated(launch: Launch) -> list[Unknown]:
 def _in_doubt(finding: Finding) -> Finding:
     if finding.severity == "info":
         return finding
-    summary = f"unless what was not evaluated prevents it, {finding.summary}"
-    return replace(finding, severity="info", confidence="possible", summary=summary, fixes=())
+    doubted = finding.introduced("unless what was not evaluated prevents it, ")
+    return replace(doubted, severity="info", confidence="possible", fixes=())
 
 
 def _on_a_condition(finding: Finding) -> Finding:

@@ -10,7 +10,7 @@ from mkldoctor.atlas import layouts
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.unknown_text import is_known, result_of, spelled_out
-from mkldoctor.launch.model import Followed, Launch, Setting, Source, Span
+from mkldoctor.launch.model import Followed, Launch, LauncherFile, Setting, Span
 from mkldoctor.launch.recognize import r_script_beside
 from mkldoctor.launch.shell import wrappers
 from mkldoctor.launch.shell.interpreter import Interpreter
@@ -124,13 +124,13 @@ class _Follower(Interpreter):
             self._note(f"it runs `{words[0]}`, which was not evaluated")
             return
         state = self.state
-        if "bash" in posixpath.basename(self.fs.realpath(find_program(self.fs, state, shell) or shell)) + shell:
+        if "bash" in posixpath.basename(self.fs.resolved(find_program(self.fs, state, shell) or shell)) + shell:
             state.variables |= {"BASH_VERSION": "5", "BASH": shell, "OSTYPE": "linux-gnu"}
         if "l" in options:
             state.lose_track(f"{shell} -l")
         if "c" in options:
             state.name, *state.arguments = words[1:] or [shell]
-            self.run_text(Source("", words[0]))
+            self.run_text(LauncherFile("", words[0]))
         else:
             state.name, *state.arguments = words
             self.run_file(posixpath.join(state.cwd, words[0]))

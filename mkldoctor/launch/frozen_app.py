@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mkldoctor import limits
 from mkldoctor.errors import InputError
 from mkldoctor.formats.compressed import ZLIB, Deflated
-from mkldoctor.formats.pyinstaller import Member, Read, find_cookie, members
+from mkldoctor.formats.pyinstaller import BundledFile, Read, find_cookie, members
 from mkldoctor.fs.archive import ArchiveFiles, Inode
 from mkldoctor.fs.unpacked import WithArchive
 from mkldoctor.target import Environment, Target
@@ -27,11 +27,11 @@ class FrozenApp(NamedTuple):
     target: Target
 
     def holds(self, path: str) -> bool:
-        return f"{self.target.fs.realpath(posixpath.dirname(path))}/".startswith(f"{self.folder}/")
+        return f"{self.target.fs.resolved(posixpath.dirname(path))}/".startswith(f"{self.folder}/")
 
 
 def open_app(target: Target, path: str) -> FrozenApp:
-    program, fs = target.fs.realpath(path), target.fs
+    program, fs = target.fs.resolved(path), target.fs
     read, size = fs.reader(program), fs.stat(program).st_size
     if not (cookie := find_cookie(read, size)):
         raise InputError(path, "a PyInstaller app that is cut short")
@@ -61,7 +61,7 @@ def open_app(target: Target, path: str) -> FrozenApp:
     return FrozenApp(program, folder, bool(files), inside)
 
 
-def _tree(files: Iterable[Member], read: Read, app: str) -> Inode:
+def _tree(files: Iterable[BundledFile], read: Read, app: str) -> Inode:
     top = Inode.folder()
     for member in files:
         *folders, name = member.name.split("/")
@@ -80,7 +80,7 @@ def _tree(files: Iterable[Member], read: Read, app: str) -> Inode:
     return top
 
 
-def _file(member: Member, read: Read, app: str) -> Inode:
+def _file(member: BundledFile, read: Read, app: str) -> Inode:
     mode = stat.S_IFREG | (0o755 if member.kind == "b" else 0o644)
     if not member.is_compressed:
         return Inode(mode, member.packed_size, read, member.offset)

@@ -10,7 +10,7 @@ from string import Template
 from mkldoctor import limits
 from mkldoctor.errors import InputError
 from mkldoctor.launch.follow import follow_command, is_python
-from mkldoctor.launch.model import Followed, Setting, Source, Span
+from mkldoctor.launch.model import Followed, LauncherFile, Setting, Span
 from mkldoctor.launch.recognize import KERNEL_SPEC
 from mkldoctor.launch.shell.state import State
 from mkldoctor.target import Target
@@ -20,7 +20,7 @@ _STRING = r'"(?:[^"\\]|\\.)*"'
 
 def follow_kernel(target: Target, path: str) -> Followed:
     path = f"{path}/{KERNEL_SPEC}" if target.fs.is_dir(path) else path
-    source = Source(target.fs.realpath(path), target.fs.text_if_any(path, limits.SCRIPT) or "")
+    source = LauncherFile(target.fs.realpath(path), target.fs.text_if_any(path, limits.SCRIPT) or "")
     argv, variables = _read(source.text, path)
     state = State.starting(target.cwd, target.variables)
     for name, template in variables.items():

@@ -58,7 +58,7 @@ class LauncherFixes:
                 wish = f"unset {action.name}" if action.value is None else f"set {action.name}={action.value}"
                 return fix.in_words(f": {wish} in the launcher, just before it starts {self._launch.program}")
         where = f", in {' and '.join(dict.fromkeys(files))}" if files else ""
-        return fix._replace(summary=fix.summary + where, actions=tuple(actions))
+        return fix._replace(actions=tuple(actions)).extended(where)
 
     def _belongs_in_the_shell(self, action: SetVariable) -> bool:
         """The bad value comes from there, or the launcher is not the user's to change; and the new one gets through."""

@@ -15,13 +15,13 @@ LOADER_VARIABLES = (
 )
 
 
-class Source(NamedTuple):
+class LauncherFile(NamedTuple):
     path: str  # with every link followed; empty for the text of `sh -c` or `eval`
     text: str
 
 
 class Span(NamedTuple):
-    source: Source
+    source: LauncherFile
     start: int
     end: int
 

@@ -6,7 +6,7 @@ import re
 
 from mkldoctor.formats.unknown_text import is_known, result_of
 from mkldoctor.fs import FileSystem
-from mkldoctor.launch.model import Launch, Setting, Source, Span
+from mkldoctor.launch.model import Launch, LauncherFile, Setting, Span
 from mkldoctor.load.roots import Opening
 
 # The loader has read its own variables by then, so only MKL's count.
@@ -21,7 +21,7 @@ def with_renviron(fs: FileSystem, launch: Launch) -> Launch:
     site = variables.get("R_ENVIRON") or f"{home}/etc/Renviron.site"
     users = (variables.get("R_ENVIRON_USER"), f"{launch.cwd}/.Renviron", f"{variables.get('HOME')}/.Renviron")
     for path in filter(fs.is_file, [site, *[path for path in users if path and fs.is_file(path)][:1]]):
-        source = Source(fs.realpath(path), fs.verbatim_text(path))
+        source = LauncherFile(fs.realpath(path), fs.verbatim_text(path))
         for found in _ASSIGNMENT.finditer(source.text):
             variables[found[2]] = result_of(found[3]) if "${" in found[3] else found[3].strip()
             settings[found[2]] = Setting(Span(source, *found.span(1)), "renviron")

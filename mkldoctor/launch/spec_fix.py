@@ -17,7 +17,7 @@ from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.finding import Fix, fix
 from mkldoctor.launch.edits import Replacement
 from mkldoctor.launch.frozen_app import FrozenApp
-from mkldoctor.launch.model import Source, Span
+from mkldoctor.launch.model import LauncherFile, Span
 from mkldoctor.target import Target
 from mkldoctor.text import listed
 
@@ -63,7 +63,7 @@ class SpecFix:
         return self._app.target.fs.exists(f"{self._app.folder}/{name}")
 
     @cached_property
-    def _spec(self) -> Source | None:
+    def _spec(self) -> LauncherFile | None:
         """The one that names this app, near its `dist` folder."""
         project = posixpath.dirname(self._dist)
         names_it = re.compile(rf"""name *= *["']{re.escape(self._name)}["']""")
@@ -72,7 +72,7 @@ class SpecFix:
             for path in sorted(self._fs.glob(folder, "*.spec"), key=own.__ne__):
                 text = self._fs.verbatim_text(path)
                 if "Analysis(" in text and (path == own or names_it.search(text)):
-                    return Source(self._fs.realpath(path), text)
+                    return LauncherFile(self._fs.realpath(path), text)
         return None
 
     @cached_property
@@ -109,7 +109,7 @@ class SpecFix:
         shorter = (re.sub(r"(/libmkl_(?:vml_|avx))\w*", r"\1*", path) for path in paths)
         return list(dict.fromkeys(shorter))
 
-    def _spec_edit(self, spec: Source, paths: Sequence[str]) -> Replacement | None:
+    def _spec_edit(self, spec: LauncherFile, paths: Sequence[str]) -> Replacement | None:
         if not (found := _BINARIES.search(spec.text, _analysis_start(spec.text))):
             return None
         added = ""

@@ -129,12 +129,15 @@ def _links(fact: UndefinedSymbols, family: str) -> list[Fix | None]:
     if family == "mkl":
         with_mkl = replace(fact, sdks=tuple(sdk for sdk in fact.sdks if sdk.main == mkl.RT))
         return [change(fact.build, *sdks.linking_mkl(with_mkl))]
-    found = [
-        change(fact.build, f"link {sdk.title}", sdks.linking_sdk(fact.build, fact.link, sdk, fact.symbols))
-        for sdk in fact.sdks
-    ]
+    found = [change(fact.build, f"link {sdk.title}", _with_its_runtime(fact, sdk)) for sdk in fact.sdks]
     name = _library_for(family, fact.symbols[0])
     return found[:2] or [change(fact.build, f"link lib{name}, once it is installed", adding(f"-l{name}"))]
+
+
+def _with_its_runtime(fact: UndefinedSymbols, sdk: Sdk) -> BuildEdit | None:
+    edit = sdks.linking_sdk(fact.build, fact.link, sdk, fact.symbols)
+    runtimes = [lack.sufficient for lack in fact.cxx_shortfalls if lack.library == sdk.file(sdk.main)]
+    return edit and edit + adding(*runtimes)
 
 
 def _library_for(family: str, symbol: str) -> str:

@@ -39,8 +39,10 @@ def incomplete(fact: MathLink) -> Finding | None:
     ]
     if model.is_archive and not model.grouped:
         layers = ["-Wl,--start-group", *layers, "-Wl,--end-group"]
+    # Where no real link can show whether they are needed, they come along: the core does not declare libm.
+    system = [] if fact.build.command else [flag for flag in SYSTEM_LIBRARIES if flag not in link.line.argv]
     last = [item for item in link.inputs if item in present.values()][-1]
-    in_place = BuildEdit(swaps={library.word: () for library in present.values()} | {last.word: tuple(layers)})
+    in_place = BuildEdit(swaps={library.word: () for library in present.values()} | {last.word: (*layers, *system)})
     names = listed([name[3:] for name in stems.values()])
     return rule.finding(
         fact,

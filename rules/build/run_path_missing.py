@@ -16,6 +16,7 @@ from mkldoctor.build.mkl_line import KEEP_ALL
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding
 from mkldoctor.rules import cautions
+from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import adding, change
 
@@ -28,7 +29,7 @@ def out_of_the_loaders_reach(fact: MathLink) -> Finding | None:
         return None
     folders = list(dict.fromkeys(map(posixpath.dirname, fact.unreachable)))
     flags = [f"-Wl,-rpath,{folder}" for folder in folders if folder not in fact.link.line.run_folders]
-    return rule.finding(
+    finding = rule.finding(
         fact,
         f"{fact.link.name} links and will not start: the loader will not find "
         f"{posixpath.basename(fact.unreachable[0])}",
@@ -41,6 +42,8 @@ def out_of_the_loaders_reach(fact: MathLink) -> Finding | None:
         cautions=[cautions.NO_SYSTEM_COPY],
         subject="run path",
     )
+    condition = None if fact.succeeded else "nothing puts that folder on LD_LIBRARY_PATH when the program runs"
+    return build_evidence.on_condition(finding, condition, fixes_are_safe=True)
 
 
 @rule.on(MathLink)

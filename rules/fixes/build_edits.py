@@ -54,7 +54,9 @@ def put_last(inputs: Iterable[LinkInput], before: Iterable[str] = (), after: Ite
     inputs = list(inputs)
     # By its path, an archive stays an archive outside the -Bstatic that it stood in.
     spelled = (
-        library.path if library.is_archive and library.path and "-l" in library.word[:6] else library.word
+        library.path
+        if library.is_archive and library.path and "-l" in library.word[:6] and not library.is_system
+        else library.word
         for library in inputs
     )
     return BuildEdit(

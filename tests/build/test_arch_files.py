@@ -76,6 +76,7 @@ def test_alone_its_variables_make_one_line(sandbox, mkl, name, settings, rule):
     project(sandbox, settings, "", f"include ../{name}\n", name)
     finding = sandbox.finding(rule, "check", name)
     sandbox.assert_cures(finding, "make -C src && src/main")
+    sandbox.variables["MKLROOT"] = str(mkl)  # as one of the fixes has exported it
     report = sandbox.report("check", name)
     assert report["findings"] == [], text_of(finding)
     assert "one link line" in report["unknown"][0]["reason"]

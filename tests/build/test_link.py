@@ -48,9 +48,9 @@ def cured(sandbox, rule, command):
             "gnu_thread",
         ),
         ("search-path-missing", "gcc main.o -o app -lmkl_rt", "-rpath"),
-        ("no-such-mkl-library", f"gcc main.o -o app {FOUND} -lmkl_em64t -lguide", "libmkl_rt.so"),
-        ("no-such-mkl-library", f"gcc main.o -o app {FOUND} -lmkl_rt -lmkl_lapack", "-lmkl_rt"),
-        ("no-such-mkl-library", f"gcc main.o -o app {FOUND} -lmkl_intel_lp64 -lmkl_sequental -lmkl_core", "sequential"),
+        ("no-such-library", f"gcc main.o -o app {FOUND} -lmkl_em64t -lguide", "libmkl_rt.so"),
+        ("no-such-library", f"gcc main.o -o app {FOUND} -lmkl_rt -lmkl_lapack", "-lmkl_rt"),
+        ("no-such-library", f"gcc main.o -o app {FOUND} -lmkl_intel_lp64 -lmkl_sequental -lmkl_core", "sequential"),
         ("search-path-missing", f"gcc main.c -o app {FOUND} -lmkl_rt", "-I"),
         ("run-path-missing", "gcc main.o -o app -L{lib} -lmkl_rt", "-rpath"),
         (

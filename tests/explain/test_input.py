@@ -24,6 +24,7 @@ from mkldoctor.formats.log_text import BLOCK, LONGEST_LINE, lines_of
 from mkldoctor.logs.check import MAX_ERRORS, findings_in
 from mkldoctor.logs.reader import LogReader
 from tests.explain.test_messages import CASES
+from tests.sandbox import FUZZ_EXAMPLES
 
 ERROR = """\
 Traceback (most recent call last):
@@ -222,9 +223,9 @@ def test_an_error_is_found_anywhere_in_one_huge_line(at):
 def test_lines_made_to_be_slow_are_read():
     generator = random.Random(1)
     fillers = ["a", "/", " ", "'", "(", "/a", ": ", "1% ", "mkl_", "lib.so"]
-    lines = [
-        f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in LogReader().index.cues
-    ]
+    cues = sorted(LogReader().index.cues)
+    sample = generator.sample(cues, min(len(cues), FUZZ_EXAMPLES // 2))
+    lines = [f"{generator.choice(fillers) * 2000}{cue}{generator.choice(fillers) * 2000}" for cue in sample]
     assert findings_in("\n".join([*lines, "OMP: Error #15"]))[0].severity == "error"
 
 

@@ -198,7 +198,7 @@ class CMakeConfiguration(Configuration):
 
     @property
     def _is_moved(self) -> bool:
-        return self._fs.realpath(self._made_in) != self._fs.realpath(self.folder)
+        return self._fs.resolved(self._made_in) != self._fs.resolved(self.folder)
 
     def _read(self, path: str) -> str:
         """A tree that was moved still names its old place."""

@@ -112,7 +112,7 @@ class MesonConfiguration(Configuration):
         else:
             program = (f"{posixpath.dirname(self._log.python)}/meson",)
         on_path = self._target.which("meson")
-        is_on_path = on_path and self._fs.realpath(on_path) == self._fs.realpath(program[-1])
+        is_on_path = on_path and self._fs.resolved(on_path) == self._fs.resolved(program[-1])
         return program if self._fs.is_file(program[-1]) and not is_on_path else ("meson",)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mkldoctor import limits
 from mkldoctor.formats.make.expansion import Scope
 from mkldoctor.formats.make.reader import Makefile
-from mkldoctor.formats.make.rules import RecipeLine, Rule
+from mkldoctor.formats.make.rules import MakeRule, RecipeLine
 from mkldoctor.formats.make.syntax import stem_of
 
 _FOLDER_CHANGE = re.compile(r"\w*make(?:\[\d+\])?: (Entering|Leaving) directory ['`](/.*)'")
@@ -18,7 +18,7 @@ _STARTS_MAKE = re.compile(r"\bg?make\b(?![./])")
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
-class Step(NamedTuple):
+class RecipeStep(NamedTuple):
     text: str  # for the shell
     target: str
     recipe_line: RecipeLine
@@ -30,7 +30,7 @@ class Step(NamedTuple):
 class _Visit(NamedTuple):
     inherited: tuple[Scope, ...]
     own: tuple[Scope, ...]
-    waiting: Iterator[str | Rule]  # the prerequisites of each rule, and then the rule
+    waiting: Iterator[str | MakeRule]  # the prerequisites of each rule, and then the rule
 
 
 def default_goals(make: Makefile) -> list[str]:
@@ -44,7 +44,7 @@ def top_targets(make: Makefile) -> list[str]:
     return [target for target in explicit if target not in needed and not target.startswith(".")]
 
 
-def steps_for(make: Makefile, goals: Iterable[str]) -> Iterator[Step]:
+def steps_for(make: Makefile, goals: Iterable[str]) -> Iterator[RecipeStep]:
     seen: set[str] = set()
     patterns = sorted((name for name in make.specific if "%" in name), key=len)
     stack = [_Visit((), (), iter(goals))]
@@ -52,7 +52,7 @@ def steps_for(make: Makefile, goals: Iterable[str]) -> Iterator[Step]:
         visit = stack[-1]
         if (item := next(visit.waiting, None)) is None:
             stack.pop()
-        elif isinstance(item, Rule):
+        elif isinstance(item, MakeRule):
             yield from _steps_of(make, item, (*visit.inherited, *visit.own))
         elif item not in seen:
             seen.add(item)
@@ -64,7 +64,7 @@ def steps_for(make: Makefile, goals: Iterable[str]) -> Iterator[Step]:
             stack.append(_Visit(inherited, own, _in_order(make.rules.making(item))))
 
 
-def _in_order(rules: list[Rule]) -> Iterator[str | Rule]:
+def _in_order(rules: list[MakeRule]) -> Iterator[str | MakeRule]:
     for rule in rules:
         yield from (*rule.prerequisites, *rule.order_only)
         yield rule
@@ -86,7 +86,7 @@ def _public(scope: Scope) -> Scope:
     return {name: variable for name, variable in scope.items() if not variable.is_private}
 
 
-def _steps_of(make: Makefile, rule: Rule, scopes: tuple[Scope, ...]) -> list[Step]:
+def _steps_of(make: Makefile, rule: MakeRule, scopes: tuple[Scope, ...]) -> list[RecipeStep]:
     steps, expander = [], make.expander
     with expander.within(scopes, _automatic(make, rule) if rule.recipe else {}):
         for line in rule.recipe:
@@ -97,11 +97,11 @@ def _steps_of(make: Makefile, rule: Rule, scopes: tuple[Scope, ...]) -> list[Ste
                 variables = {name: expander.value(name) for name in sorted(make.exported.intersection(used))}
                 if command := text.lstrip("@+- \t"):
                     is_certain = line.is_certain and rule.is_certain
-                    steps.append(Step(command, rule.target, line, variables, is_certain, make))
+                    steps.append(RecipeStep(command, rule.target, line, variables, is_certain, make))
     return steps
 
 
-def _automatic(make: Makefile, rule: Rule) -> dict[str, str]:
+def _automatic(make: Makefile, rule: MakeRule) -> dict[str, str]:
     def located(name: str) -> str:
         return (
             name if name in make.rules.explicit or not make.rules.search_folders else make.rules.located(name) or name

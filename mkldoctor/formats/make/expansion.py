@@ -12,10 +12,10 @@ from mkldoctor import limits
 from mkldoctor.formats.conditionals import Truth
 from mkldoctor.formats.make.syntax import arguments_of, end_of_reference
 from mkldoctor.formats.make.text_functions import TEXT_FUNCTIONS, TextFunction
-from mkldoctor.formats.make.variables import Part, Variable
+from mkldoctor.formats.make.variables import MakeVariable, Part
 from mkldoctor.formats.unknown_text import is_known, optional, result_of, without_unknowns
 
-Scope = Mapping[str, Variable]
+Scope = Mapping[str, MakeVariable]
 _FUNCTION = re.compile(r"([a-z-]{2,10})[ \t\n]+")
 _AUTOMATIC = re.compile(r"[@%<?^+|*][DF]?")
 _NEEDS_MAKE = ("file", "guile", "let", "intcmp")
@@ -48,7 +48,7 @@ class Expander:
     def __init__(
         self, subject: str, folder: WorkingFolder, evaluate: Callable[[str], None], budgets: limits.Budgets
     ) -> None:
-        self.variables: dict[str, Variable] = {}
+        self.variables: dict[str, MakeVariable] = {}
         self.is_certain = True  # False under a condition that cannot be evaluated
         self.errors: list[str] = []  # the texts of `$(error)`, which stops make
         self._subject, self._folder, self._evaluate = subject, folder, evaluate
@@ -94,10 +94,10 @@ class Expander:
             self._values[name] = value
         return value
 
-    def variable(self, name: str) -> Variable | None:
+    def variable(self, name: str) -> MakeVariable | None:
         return next((scope[name] for scope in reversed(self._scopes) if name in scope), None)
 
-    def changed(self, variable: Variable | None = None) -> None:
+    def changed(self, variable: MakeVariable | None = None) -> None:
         """To be called after an assignment."""
         self._values = {}
         self._volatile_reads += 1
@@ -209,7 +209,7 @@ class Expander:
         name, results = self.expand(name).strip(), []
         for word in self.expand(words).split():
             self._references.spend(1, self._subject)
-            with self.within([{name: Variable.literal(word)}]):
+            with self.within([{name: MakeVariable.literal(word)}]):
                 results.append(self.expand(body) if is_known(word) else self._perhaps(body))
         return " ".join(results)
 
@@ -219,8 +219,8 @@ class Expander:
         if name in self._functions:
             return self._computed(name, values)
         # The arguments of an outer call must not show through.
-        hidden = {key: Variable.literal("") for scope in self._scopes[1:] for key in scope if key.isdigit()}
-        given = {str(number): Variable.literal(value) for number, value in enumerate([name, *values])}
+        hidden = {key: MakeVariable.literal("") for scope in self._scopes[1:] for key in scope if key.isdigit()}
+        given = {str(number): MakeVariable.literal(value) for number, value in enumerate([name, *values])}
         outer, self._open = self._open, [""] * len(self._open)  # a function may call itself
         with self.within([hidden | given]):
             value = self.value(name)
@@ -247,7 +247,7 @@ class Expander:
             "warning": TextFunction(1, lambda text: ""),
         }
 
-    def _about_a_variable(self, if_absent: str, describe: Callable[[Variable], str]) -> TextFunction:
+    def _about_a_variable(self, if_absent: str, describe: Callable[[MakeVariable], str]) -> TextFunction:
         def compute(name: str) -> str:
             if not (variable := self.variable(name)):
                 return if_absent

@@ -11,9 +11,9 @@ from mkldoctor.formats.conditionals import Conditionals, Truth, negated
 from mkldoctor.formats.make import syntax
 from mkldoctor.formats.make.built_in import built_in_lines
 from mkldoctor.formats.make.expansion import Expander, WorkingFolder
-from mkldoctor.formats.make.rules import RecipeLine, Rule, Rules, with_stem
+from mkldoctor.formats.make.rules import MakeRule, RecipeLine, Rules, with_stem
 from mkldoctor.formats.make.syntax import Assignment, Line
-from mkldoctor.formats.make.variables import Part, Variable, assigned
+from mkldoctor.formats.make.variables import MakeVariable, Part, assigned
 from mkldoctor.formats.unknown_text import is_known, spelled_out
 
 _CONDITIONAL = re.compile(r"(else\b\s*)?(?:(ifn?eq|ifn?def)\s+(.*))?|endif\b.*", re.S)
@@ -48,7 +48,7 @@ class Makefile:
         self.expander = Expander(subject, folder, self._evaluate, budgets)
         self.rules = Rules(subject, folder, budgets)
         self.definitions: list[Definition] = []
-        self.specific: dict[str, dict[str, Variable]] = {}  # by target, or by a pattern for targets
+        self.specific: dict[str, dict[str, MakeVariable]] = {}  # by target, or by a pattern for targets
         self.exported = set(environment)
         self.files: list[str] = []
         self.gaps: list[str] = []  # what could not be read, and may set any variable or rule
@@ -128,8 +128,8 @@ class Makefile:
         for variable in variables.values():
             variable.origin = "default"
         inherited = {name: value for name, value in environment.items() if name not in ("SHELL", "MAKEFILE_LIST")}
-        variables |= {name: Variable("environment", [Part(value)]) for name, value in inherited.items()}
-        variables |= {"CURDIR": Variable.literal(self.folder.path, "file"), "MAKELEVEL": Variable.literal("0")}
+        variables |= {name: MakeVariable("environment", [Part(value)]) for name, value in inherited.items()}
+        variables |= {"CURDIR": MakeVariable.literal(self.folder.path, "file"), "MAKELEVEL": MakeVariable.literal("0")}
         self.expander.changed()
 
     def _evaluate(self, text: str) -> None:
@@ -280,7 +280,7 @@ class Makefile:
         if "$" in listed:
             self.gaps.append("it uses .SECONDEXPANSION")
         for target in targets:
-            rule = Rule(target, normal, order_only, recipe, "", is_double_colon, self.expander.is_certain)
+            rule = MakeRule(target, normal, order_only, recipe, "", is_double_colon, self.expander.is_certain)
             stem = syntax.stem_of(pattern.strip(), target) if is_static else None
             self.rules.add(rule if stem is None else with_stem(rule, target, stem))
             is_ordinary = "%" not in target and ("/" in target or not target.startswith("."))

@@ -21,7 +21,7 @@ class RecipeLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class MakeRule:
     target: str
     prerequisites: tuple[str, ...] = ()
     order_only: tuple[str, ...] = ()
@@ -35,16 +35,16 @@ class Rules:
     """Raises InputError, about `subject`, past a limit."""
 
     def __init__(self, subject: str, folder: WorkingFolder, budgets: limits.Budgets) -> None:
-        self.explicit: dict[str, list[Rule]] = {}
+        self.explicit: dict[str, list[MakeRule]] = {}
         self.mentioned: set[str] = set()  # make takes it that such a file can be had
         self.suffixes: list[str] = []
         self.search_folders: list[tuple[str, str]] = []  # from `vpath` and VPATH: a pattern, and a folder for it
-        self._patterns: dict[tuple[str, tuple[str, ...]], Rule] = {}
+        self._patterns: dict[tuple[str, tuple[str, ...]], MakeRule] = {}
         self._phony: set[str] = set()
         self._subject, self._folder = subject, folder
         self._words = budgets[limits.MAKEFILE_WORDS]
 
-    def add(self, rule: Rule) -> None:
+    def add(self, rule: MakeRule) -> None:
         self.spend(1 + len(rule.prerequisites) + len(rule.order_only))
         if rule.target == ".SUFFIXES":
             self.suffixes = [*self.suffixes, *rule.prerequisites] if rule.prerequisites else []
@@ -70,7 +70,7 @@ class Rules:
                     pattern = replace(rules[-1], target=f"%{made}", prerequisites=(f"%{source}",))
                     self._patterns.setdefault((pattern.target, pattern.prerequisites), pattern)
 
-    def making(self, target: str) -> list[Rule]:
+    def making(self, target: str) -> list[MakeRule]:
         """The rule with all of the target's prerequisites; several if they have two colons; none for a plain file."""
         rules = self.explicit.get(target, [])
         if any(rule.is_double_colon for rule in rules):
@@ -82,7 +82,11 @@ class Rules:
             main = with_recipe[-1]
             named = tuple(name for rule in rules if rule is not main for name in rule.prerequisites)
         elif target in self._phony or not (implicit := self._implicit(target)):
-            return [Rule(target, named, order_only, is_certain=all(rule.is_certain for rule in rules))] if rules else []
+            return (
+                [MakeRule(target, named, order_only, is_certain=all(rule.is_certain for rule in rules))]
+                if rules
+                else []
+            )
         else:
             main, order_only = implicit, (*implicit.order_only, *order_only)
         is_certain = all(rule.is_certain for rule in (main, *rules))
@@ -96,7 +100,7 @@ class Rules:
         folders = (folder for pattern, folder in self.search_folders if stem_of(pattern, name) is not None)
         return next(filter(self._folder.exists, (name, *(posixpath.join(folder, name) for folder in folders))), None)
 
-    def _implicit(self, target: str, chain: tuple[Rule, ...] = ()) -> Rule | None:
+    def _implicit(self, target: str, chain: tuple[MakeRule, ...] = ()) -> MakeRule | None:
         candidates = sorted(self._matching(target, chain), key=lambda pair: len(pair[1].stem))
 
         def is_at_hand(name: str) -> bool:
@@ -110,7 +114,7 @@ class Rules:
                 return rule
         return None
 
-    def _matching(self, target: str, chain: tuple[Rule, ...]) -> Iterator[tuple[Rule, Rule]]:
+    def _matching(self, target: str, chain: tuple[MakeRule, ...]) -> Iterator[tuple[MakeRule, MakeRule]]:
         """Each pattern rule that could make the target, with its `%` filled in."""
         self.spend(len(self._patterns) // 10)
         folder, slash, name = target.rpartition("/")
@@ -126,7 +130,7 @@ class Rules:
                 yield pattern, with_stem(pattern, target, stem, prefix)
 
 
-def with_stem(pattern: Rule, target: str, stem: str, folder: str = "") -> Rule:
+def with_stem(pattern: MakeRule, target: str, stem: str, folder: str = "") -> MakeRule:
     def filled(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(folder + name.replace("%", stem, 1) if "%" in name else name for name in names)
 

@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
 
 @dataclass
-class Variable:
+class MakeVariable:
     """Its parts are joined late, so that `+=` does not copy what is there."""
 
     origin: Origin
@@ -33,7 +33,7 @@ class Variable:
     surely_exists: bool = True
 
     @classmethod
-    def literal(cls, text: str, origin: Origin = "automatic") -> Variable:
+    def literal(cls, text: str, origin: Origin = "automatic") -> MakeVariable:
         return cls(origin, [Part(text, is_expanded=True)], is_simple=True)
 
     @property
@@ -51,8 +51,8 @@ class Variable:
 
 
 def assigned(
-    old: Variable | None, assignment: Assignment, expand: Callable[[str], str], *, is_certain: bool
-) -> Variable | None:
+    old: MakeVariable | None, assignment: Assignment, expand: Callable[[str], str], *, is_certain: bool
+) -> MakeVariable | None:
     """The variable after the assignment, or None if that has no effect."""
     origin: Origin = "override" if "override" in assignment.modifiers else "file"
     operator = assignment.operator
@@ -68,7 +68,7 @@ def assigned(
     part = _part(assignment, expand if is_simple else None, is_certain)
     if not old or (is_certain and operator != "+"):
         is_private = "private" in assignment.modifiers
-        return Variable(origin, [part], is_simple, is_private=is_private, surely_exists=is_certain)
+        return MakeVariable(origin, [part], is_simple, is_private=is_private, surely_exists=is_certain)
     if operator not in ("+", "?"):
         old.put_in_doubt()
     old.parts.append(part)

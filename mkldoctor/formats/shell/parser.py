@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from mkldoctor.formats.shell import syntax
-from mkldoctor.formats.shell.syntax import Assignment, Block, Command, Text, Word
+from mkldoctor.formats.shell.syntax import Block, Command, ShellAssignment, Text, Word
 from mkldoctor.formats.shell.words import WordReader
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#.*)?")
@@ -21,13 +21,13 @@ _LINE = re.compile(r"(.*)\n?")
 
 def parse(text: str, name: str) -> Iterator[Command]:
     """One command at a time, as a shell reads them: what follows an `exec` or `exit` need not be a script."""
-    parser = _Parser(text, name)
+    parser = _ScriptParser(text, name)
     yield from parser.commands()
     if parser.at < len(text):
         raise parser.error(f"unexpected `{parser.peek()}`")
 
 
-class _Parser(WordReader):
+class _ScriptParser(WordReader):
     def __init__(self, text: str, name: str, depth: int = 0) -> None:
         super().__init__(text, name, depth)
         self._here_documents: list[str] = []
@@ -36,7 +36,7 @@ class _Parser(WordReader):
         if text is None:
             return self._block(")")
         with self.nested():
-            return Block(list(_Parser(text, self.name, self.depth).commands()))
+            return Block(list(_ScriptParser(text, self.name, self.depth).commands()))
 
     def commands(self) -> Iterator[Command]:
         while self._skip_lines() not in _CLOSERS and self.at < len(self.text):
@@ -95,7 +95,7 @@ class _Parser(WordReader):
         if function := self.take(_FUNCTION):
             self._skip_lines()
             with self.nested():
-                return syntax.Function(function[1] or function[2], self._command())
+                return syntax.ShellFunction(function[1] or function[2], self._command())
         if (compound := self._compound()) is None:
             return self._simple()
         while self._redirection():
@@ -145,7 +145,7 @@ class _Parser(WordReader):
         return syntax.While(counter, body) if counter else syntax.For(name, words, body)
 
     def _case(self) -> Command:
-        case = syntax.Case(self._required_word(), [])
+        case = syntax.CaseClause(self._required_word(), [])
         self._expect("in")
         while self._skip_lines() != "esac":
             self._accept("(")
@@ -169,7 +169,7 @@ class _Parser(WordReader):
         return syntax.Conditional(words)
 
     def _simple(self) -> Command:
-        assignments: list[Assignment] = []
+        assignments: list[ShellAssignment] = []
         words: list[Word] = []
         start = end = self.at
         while True:
@@ -177,7 +177,7 @@ class _Parser(WordReader):
             can_assign = not words or self._written(words[0]) in syntax.DECLARATIONS
             if can_assign and (found := self.take(_ASSIGNMENT)):
                 value = self._array() if self.text.startswith("(", self.at) else self.word()
-                assignments.append(Assignment(found[1], value, bool(found[2]), found.start(), self.at))
+                assignments.append(ShellAssignment(found[1], value, bool(found[2]), found.start(), self.at))
             elif not self._redirection():
                 if (word := self.word()).start == word.end:
                     break

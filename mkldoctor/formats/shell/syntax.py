@@ -10,7 +10,7 @@ class Text(NamedTuple):
     is_quoted: bool
 
 
-class Parameter(NamedTuple):
+class ShellParameter(NamedTuple):
     """`$name`, or `${name[subscript] operator operand}`."""
 
     name: str
@@ -34,7 +34,7 @@ class Word(NamedTuple):
     end: int
 
 
-class Assignment(NamedTuple):
+class ShellAssignment(NamedTuple):
     name: str
     value: Word | list[Word]  # a list for an array
     appends: bool
@@ -45,7 +45,7 @@ class Assignment(NamedTuple):
 class Simple(NamedTuple):
     """After `export` and its kin, the arguments that assign are among `assignments`."""
 
-    assignments: list[Assignment]
+    assignments: list[ShellAssignment]
     words: list[Word]
     start: int
     end: int
@@ -90,12 +90,12 @@ class While(NamedTuple):
     body: Block
 
 
-class Case(NamedTuple):
+class CaseClause(NamedTuple):
     word: Word
     branches: list[tuple[list[Word], Block]]
 
 
-class Function(NamedTuple):
+class ShellFunction(NamedTuple):
     name: str
     body: Command
 
@@ -106,7 +106,7 @@ class Arithmetic(NamedTuple):
     written: str
 
 
-Part = Text | Parameter | Substitution
-Command = Simple | Conditional | Pipeline | AndOr | Block | If | For | While | Case | Function | Arithmetic
+Part = Text | ShellParameter | Substitution
+Command = Simple | Conditional | Pipeline | AndOr | Block | If | For | While | CaseClause | ShellFunction | Arithmetic
 
 DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from mkldoctor import limits
 from mkldoctor.errors import InputError
-from mkldoctor.formats.shell.syntax import Block, Parameter, Part, Substitution, Text, Word
+from mkldoctor.formats.shell.syntax import Block, Part, ShellParameter, Substitution, Text, Word
 
 WORD_ENDS = " \t\n;&|()<>"
 _PLAIN = re.compile(r"""[^ \t\n;&|()<>\\'"`$}?*+@!]+|.""", re.S)
@@ -126,6 +126,6 @@ class WordReader(ABC):
             operand = self._enclosed("}", is_quoted=is_quoted and not is_pattern)
             if not found or (operand and not operator):
                 return Substitution(self.text[start : self.at], is_quoted)
-            return Parameter(found[1], is_quoted, found[2] or "", operator, operand)
+            return ShellParameter(found[1], is_quoted, found[2] or "", operator, operand)
         found = self.take(_NAME)
-        return Parameter(found[1], is_quoted) if found else None
+        return ShellParameter(found[1], is_quoted) if found else None

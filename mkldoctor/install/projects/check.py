@@ -8,17 +8,15 @@ from dataclasses import replace
 
 from mkldoctor.build.check import check_shell
 from mkldoctor.errors import InputError
-from mkldoctor.finding import Evidence, Finding, Report, Unknown, merged, side_by_side, unanswered
-from mkldoctor.install.manifest_lines import also_at, declaration_behind
+from mkldoctor.finding import Report, Unknown, merged, side_by_side, unanswered
+from mkldoctor.install.manifest_lines import with_its_line
 from mkldoctor.install.projects.manifest_fixes import ManifestFixes
 from mkldoctor.install.projects.recognize import source_named
 from mkldoctor.install.projects.source import InstallSource, Invocation
 from mkldoctor.install.projects.verdict import verdict_on
 from mkldoctor.install.temporary_folder import Scratch
 from mkldoctor.install.tool_runs import ResolutionError
-from mkldoctor.location import Location
 from mkldoctor.sections import Checked, Details
-from mkldoctor.target import Target
 
 
 def check_projects(arguments: Sequence[str], invocation: Invocation, scratch: Scratch) -> Report | None:
@@ -55,15 +53,9 @@ def check_source(source: InstallSource, scratch: Scratch) -> Report:
     header = Report(details=Details(environment=environment, install=list(staged.packages), checked=checked))
     report = verdict_on(staged)
     fixes = ManifestFixes(source, staged, report, scratch)
-    findings = [_with_its_line(fixes.adapted(finding), source, staged.after) for finding in report.findings]
+    files = [path for path in (source.manifest, source.path) if path and os.path.isfile(path)]
+    findings = [with_its_line(fixes.adapted(finding), files, staged.after) for finding in report.findings]
     reports = [header, replace(report, findings=tuple(findings))]
     if staged.plan.builds:
         reports.append(check_shell(staged.after))
     return merged(reports)
-
-
-def _with_its_line(finding: Finding, source: InstallSource, after: Target) -> Finding:
-    files = [path for path in (source.manifest, source.path) if path and os.path.isfile(path)]
-    if declaration := declaration_behind(finding, files, after):
-        return also_at(finding, declaration.place).with_evidence(Evidence(str(declaration)))
-    return also_at(finding, Location(files[0], 1)) if files else finding

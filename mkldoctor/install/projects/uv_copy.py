@@ -86,8 +86,8 @@ def _without_code(manifest: Mapping[str, Any], path: str) -> dict[str, Any]:
         settings.setdefault("package", True)
     copy: dict[str, Any] = {"tool": {"uv": settings}, "dependency-groups": table_at(manifest, "dependency-groups")}
     if project:
-        version = {} if "version" in project else {"dynamic": ["version"]}
-        copy["project"] = {key: project[key] for key in _METADATA if key in project} | version
+        stated = {key: project[key] for key in _METADATA if key in project}
+        copy["project"] = {"version": "0", **stated}  # uv would build it to learn a dynamic one
     return copy
 
 

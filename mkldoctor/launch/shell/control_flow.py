@@ -12,9 +12,9 @@ from mkldoctor.formats.shell import syntax
 from mkldoctor.formats.shell.syntax import Block, Command
 from mkldoctor.formats.unknown_text import is_known, result_of
 from mkldoctor.fs import FileSystem
-from mkldoctor.launch.model import Source, Span
+from mkldoctor.launch.model import LauncherFile, Span
 from mkldoctor.launch.shell.conditions import Condition, any_of, matches, negated
-from mkldoctor.launch.shell.expansion import Expander
+from mkldoctor.launch.shell.expansion import WordExpander
 from mkldoctor.launch.shell.state import Jump, State, Status, joined
 
 _MAX_ROUNDS = 100  # a loop that goes on for longer waits for something, or restarts its program
@@ -25,7 +25,7 @@ class ControlFlow(ABC):
         self.fs = fs
         self.state = state
         self.subject = subject
-        self.source = Source("", "")
+        self.source = LauncherFile("", "")
         self.last_command = Span(self.source, 0, 0)
         self.is_certain = True
         self.is_captured = False  # inside $(...)
@@ -38,8 +38,8 @@ class ControlFlow(ABC):
     def run_simple(self, command: syntax.Simple) -> None: ...
 
     @property
-    def expand(self) -> Expander:
-        return Expander(self.fs, self.state, self._output_of, lambda size: self._text.spend(size, self.subject))
+    def expand(self) -> WordExpander:
+        return WordExpander(self.fs, self.state, self._output_of, lambda size: self._text.spend(size, self.subject))
 
     def run_all(self, commands: Iterable[Command]) -> None:
         for command in commands:
@@ -54,7 +54,7 @@ class ControlFlow(ABC):
         match command:
             case syntax.Simple():
                 self.run_simple(command)
-            case syntax.Function(name, body):
+            case syntax.ShellFunction(name, body):
                 self.state.functions[name] = body, self.source
             case syntax.Conditional(words):
                 self.last_command = Span(self.source, words[0].start, words[-1].end) if words else self.last_command
@@ -111,7 +111,7 @@ class ControlFlow(ABC):
             case syntax.If(condition, then, otherwise):
                 self.run(condition)
                 self._branch(self.state.status, partial(self.run, then), partial(self.run, otherwise))
-            case syntax.Case(word, branches):
+            case syntax.CaseClause(word, branches):
                 self.last_command = Span(self.source, word.start, word.end)
                 self._case(self.expand.text(word.parts), branches)
             case syntax.For() | syntax.While():

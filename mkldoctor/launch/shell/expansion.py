@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from mkldoctor import limits
-from mkldoctor.formats.shell.syntax import Block, Parameter, Part, Substitution, Text, Word
+from mkldoctor.formats.shell.syntax import Block, Part, ShellParameter, Substitution, Text, Word
 from mkldoctor.formats.unknown_text import is_known, result_of, without_unknowns
 from mkldoctor.fs import FileSystem
 from mkldoctor.launch.shell.state import BLANKS, State
@@ -18,7 +18,7 @@ _SET_BY_THE_SHELL = ("$", "!", "-", "RANDOM", "UID", "EUID", "PPID", "HOSTNAME",
 _LONGEST_TRIMMED = 4096  # trimming tries every length
 
 
-class Expander:
+class WordExpander:
     def __init__(self, fs: FileSystem, state: State, output_of: Callable[[Block], str], spend: Callable[[int], None]):
         self._fs = fs
         self._state = state
@@ -72,14 +72,14 @@ class Expander:
             else:
                 values = self._parameter(part)
             self._spend(sum(map(len, values)))
-            has_quoted_operand = isinstance(part, Parameter) and any(inner.is_quoted for inner in part.operand)
+            has_quoted_operand = isinstance(part, ShellParameter) and any(inner.is_quoted for inner in part.operand)
             yield values, part.is_quoted or (has_quoted_operand and any(values))
 
     def _with_home(self, text: str, starts_the_word: bool) -> str:
         home = self._state.variables.get("HOME", result_of("~"))
         return re.sub(r"(?:^|(?<=:))~(?=/|$)" if starts_the_word else r"(?<=:)~(?=/|$)", lambda _: home, text)
 
-    def _parameter(self, part: Parameter) -> list[str]:
+    def _parameter(self, part: ShellParameter) -> list[str]:
         values = self._values(part.name, part.subscript)
         value, operator = " ".join(values or ()), part.operator
         if not operator:

@@ -15,7 +15,7 @@ from mkldoctor.formats.shell import syntax
 from mkldoctor.formats.shell.parser import parse
 from mkldoctor.formats.unknown_text import is_known, result_of, spelled_out
 from mkldoctor.fs import FileSystem
-from mkldoctor.launch.model import Setting, Source, Span
+from mkldoctor.launch.model import LauncherFile, Setting, Span
 from mkldoctor.launch.shell import wrappers
 from mkldoctor.launch.shell.control_flow import ControlFlow
 from mkldoctor.launch.shell.state import Jump, State
@@ -61,10 +61,10 @@ class Interpreter(ControlFlow):
         if "BASH_VERSION" in self.state.variables:
             self.state.arrays["BASH_SOURCE"] = [path, *outer]
         with self.catching("return"):
-            self.run_text(Source(real, os.fsdecode(data)))
+            self.run_text(LauncherFile(real, os.fsdecode(data)))
         self.state.arrays["BASH_SOURCE"] = outer
 
-    def run_text(self, source: Source) -> None:
+    def run_text(self, source: LauncherFile) -> None:
         self._read.spend(len(source.text), self.subject)
         with self._reading(source):
             self.run_all(parse(source.text, source.path or self.subject))
@@ -125,7 +125,7 @@ class Interpreter(ControlFlow):
 
     def _evaluate(self, text: str) -> None:
         if is_known(text):
-            self.run_text(Source("", text))
+            self.run_text(LauncherFile("", text))
         elif not re.search(r"(conda|mamba)\S* .*\bhook\b", spelled_out(text)):  # which only defines `conda activate`
             self.state.lose_track(f"eval {text}")
 
@@ -173,7 +173,7 @@ class Interpreter(ControlFlow):
         if exports:
             state.exported = state.exported - set(names) if "-n" in argv else state.exported | set(names)
 
-    def _assign(self, assignment: syntax.Assignment, statement: Span | None = None) -> None:
+    def _assign(self, assignment: syntax.ShellAssignment, statement: Span | None = None) -> None:
         state, name = self.state, assignment.name
         if isinstance(assignment.value, list):
             kept = state.arrays.get(name, []) if assignment.appends else []
@@ -196,7 +196,7 @@ class Interpreter(ControlFlow):
             self.state.variables[name] = value
 
     @contextmanager
-    def _temporary(self, assignments: list[syntax.Assignment]) -> Iterator[None]:
+    def _temporary(self, assignments: list[syntax.ShellAssignment]) -> Iterator[None]:
         """`NAME=VALUE command`"""
         state, names = self.state, [assignment.name for assignment in assignments]
         before = {name: (state.variables.get(name), state.settings.get(name), name in state.exported) for name in names}
@@ -213,7 +213,7 @@ class Interpreter(ControlFlow):
                 self.state.exported.discard(name)
 
     @contextmanager
-    def _reading(self, source: Source) -> Iterator[None]:
+    def _reading(self, source: LauncherFile) -> Iterator[None]:
         outer, self.source = self.source, source
         with self.nested():
             yield

@@ -9,7 +9,7 @@ from typing import Literal
 
 from mkldoctor.formats.shell.syntax import Command
 from mkldoctor.formats.unknown_text import result_of
-from mkldoctor.launch.model import Setting, Source
+from mkldoctor.launch.model import LauncherFile, Setting
 
 BLANKS = " \t\n"
 Status = bool | None  # whether a command succeeds; None if only running it would tell
@@ -24,7 +24,7 @@ class State:
     name: str = "sh"  # $0
     arguments: list[str] = field(default_factory=list)
     arrays: dict[str, list[str]] = field(default_factory=dict)
-    functions: dict[str, tuple[Command, Source]] = field(default_factory=dict)
+    functions: dict[str, tuple[Command, LauncherFile]] = field(default_factory=dict)
     settings: dict[str, Setting] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)  # of pushd
     shadowed: dict[str, str | None] = field(default_factory=dict)  # by the running function's `local`

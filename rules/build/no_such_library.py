@@ -1,7 +1,7 @@
-"""The line names a library that MKL does not have, so no package will bring it.
+"""The line names a library that MKL or oneDNN does not have, so no package will bring it.
 
 Old instructions give `-lmkl`, `-lmkl_em64t`, `-lmkl_lapack`, `-lmkl_solver` or `-lguide`, which went with MKL 10. Their
-functions are in today's layers. A misspelt name fails in the same way.
+functions are in today's layers. `-lmkldnn` became `-ldnnl` in 1.1. A misspelt name fails in the same way.
 
 Link today's libraries in their place.
 """
@@ -14,7 +14,7 @@ from mkldoctor.atlas.releases import releases
 from mkldoctor.build.facts import MissingBuildFiles
 from mkldoctor.build.model import LinkInput
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, fix
+from mkldoctor.finding import Evidence, Finding, fix
 from mkldoctor.rules.evidence import build_evidence
 from mkldoctor.rules.fixes import sdks
 from mkldoctor.rules.fixes.build_edits import BuildEdit, change_or_advise
@@ -42,6 +42,24 @@ def retired(fact: MissingBuildFiles) -> Finding | None:
             change_or_advise(fact.build, "link today's libraries", edit)
             or fix("put what `mkldoctor flags` prints in place of those names")
         ],
+    )
+
+
+@rule.on(MissingBuildFiles)
+def renamed(fact: MissingBuildFiles) -> Finding | None:
+    old = next((library for library in fact.libraries if library.stem == "libmkldnn"), None)
+    sdk = next((sdk for sdk in fact.sdks if sdk.lib), None)
+    if not (old and sdk) or sdk.file(old.stem):
+        return None
+    if not (path := sdk.file("libdnnl")):
+        return None
+    is_searched = sdk.lib in fact.searched and path.endswith(".so")
+    words = ("-ldnnl",) if is_searched else sdks.linking(fact.link, path).link_flags
+    return rule.finding(
+        fact,
+        f"{build_evidence.failure(fact)}: that library is called libdnnl in {sdk.title}",
+        evidence=[Evidence.right(f"{path} is here")],
+        fixes=[change_or_advise(fact.build, "link it by that name", BuildEdit(swaps={old.word: words}))],
     )
 
 
