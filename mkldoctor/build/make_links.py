@@ -138,7 +138,8 @@ class MakeLinks:
         """Unlike MKL, these may be built or fetched on the way: by a step of ours, or into a folder of the project."""
         line = link.line
         project = posixpath.dirname(self._toolchain.target.absolute(self._subject))
-        may_arrive = any(f"{folder}/".startswith(f"{project}/") for folder in line.library_folders)
+        folders = self._toolchain.outside_environment(line.library_folders)
+        may_arrive = any(f"{folder}/".startswith(f"{project}/") for folder in folders)
         if may_arrive or self._commands.not_followed or not self._toolchain.is_the_systems(line):
             return []
         made = {*self._archives, *(stem(other.line.output or "") for _, other in self._links)}

@@ -85,7 +85,7 @@ class SourceScanner:
         return _TRIES if self._directives < _PATIENCE else 1
 
     def _is_a_sample_of_onednn(self, text: str, line: CommandLine) -> bool:
-        """Its calls are not read, so a few files for each set of folders show all: which headers are used."""
+        """A few files for each set of folders show enough: which headers are used, and that it is called."""
         if not _INCLUDES_ONEDNN.search(text):
             return False
         self._samples[line.include_folders] += 1
@@ -129,6 +129,9 @@ def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:
     lazy = {piece.file for piece in preprocessor.code if piece.file != source and _ON_DEMAND.search(piece.text)}
     certain = [piece for piece in own if piece.is_certain and piece.file not in lazy]
     calls = _library_functions(_calls_of(certain, preprocessor), defined)
+    if "onednn" in map(family_of_header, headers):
+        named = (name for piece in certain for name in c_calls.onednn_calls_in(piece.text))
+        calls += _library_functions((name for name in named if name not in preprocessor.macros), defined)
     possible = _library_functions([*_calls_of(own, preprocessor), *_named_by_macros(own, preprocessor)], defined)
     return SourceScan(headers, calls, tuple(name for name in possible if name not in calls), defined)
 

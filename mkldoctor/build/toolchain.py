@@ -86,6 +86,11 @@ class Toolchain:
     def library_folders(self, line: CommandLine) -> list[str]:
         return [*line.library_folders, *self._libraries, *self._own_folders(line, "lib"), *self._system_libraries]
 
+    def outside_environment(self, paths: Sequence[str]) -> list[str]:
+        """An environment may lie in the project's folder, and yet the build puts nothing there."""
+        environment = self.target.environment
+        return [path for path in paths if not (environment and path.startswith(f"{environment.prefix}/"))]
+
     def cxx_runtime(self, line: CommandLine) -> str | None:
         """The libstdc++ that the line's driver adds. None for a compiler outside /usr, which may have its own."""
         if not self.is_the_systems(line):

@@ -177,6 +177,7 @@ class TreeScan:
     def _is_ours(self, library: LinkInput, step: LinkStep) -> bool:
         """A missing library that the build will make, perhaps as an external project."""
         places = step.line.library_folders if library.word.startswith("-l") else [library.word]
+        places = self._toolchain.outside_environment(places)
         is_inside = any(not place.startswith("/") or place.startswith(self._steps.folder) for place in places)
         return self._is_built_here(library) or (is_inside and library.family != "mkl")
 

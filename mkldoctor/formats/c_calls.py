@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 _NAME = r"(?:cblas|LAPACKE|mkl|MKL)_\w+|Dfti\w+|v(?:sl|[sdcz])[A-Z]\w+|i?[sdcz][a-z\d]{2,6}_"
 _USE = re.compile(rf"(?<![\w.>])({_NAME})\s{{0,80}}\(")
+_ONEDNN_USE = re.compile(r"(?<![\w.>])(dnnl_\w+)\s{0,80}\(")
+_ONEDNN_ENGINE = re.compile(r"\bengine(?:\s{1,80}\w+)?\s{0,80}[({]\s{0,80}(?:dnnl::)?engine::kind::")
 _IN_A_MACRO = re.compile(rf"\b(?:{_NAME})\b|\b(?:cblas|LAPACKE|mkl)_\w*(?=\s?##)")
 _AFTER_A_TYPE = re.compile(r"(?:\b(\w+)\s+|\b(?:void|char|int|float|double)\s*\*+\s*)\Z")
 _BEFORE_A_BODY = re.compile(r"[^;{}]{0,2000}\)\s{0,80}\{")
@@ -20,6 +22,13 @@ def may_call_math(text: str) -> bool:
 
 def calls_in(code: str) -> Iterator[str]:
     return (use[1] for use in _USE.finditer(code) if not _is_declared(use))
+
+
+def onednn_calls_in(code: str) -> Iterator[str]:
+    """Its C++ interface is inline code over the C functions, of which making an engine is the one that all need."""
+    yield from (use[1] for use in _ONEDNN_USE.finditer(code) if not _is_declared(use))
+    if _ONEDNN_ENGINE.search(code):
+        yield "dnnl_engine_create"
 
 
 def definitions_in(code: str) -> Iterator[str]:

@@ -48,7 +48,7 @@ def _for_the_caller(fact: Crash) -> list[Fix | None]:
         return [sizes]
     if mkl.is_ilp64(layer):
         width = (
-            f"{layer} takes 64-bit integers: compile with -DMKL_ILP64 or -fdefault-integer-8, or link the lp64 layer"
+            f"{layer} takes 64-bit integers: link the lp64 layer, or compile with -DMKL_ILP64 or -fdefault-integer-8"
         )
         return [fix(width).then(sizes, "; if they match already, ")]
     return [sizes.extended(f"; {layer} takes 32-bit integers, so code that is compiled for 64-bit ones needs ilp64")]

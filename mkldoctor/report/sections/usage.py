@@ -14,7 +14,7 @@ _OUTCOMES = {"right": "computes the right numbers", "wrong": "computes wrong num
 
 def usage_lines(libraries: Sequence[Usage], style: Style) -> list[str]:
     if not libraries:
-        return ["No oneDNN or MKL call was seen."]
+        return ["No completed oneDNN or MKL call was seen."]
     return [line for usage in libraries for line in ("", *_library(usage, style))][1:]
 
 

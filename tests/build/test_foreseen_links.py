@@ -1,0 +1,68 @@
+"""What a Makefile's link will meet, said before make has run."""
+
+import shutil
+
+import pytest
+
+from tests.build.test_makefiles import calling
+from tests.sandbox import text_of
+
+ENGINE = "#include <dnnl.h>\nint main(void) { return dnnl_engine_create(); }\n"
+BUILD = "make -B && ./main"
+
+
+@pytest.fixture
+def onednn(sandbox, mkl, miniatures):
+    shutil.copytree(miniatures / "dnnl3", mkl, dirs_exist_ok=True)
+    sandbox.write("main.c", ENGINE)
+    return f"-I{mkl}/include -L{mkl}/lib -Wl,-rpath,{mkl}/lib"
+
+
+def test_a_program_that_will_not_find_its_library_is_a_warning(sandbox, mkl):
+    calling(sandbox, "LDLIBS = -L$(CONDA_PREFIX)/lib -lmkl_rt\nmain: main.o\n")
+    finding = sandbox.finding("run-path-missing", "check", "Makefile")
+    assert finding["severity"] == "warning"
+    sandbox.assert_cures(finding, BUILD)
+    assert sandbox.problems("check", "Makefile") == []
+
+
+def test_the_library_path_of_the_shell_is_as_good_as_a_run_path(sandbox, mkl):
+    calling(sandbox, "LDLIBS = -L$(CONDA_PREFIX)/lib -lmkl_rt\nmain: main.o\n")
+    sandbox.variables["LD_LIBRARY_PATH"] = f"{mkl}/lib"
+    assert sandbox.problems("check", "Makefile") == []
+    assert sandbox.shell(BUILD).returncode == 0
+
+
+def test_a_variable_that_holds_a_folder_gets_no_flags(sandbox, mkl):
+    recipe = "$(CC) $^ -o $@ -L$(MKLLIB) -Wl,-rpath,$(MKLLIB)"
+    calling(sandbox, f"MKLLIB = $(CONDA_PREFIX)/lib\nmain: main.o\n\t{recipe}\n")
+    sandbox.assert_cures(sandbox.finding("library-not-linked", "check", "Makefile"), BUILD)
+    assert "MKLLIB = $(CONDA_PREFIX)/lib\n" in (sandbox.folder / "Makefile").read_text()
+
+
+def test_the_old_name_of_onednn(sandbox, onednn):
+    sandbox.write("Makefile", f"main: main.c\n\t$(CC) $< -o $@ {onednn} -lmkldnn\n")
+    finding = sandbox.finding("no-such-library", "check", "Makefile")
+    assert "libdnnl" in finding["summary"]
+    sandbox.assert_cures(finding, BUILD)
+
+
+@pytest.mark.parametrize("libraries", ["-ldnnl", ""])
+def test_a_library_of_a_newer_gcc_gets_its_own_cxx_runtime(sandbox, mkl, onednn, libraries):
+    versions = sandbox.write("versions", "GLIBCXX_3.4.99 { global: newer; };")
+    runtime = sandbox.library(mkl / "lib/libstdc++.so.6", ["newer"], flags=[f"-Wl,--version-script={versions}"])
+    sandbox.library(mkl / "lib/libdnnl.so", ["dnnl_engine_create"], ["newer"], links=[runtime], runpath="$ORIGIN")
+    sandbox.write("Makefile", f"main: main.c\n\tg++ $< -o $@ {onednn} {libraries}\n")
+    finding = sandbox.finding("cxx-runtime-too-old" if libraries else "library-not-linked", "check", "Makefile")
+    assert str(runtime) in text_of(finding["fixes"][0]).replace("$(CONDA_PREFIX)", str(mkl))
+    sandbox.assert_cures(finding, BUILD)
+    assert sandbox.problems("check", "Makefile") == []
+
+
+@pytest.mark.parametrize("code", ["dnnl::engine cpu(dnnl::engine::kind::cpu, 0);", "engine{engine::kind::cpu, 0};"])
+def test_an_engine_of_the_cxx_interface_needs_onednn(sandbox, mkl, onednn, code):
+    engine = "struct engine { enum kind { cpu }; engine(kind, int) { dnnl_engine_create(); } };"
+    sandbox.write(mkl / "include/dnnl.hpp", f"#include <dnnl.h>\nnamespace dnnl {{ {engine} }}\n")
+    sandbox.write("main.cpp", f"#include <dnnl.hpp>\nusing namespace dnnl;\nint main() {{ {code} }}\n")
+    sandbox.write("Makefile", f"main: main.cpp\n\t$(CXX) $< -o $@ {onednn}\n")
+    sandbox.assert_cures(sandbox.finding("library-not-linked", "check", "Makefile"), BUILD)
