@@ -8,16 +8,9 @@ import sys
 import pytest
 
 from mkldoctor.engine import rule_names
+from tests.manual import PAGES, blocks
 from tests.sandbox import CHECKOUT, SCHEMA
 from tools import rule_reference
-
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-
-
-def blocks(language, pages=PAGES):
-    return [
-        block for page in pages for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
-    ]
 
 
 def examples():
@@ -38,12 +31,18 @@ def test_an_example_runs(sandbox, line):
     assert "Traceback" not in done.stderr
 
 
+def test_each_block_of_output_has_a_test():
+    tests = "".join(path.read_text() for path in CHECKOUT.glob("tests/*/*.py"))
+    calls = [f'assert_printed("{name}", {number},' for name in PAGES for number in range(len(blocks("text", name)))]
+    assert [call for call in calls if call not in tests] == []
+
+
 def test_the_json_example_fits_the_schema():
     (example,) = blocks("json")
     SCHEMA.validate(json.loads(example))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES.values(), ids=list(PAGES))
 def test_links_lead_somewhere(page):
     for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / file if file else page).read_text()

@@ -110,7 +110,7 @@ def _origin(fact: UndefinedSymbols, switch: MacroSwitch) -> str | None:
     if not switch.given_by:
         return None if switch.options else f"{switch.word} is on the compile line"
     is_left_over = all(setting.tool == "cmake" for setting in switch.given_by)
-    note = "; it is not in the shell's CXXFLAGS, but CMake keeps what it was first given" if is_left_over else ""
+    note = "; it is not in the shell's flags, but CMake keeps what it was first given" if is_left_over else ""
     return f"{switch.word} comes from {build_evidence.places(switch.given_by)}{note}"
 
 

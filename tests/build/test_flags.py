@@ -11,6 +11,7 @@ from mkldoctor.build.facts import FailedProbe
 from mkldoctor.build.model import Build
 from mkldoctor.pipeline import judge_facts
 from mkldoctor.sections import Probe
+from tests.manual import assert_printed
 from tests.sandbox import Sandbox, text_of
 from tools.flags.trials import PROGRAMS
 
@@ -242,3 +243,9 @@ def test_a_corrected_line_is_proved_by_running(sandbox, intels_own, rule, flags)
     finding = sandbox.finding(rule, "link", "--", *command)
     assert finding["fixes"][0]["tried"] == "run", text_of(finding)
     assert sandbox.shell(*finding["fixes"][0]["commands"], "./app").stdout == "all right\n"
+
+
+@pytest.mark.wheels
+def test_the_manuals_example(sandbox, intels_own):
+    sandbox.variables["MKLROOT"] = str(intels_own)
+    assert_printed("flags.md", 0, sandbox.doctor("flags", "--int", "64").stdout.replace(str(intels_own), "/opt/mkl"))

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.manual import assert_printed
 from tests.sandbox import text_of
 
 PROGRAM = "#include <mkl.h>\nint main(void) { return cblas_dgemm(); }\n"
@@ -251,3 +252,9 @@ def test_what_an_mkl_lacks_is_installed_in_its_own_environment(sandbox, mkl, lin
     (mkl / "include/mkl_cblas.h").unlink()
     finding = sandbox.finding("development-files-missing", "link", "--", *line(f"gcc main.c -o app {FOUND} -lmkl_rt"))
     assert f"{mkl} " in finding["fixes"][0]["commands"][0]
+
+
+def test_the_manuals_example(sandbox, line):
+    command = line(f"gcc main.o -o app {FOUND} -lmkl_intel_lp64 -lmkl_core -lm")
+    output = sandbox.doctor("link", "--", *command).stdout
+    assert_printed("build.md", 1, output.replace(str(sandbox.folder), ""))

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.manual import assert_printed
 from tests.sandbox import text_of
 
 KERNEL = """#ifdef USE_MKL
@@ -203,3 +204,8 @@ def test_a_compilation_database_alone(sandbox, mkl):
     assert "mkl.h" in sandbox.finding("search-path-missing", "check", "compile_commands.json")["summary"]
     sandbox.write("compile_commands.json", '[{"directory": 1}')
     assert sandbox.report("check", "compile_commands.json")["exit"] == 3
+
+
+def test_the_manuals_example(sandbox, mkl):
+    configure(sandbox, SHARED, f"-DCMAKE_C_FLAGS=-DUSE_MKL -I{mkl}/include", build=False)
+    assert_printed("build.md", 0, sandbox.doctor("check", "out").stdout.replace(str(sandbox.folder), "/srv"))

@@ -11,6 +11,7 @@ import mkldoctor
 from mkldoctor import limits
 from tests.image.saved_images import Link, add_image, base_layer, blob, image_of, layout, tar_of
 from tests.image.test_formats import zstd
+from tests.manual import assert_printed
 from tests.sandbox import Sandbox, text_of
 
 LIBRARY = "opt/dnnl/libdnnl.so.3"
@@ -182,3 +183,9 @@ def test_without_the_zstd_library_it_says_what_to_install(sandbox, monkeypatch):
     image = image_of(LAYER, pack=zstd.compress)
     monkeypatch.setitem(sys.modules, zstd.__name__, None)
     assert "reading it needs zstd" in check(sandbox, image).unknown[0].reason
+
+
+def test_the_manuals_example(sandbox, layers):
+    history = ["ADD rootfs /", "RUN make install", "RUN rm -r /opt/dnnl"]
+    sandbox.write("image.tar", image_of(*layers, {"opt/.wh.dnnl": b""}, history=history, Env=ON_PATH))
+    assert_printed("images.md", 0, sandbox.doctor("check", "--root", "image.tar", "/usr/bin/infer").stdout)

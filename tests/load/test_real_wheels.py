@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.sandbox import CHECKOUT, PYTHON, text_of
+from tests.manual import assert_printed
+from tests.sandbox import PYTHON, text_of
 
 pytestmark = pytest.mark.wheels
 LOAD = (
@@ -49,8 +50,6 @@ def test_mxnet_with_a_second_mkldnn_on_the_library_path(sandbox):
     assert "needs mkldnn_primitive_desc_query_memory_d" in finding["evidence"][0]
     assert f"{stray} (MKL-DNN 1.0.4) is loaded, through LD_LIBRARY_PATH" in text_of(finding)
     shown = sandbox.doctor("check").stdout.replace(str(sandbox.folder), "/srv").replace(PYTHON, "python3.8")
-    example = (CHECKOUT / "README.md").read_text().partition("$ mkldoctor check\n")[2].partition("```")[0]
     shown = re.sub(r"in \d+ libraries", "in 16 libraries", shown)  # the system's own count too
-    for line in example.splitlines()[1:]:
-        assert " ".join(line.removesuffix("...").split()) in " ".join(shown.split())
+    assert_printed("README.md", 0, re.sub(r"venv, Python 3\.\d+", "venv, Python 3.8", shown))
     sandbox.assert_cures(finding, LOAD)

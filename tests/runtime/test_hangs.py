@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import time
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from mkldoctor.runtime.proc_files import family_of, process_stat, threads_of
+from tests.manual import assert_printed
 from tests.runtime.c_programs import build, only_x86_64
 from tests.sandbox import text_of
 
@@ -75,3 +77,11 @@ def test_a_team_that_spins_is_deadlocked_only_if_its_barrier_never_opens(sandbox
     sandbox.variables["OMP_WAIT_POLICY"] = "active"
     sandbox.finding("command-failed", "run", "--timeout", "1", "--", app, "tiny_regions")
     sandbox.finding("deadlock", "run", "--timeout", "1", "--", app, "barrier_not_reached")
+
+
+def test_the_manuals_example(sandbox, app):
+    with running(app, "fork_after_openmp") as process:
+        output = sandbox.doctor("check", "--pid", str(process.pid)).stdout
+    output = re.sub(r"process \d+", "process 4243", output.replace(str(process.pid), "MAIN")).replace("MAIN", "4242")
+    output = re.sub(r"libgomp[\d.so]+\+0x\w+", "libgomp.so.1.0.0+0x2039d", output)
+    assert_printed("crashes.md", 0, output.replace("(hangs)", "(app)"))

@@ -9,6 +9,7 @@ from mkldoctor.formats.verbose import Banner, Call, VerboseParser
 from mkldoctor.report import Style, render
 from mkldoctor.runtime.kernel_stats import MAX_KERNELS, KernelStats
 from mkldoctor.runtime.verbose_filter import VerboseFilter
+from tests.manual import assert_printed
 
 TAIL = "eltwise,jit:avx2,forward_training,data_f32::blocked:ab:f0"
 GENERATIONS = [
@@ -210,3 +211,14 @@ def test_an_error_among_many_calls_is_still_found():
     report = report_of(*calls, "Intel MKL ERROR: Parameter 8 was incorrect on entry to DGEMM .", *calls)
     assert [usage.calls for usage in report.details["usage"]] == [2000, 2000]
     assert "DGEMM" in report.findings[0].summary
+
+
+def test_the_manuals_example():
+    report = report_of(
+        "onednn_verbose,info,oneDNN v3.1.0 (commit N/A)",
+        "onednn_verbose,info,cpu,runtime:OpenMP,nthr:8",
+        "onednn_verbose,info,cpu,isa:Intel AVX2",
+        *[primitive("convolution", "jit:avx2", 30)] * 2,
+        primitive("reorder", "jit:uni", 40),
+    )
+    assert_printed("usage.md", 0, render(report, "text", Style()))

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import mkldoctor
+from tests.manual import assert_printed
 from tests.snapshot.scenes import alarms, commands_in, only_alarm
 
 
@@ -172,3 +173,11 @@ def test_stored_reports_are_compared_for_what_they_hold(scene):
         assert "were not compared" in report.unknown[-1].reason
     same = mkldoctor.diff(json.loads((scene.sandbox.folder / "good.report").read_text()), "good")
     assert (same.status, same.findings) == ("healthy", ())
+
+
+def test_the_manuals_example(scene):
+    scene.stored("good")
+    scene.upgrade("six", "1.17.0")
+    (scene.bad / "lib/libmkl_core.so.2").unlink()
+    output = scene.sandbox.doctor("diff", "good.json", scene.bad).stdout
+    assert_printed("diff.md", 0, output.replace(str(scene.bad), "/srv/env"))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import mkldoctor
 from mkldoctor.snapshot.host_ranges import host_ranges
+from tests.manual import assert_printed
 from tests.snapshot.scenes import package_in, sample
 
 
@@ -87,3 +88,8 @@ def test_a_range_expands_to_the_same_hosts(hosts):
             numbers = [str(n).zfill(len(first)) for n in range(int(first), int(last) + 1)] if last else [first]
             expanded += [before + number + after for number in numbers]
     assert sorted(expanded) == sorted(hosts)
+
+
+def test_the_manuals_example(sandbox):
+    cluster(sandbox)
+    assert_printed("diff.md", 1, sandbox.doctor("diff", "nodes").stdout)
