@@ -18,9 +18,10 @@ _MARKS = {  # UTF-32 first: its little-endian mark starts with that of UTF-16
 }
 # Without a mark: which of every four bytes are zero in text that is mostly ASCII.
 _ZEROS = {(1, 3): "utf-16-le", (0, 2): "utf-16-be", (1, 2, 3): "utf-32-le", (0, 1, 2): "utf-32-be"}
+_AN_ARCHIVE = "an archive; unpack it first"
 _NOT_TEXT = {
     (b"\x7fELF",): "a program or library, not text; give it to `mkldoctor check`",
-    (b"PK\3\4", b"7z\xbc\xaf"): "an archive; unpack it first",
+    (b"PK\3\4", b"7z\xbc\xaf"): _AN_ARCHIVE,
     (b"\x1f\x8b", b"\x1f\x9d", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18"): "compressed; unpack it first",
     (b"\x89PNG", b"\xff\xd8\xff", b"%PDF-"): "not text",
 }
@@ -46,6 +47,8 @@ def why_not_text(data: bytes) -> str | None:
     head = data[:_HEAD]
     if reason := next((reason for magic, reason in _NOT_TEXT.items() if head.startswith(magic)), None):
         return reason
+    if head[257:262] == b"ustar":
+        return _AN_ARCHIVE
     return "not text" if not is_wide(head) and head.count(0) > len(head) / 4 else None
 
 

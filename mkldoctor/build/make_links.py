@@ -17,7 +17,7 @@ from mkldoctor.build.run_paths import unreachable_once_linked
 from mkldoctor.build.sdks import SdkFinder, family_of_header
 from mkldoctor.build.settings import SWITCH
 from mkldoctor.build.source_scan import SourceScan, SourceScanner, undecided_calls
-from mkldoctor.build.symbol_needs import MATH_NAME, is_supplied, needs_by_family, usable
+from mkldoctor.build.symbol_needs import MATH_NAME, foreseen_openmp, in_source, is_supplied, needs_by_family, usable
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.flags import SOURCE, CommandLine
@@ -122,13 +122,16 @@ class MakeLinks:
         settled = {name for unit in units for name in unit.scan.definitions}
 
         def lacking(calls: Sequence[str]) -> list[str]:
-            new = [call for call in calls if call not in settled]
+            new = [call for call in calls if settled.isdisjoint((call, in_source(call)))]
             settled.update(new)
             return [call for call in new if not any(is_supplied(self._toolchain, way, call) for way in in_reach)]
 
         for unit in (unit for unit in units if not unit.is_in_archive):
             line = unit.command.line if unit.command else None
             problems.needs += needs_by_family(lacking(unit.scan.calls), unit.path, line, is_compiled=not unit.command)
+        direct = [(unit.path, unit.command) for unit in units if not unit.is_in_archive]
+        sources = [(path, command.line) for path, command in direct if command and not command.hides_flags]
+        problems.needs += foreseen_openmp(self._toolchain, self._scanner, link, sources)
         for unit in () if problems.needs or problems.headers or problems.libraries else units:
             if calls := lacking([*unit.scan.calls, *unit.scan.undecided]):
                 self.unknown.append(undecided_calls(unit.path, calls, link.name))

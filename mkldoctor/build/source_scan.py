@@ -16,7 +16,7 @@ from mkldoctor.build.settings import SWITCH
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.finding import Unknown
 from mkldoctor.formats import c_calls
-from mkldoctor.formats.c_source import Piece, Preprocessor
+from mkldoctor.formats.c_source import Piece, Preprocessor, Unseen, unread
 from mkldoctor.formats.flags import CommandLine
 from mkldoctor.formats.fortran_source import is_fortran, read_fortran
 from mkldoctor.text import listed
@@ -28,6 +28,9 @@ _SWITCH = re.compile(rf"\b{SWITCH}\b")
 _INCLUDES_BLAS = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:mkl[._]|cblas\.|lapacke\.)""")
 _INCLUDES_ONEDNN = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:dnnl|mkldnn)\w*\.h""")
 _ON_DEMAND = re.compile(r"\b(\w*inline\w*|static|template|class|struct|namespace|constexpr)\b", re.I)
+_REGION = re.compile(r"omp\s+parallel\b")
+_FORTRAN_REGION = re.compile(r"(?im)^[ \t]*!\$omp[ \t]+parallel\b")
+_FORTRAN_DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(if|define|include)")
 _FORTRAN_INCLUDE = re.compile(r"""(?im)^[ \t]*include[ \t]*['"](mkl[._][\w.]+)['"]""")
 _FORTRAN_USE = re.compile(r"(?im)^[ \t]*use[ \t]+(mkl_(?:dfti|service|vsl|spblas|pardiso|dss|df|cdft))\b")
 _FORTRAN_PROCEDURE = re.compile(r"(?i)\b(?:subroutine|function|entry)[ \t]+(\w+)")
@@ -65,7 +68,18 @@ class SourceScanner:
             self._tries[key] += 1
             if not preprocessor.entered.get(header) and self._tries[key] < self._most_tries:
                 self._seen.clear()
-        return _of_c(source, preprocessor)
+        scan = _of_c(source, preprocessor)
+        return _as_cxx(scan, text, preprocessor) if _is_cxx(source, line) else scan
+
+    def starts_threads(self, source: str, line: CommandLine) -> bool:
+        """Whether it is compiled with OpenMP, and for certain has a parallel region."""
+        text = self._read(source) if line.openmp_flag else ""
+        if is_fortran(source):
+            return bool(_FORTRAN_REGION.search(text)) and not _FORTRAN_DIRECTIVE.search(text)
+        if "pragma" not in text:
+            return False
+        pragmas = self._headers.preprocessed(source, line).pragmas
+        return any(pragma.is_certain and pragma.file == source and _REGION.match(pragma.text) for pragma in pragmas)
 
     def heeds_switch(self, source: str, line: CommandLine) -> bool:
         """Whether the file, or a header of the project that it names, tests USE_MKL."""
@@ -136,6 +150,18 @@ def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:
     return SourceScan(headers, calls, tuple(name for name in possible if name not in calls), defined)
 
 
+def _is_cxx(source: str, line: CommandLine) -> bool:
+    return (line.is_cxx_driver or not source.endswith(".c")) and not line.has("-x", "-xc", "-include")
+
+
+def _as_cxx(scan: SourceScan, text: str, preprocessor: Preprocessor) -> SourceScan:
+    """C++ mangles a function that the source declares itself, unless a header has given it C linkage before."""
+    if any(unread(header.text) != Unseen.STANDARD_HEADERS for header in preprocessor.includes):
+        return scan
+    calls = (f"{name}(...)" if c_calls.is_declared_plainly(name, text) else name for name in scan.calls)
+    return scan._replace(calls=tuple(calls))
+
+
 def _calls_of(pieces: Iterable[Piece], preprocessor: Preprocessor) -> Iterator[str]:
     """A macro stands for the function that it names, and only then for one."""
     aliases = {
@@ -169,7 +195,7 @@ def _of_fortran(source: str, text: str) -> SourceScan:
     defined = frozenset(f"{name.lower()}_" for name in _FORTRAN_PROCEDURE.findall(text))
     called = dict.fromkeys(call.name for call in read_fortran(source, text).calls)
     calls = _library_functions((f"{name}_" for name in called if parameters_of(name)), frozenset())
-    is_preprocessed = bool(re.search(r"^[ \t]*#[ \t]*(if|define|include)", text, re.M))
+    is_preprocessed = bool(_FORTRAN_DIRECTIVE.search(text))
     own = defined.difference(calls)  # the others stand in an interface block
     if is_preprocessed:
         return SourceScan({}, (), calls, own)

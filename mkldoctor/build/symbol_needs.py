@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mkldoctor.atlas.products import stem
 from mkldoctor.atlas.releases import libraries_with_symbol
-from mkldoctor.atlas.symbols import family_of
+from mkldoctor.atlas.symbols import family_of, lost_c_linkage
 from mkldoctor.build.link_facts import SymbolNeed
 from mkldoctor.build.model import Link, LinkInput
+from mkldoctor.build.source_scan import SourceScanner
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.elf import Binary
 from mkldoctor.elf.object_files import ObjectFile
@@ -17,7 +18,8 @@ from mkldoctor.formats.flags import CommandLine
 
 # A quick filter, since the atlas is too slow to ask about every name in thousands of objects.
 MATH_NAME = re.compile(
-    rb"(?:(?:cblas|LAPACKE|mkl|MKL|dnnl|mkldnn|omp|__kmpc|GOMP)_|Dfti|pardiso|v(?:sl|ml|[sdcz])[A-Z]|[sdcz][a-z2]{3,5}_\b)\w*"
+    rb"(?:(?:cblas|LAPACKE|mkl|MKL|dnnl|mkldnn|omp|__kmpc|GOMP)_|Dfti|pardiso|v(?:sl|ml|[sdcz])[A-Z]|[sdcz][a-z2]{3,5}_\b"
+    rb"|_Z\d\d?(?:cblas_|LAPACKE_|[sdcz][a-z2]{3,5}_[PR]))\w*"  # the last are those that C++ mangled
 )
 
 
@@ -26,11 +28,30 @@ def needs_by_family(
 ) -> list[SymbolNeed]:
     """Names that no release has are left out: they are the project's own."""
     families: dict[str | None, list[str]] = {}
-    for symbol in filter(libraries_with_symbol, symbols):
-        families.setdefault(family_of(symbol), []).append(symbol)
+    for symbol in symbols:
+        if libraries_with_symbol(name := in_source(symbol)):
+            families.setdefault(family_of(name), []).append(symbol)
     return [
         SymbolNeed(tuple(names), family, referrer, line, is_compiled) for family, names in families.items() if family
     ]
+
+
+def in_source(symbol: str) -> str:
+    """The name as a source spells it."""
+    return lost_c_linkage(symbol) or symbol
+
+
+def foreseen_openmp(
+    toolchain: Toolchain, scanner: SourceScanner, link: Link, sources: Iterable[tuple[str, CommandLine]]
+) -> list[SymbolNeed]:
+    """The runtime that a source will need once it is compiled by its line, if the program's link has none."""
+    if link.is_shared or link.flag_runtime or link.of_family("openmp"):
+        return []
+    for source, line in sources:
+        if scanner.starts_threads(source, line):
+            symbol = "GOMP_parallel" if toolchain.link(line).flag_runtime == "libgomp" else "__kmpc_fork_call"
+            return [] if is_supplied(toolchain, link, symbol) else needs_by_family([symbol], source, line, False)
+    return []
 
 
 def is_supplied(toolchain: Toolchain, link: Link, symbol: str) -> bool:

@@ -10,7 +10,9 @@ from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import BuildFact, MathLink
 from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
+from mkldoctor.build.link_loading import scan_as
 from mkldoctor.build.model import Build, Link, LinkInput
+from mkldoctor.build.run_paths import unreachable, unreachable_once_linked
 from mkldoctor.build.sdks import SdkFinder, family_of_header
 from mkldoctor.build.source_scan import undecided_calls
 from mkldoctor.build.symbol_needs import (
@@ -76,7 +78,7 @@ class TreeScan:
         ]
         made = self._toolchain.target.binaries.get(step.output) if is_linked else None
         if not is_linked or (link.is_shared and not (made and self._has_all(link, made))):
-            problems.needs = self._needs(step, link, direct, members)
+            problems.needs = self._needs(step, link, direct, members) or self._units.foreseen_openmp(link, direct)
         if not (problems.needs or is_linked) and all(unit.file for unit in (*direct, *members)):
             problems.needs = list(_cycle_in_archives(link))
         if step.is_assumed:  # the real commands may supply what these lack
@@ -87,11 +89,19 @@ class TreeScan:
         compiles = [unit.step for unit in telling if unit.step][:MAX_COMPILATIONS]
         build = self._build(compiles[0].language if compiles else step.language, step.language)
         compilations = [Compilation(compiled.line, [compiled.source]) for compiled in compiles]
-        outcome = LinkResult(is_linked, tuple(dropped_by(self._toolchain, link, made)))
+        outcome = LinkResult(
+            is_linked, tuple(dropped_by(self._toolchain, link, made)), self._unreachable(step, link, made)
+        )
         link_facts = LinkFacts(self._toolchain, self._sdks, build, link, compilations)
         yield from link_facts.facts(problems, outcome)
         if self._has_threaded_mkl and not link.layer("threading") and (loaded := self._as_loaded(link)):
             yield MathLink(build, loaded)
+
+    def _unreachable(self, step: LinkStep, link: Link, made: Binary | None) -> tuple[str, ...]:
+        """The loader model judges a program that its line puts in doubt, so that the fix is an option of the tree."""
+        if step.is_assumed or not (made and made.is_program and unreachable_once_linked(self._toolchain, link)):
+            return ()
+        return tuple(unreachable(scan_as(self._toolchain.target, step.output, link.name), link))
 
     def _as_loaded(self, link: Link) -> Link | None:
         """The link with the OpenMP runtimes that the tree's own shared libraries bring, if one brings MKL's threads.

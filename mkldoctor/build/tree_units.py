@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from mkldoctor.build.model import Build, LinkInput
+from mkldoctor.build.link_facts import SymbolNeed
+from mkldoctor.build.model import Build, Link, LinkInput
 from mkldoctor.build.settings import SWITCH, hint
 from mkldoctor.build.source_scan import SourceScanner
-from mkldoctor.build.symbol_needs import MATH_NAME
+from mkldoctor.build.symbol_needs import MATH_NAME, foreseen_openmp, in_source
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.build.tree_steps import BuildSteps, CompileStep
 from mkldoctor.elf import ElfError
@@ -35,7 +36,7 @@ class ObjectUnit(NamedTuple):
     definitions: frozenset[str] = frozenset()
 
     def defines(self, symbol: str) -> bool:
-        return self.file.defines(symbol.encode()) if self.file else symbol in self.definitions
+        return self.file.defines(symbol.encode()) if self.file else in_source(symbol) in self.definitions
 
 
 class TreeUnits:
@@ -74,6 +75,10 @@ class TreeUnits:
         callers = [unit for unit in units if unit.wants or unit.headers]
         others = [unit for unit, found in signs if found]
         return list({unit.name: unit for unit in (*callers[:1], *firsts, *callers, *others) if unit}.values())
+
+    def foreseen_openmp(self, link: Link, units: Sequence[ObjectUnit]) -> list[SymbolNeed]:
+        sources = ((unit.name, unit.step.line) for unit in units if unit.step and not unit.file)
+        return foreseen_openmp(self._toolchain, self._sources, link, sources)
 
     def builds_module(self, header: str) -> bool:
         return self._sources.builds_module(header, (step.source for step in self._steps.compiles.values()))

@@ -58,5 +58,5 @@ def main() -> None:
     \b
     Exit status: 0 no error, 1 at least one error, 2 wrong usage,
     3 something that you named is missing, unreadable or unsupported.
-    `explain` and `find` give 0 if they have an answer, and 1 if not.
+    `explain` gives 0 if it has an answer, and 1 if not.
     """

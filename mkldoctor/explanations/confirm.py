@@ -6,7 +6,7 @@ import os
 import shutil
 
 from mkldoctor.errors import InputError, require_linux
-from mkldoctor.finding import Evidence, Finding, Report
+from mkldoctor.finding import Evidence, Finding, Report, unanswered
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.blas_arguments import ArgumentsRefused
 from mkldoctor.logs.messages.load_message import LoadMessage
@@ -19,7 +19,7 @@ _SHOWN_BY_CHECK = (LoadMessage, SecondOpenMp, ThreadingLayerRefused, ArgumentsRe
 
 class Confirmation:
     def __init__(self) -> None:
-        self._checked: dict[tuple[str | None, str | None], list[Finding]] = {}
+        self._checked: dict[tuple[str | None, str | None], Report] = {}
 
     def narrowed(self, message: Message, candidates: list[Finding]) -> list[Finding]:
         """What `check` finds, if that is the same failure; else the candidates."""
@@ -28,18 +28,25 @@ class Confirmation:
         file, python = _file_here(message), _python_here(message)
         # An error inside MKL or a bundled library shows only in the process of whatever loads it.
         for place in dict.fromkeys([(file, python), (None, python)]):
-            live = [finding for finding in self._check(*place) if _is_same_failure(finding, message, candidates)]
+            found = self._check(*place).findings
+            live = [finding for finding in found if _is_same_failure(finding, message, candidates)]
             if live:
                 return [live[0].with_evidence(Evidence("Confirmed from the files on this machine."))]
         if file and isinstance(message, LoadMessage) and file == message.file:
-            note = f"{file} is on this machine and does not fail so in this shell: compare the variables where it does."
-            return [candidates[0].with_evidence(Evidence(note)), *candidates[1:]]
+            return [candidates[0].with_evidence(_why_unconfirmed(file, self._check(file, python))), *candidates[1:]]
         return candidates
 
-    def _check(self, file: str | None, python: str | None) -> list[Finding]:
+    def _check(self, file: str | None, python: str | None) -> Report:
         if (file or python) and (file, python) not in self._checked:
-            self._checked[file, python] = list(_check_here(file, python).findings)
-        return self._checked.get((file, python), [])
+            self._checked[file, python] = _check_here(file, python)
+        return self._checked.get((file, python), Report())
+
+
+def _why_unconfirmed(file: str, report: Report) -> Evidence:
+    if gap := next(iter(report.unknown), None):
+        return Evidence(f"{file} is here and could not be judged, so see to this first: {gap.subject}: {gap.reason}")
+    note = f"{file} is on this machine and does not fail so in this shell: compare the variables where it does."
+    return Evidence(note)
 
 
 def _check_here(file: str | None, python: str | None) -> Report:
@@ -52,8 +59,8 @@ def _check_here(file: str | None, python: str | None) -> Report:
         if not file:
             return check_environment(target)
         return check_binaries(target if python else target.in_environment_of([file]), [target.absolute(file)])
-    except InputError:
-        return Report()
+    except InputError as error:
+        return unanswered(error)
 
 
 def _file_here(message: Message) -> str | None:

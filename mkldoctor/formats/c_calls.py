@@ -35,6 +35,12 @@ def definitions_in(code: str) -> Iterator[str]:
     return (use[1] for use in _USE.finditer(code) if _is_declared(use) and _BEFORE_A_BODY.match(code, use.end()))
 
 
+def is_declared_plainly(name: str, text: str) -> bool:
+    """With no `extern "C"` in the file, and no macro before it that could stand for one."""
+    prototype = rf"(?:\A|[;}}]|^#.*$)\s*(?:extern\s+)?(?:void|int|float|double)\s+{re.escape(name)}\s*\("
+    return '"C"' not in text and bool(re.search(prototype, text, re.M))
+
+
 def names_in_macro(body: str) -> list[str]:
     """With the starts of those that it pastes together, such as `cblas_`."""
     return _IN_A_MACRO.findall(body)

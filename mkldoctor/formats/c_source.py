@@ -106,6 +106,7 @@ class Preprocessor:
         self.macros = {**_ON_LINUX, **given}
         self.includes: list[Piece] = []
         self.code: list[Piece] = []
+        self.pragmas: list[Piece] = []
         self.entered: dict[str, bool] = {}  # each file, and whether for certain
         self.is_cut_short = False
         self._find, self._unseen = find, unseen
@@ -126,17 +127,22 @@ class Preprocessor:
             self._branch(name, argument, conditionals)
             if (is_active := all_of([is_reached, conditionals.is_active])) is False:
                 continue
-            if name == "include_next":  # the same name would lead back here
-                self._pass_over(unread(argument[1:-1]))
-            elif name == "include":
-                self._include(argument, file, is_active, depth)
-            elif name in ("define", "undef") and (definition := _DEFINITION.match(argument)):
-                macro = Macro(True, definition[3].strip(), bool(definition[2])) if name == "define" else Macro(False)
-                self._set(definition[1], macro, is_certain=bool(is_active))
-            elif name == "endif" and is_active and (default := _given_a_default(file.directives[max(at - 2, 0) : at])):
+            self._obey(name, argument, file, is_active, depth)
+            if name == "endif" and is_active and (default := _given_a_default(file.directives[max(at - 2, 0) : at])):
                 self.macros[default] = self._macro(default)._replace(is_defined=True)
             if not code.isspace():
                 self.code.append(Piece(code, file.path, bool(is_active)))
+
+    def _obey(self, name: str, argument: str, file: ParsedFile, is_active: Truth, depth: int) -> None:
+        if name == "include_next":  # the same name would lead back here
+            self._pass_over(unread(argument[1:-1]))
+        elif name == "include":
+            self._include(argument, file, is_active, depth)
+        elif name in ("define", "undef") and (definition := _DEFINITION.match(argument)):
+            macro = Macro(True, definition[3].strip(), bool(definition[2])) if name == "define" else Macro(False)
+            self._set(definition[1], macro, is_certain=bool(is_active))
+        elif name == "pragma":
+            self.pragmas.append(Piece(argument, file.path, bool(is_active)))
 
     def _branch(self, name: str, argument: str, conditionals: Conditionals) -> None:
         if name in ("if", "ifdef", "ifndef"):

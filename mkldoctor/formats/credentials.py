@@ -21,6 +21,7 @@ _NAMED = (
     ("':|\":", rf"""(?P<name>(?<=["'])[\w-]{{1,80}})["']: ?(?=["'])(?={_VALUE})"""),
     ("pass|secret|key", rf"""(?i)\b(?P<name>passw(?:or)?d|passphrase|secret|api[_-]?key): +(?={_VALUE})"""),
     ("--", rf"""(?<![\w-])(?P<name>--[\w-]{{1,80}}) (?!-)(?={_VALUE})"""),
+    ("'--|\"--", rf"""["'](?P<name>--[\w-]{{1,80}})["'], ?(?=["'][^-])(?={_VALUE})"""),  # in a list of arguments
 )
 _BY_SHAPE = (
     # The second form is a password with a slash in it, which users do leave unescaped.

@@ -126,6 +126,11 @@ class Clue(Enum):
     )
     CMAKE = CluePattern("cmake", r"(?i)cmake", "CMake Error at CMakeLists.txt:12 (find_package):")
     OFFERED_VERSIONS = CluePattern("from versions", r"(?<=from versions: )\d[^)\n]*", "(from versions: 1.3.0, 1.3.1)")
+    OTHER_INDEX = CluePattern(
+        "looking in indexes",
+        r"(?<=Looking in indexes: )(?![^\n]{0,2000}//pypi\.org/)[^\s,]+",
+        "Looking in indexes: https://pypi.example.org/simple",
+    )
 
 
 _SYSTEMS = {Clue.ALPINE: "apk", Clue.DEBIAN: "apt", Clue.RED_HAT: "dnf"}

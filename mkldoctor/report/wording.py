@@ -9,7 +9,7 @@ from mkldoctor.finding import SEVERITIES, Finding, Fix, Report, leading
 from mkldoctor.text import counted, listed
 
 _TRIALS = {
-    "run": "verified by running it",
+    "run": "verified by running the probe",
     "link": "verified by linking",
     "solve": "verified by the resolver and the loader model",
     "model": "verified in the loader model",

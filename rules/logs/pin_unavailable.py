@@ -3,7 +3,8 @@
 `pip freeze` in a conda environment, and `conda env export`, list MKL and its helpers (`mkl-fft`, `mkl-random`,
 `mkl-service`) with versions and builds that exist only for the platform and channel where they were frozen.
 
-Remove those lines. The packages that need MKL bring it along.
+Remove those lines. The packages that need MKL bring it along. Where pip asks another index than PyPI, that index may
+lack the package, or may have refused the login, of which pip says nothing.
 """
 
 import re
@@ -39,6 +40,25 @@ def frozen_elsewhere(fact: PackagesUnavailable) -> Finding | None:
             fix("export the file again where it was made, with `conda env export --from-history`"),
         ],
         likelihood=Likelihood.MEDIUM if is_frozen else Likelihood.LOW,
+    )
+
+
+@rule.on(PackagesUnavailable)
+def not_in_that_index(fact: PackagesUnavailable) -> Finding | None:
+    index = fact.clues.found.get(Clue.OTHER_INDEX)
+    if not index or fact.installer != "pip" or fact.clues.has(Clue.OFFERED_VERSIONS):
+        return None
+    has_login = "@" in index
+    return rule.finding(
+        fact,
+        f"{index} gave pip no {listed(fact.requirements)}: it lacks the package, or refused the request",
+        evidence=[Evidence.check("the same command with -vv shows the index's answer, such as 401 or 404")],
+        fixes=[
+            fix("correct the login for that index") if has_login else None,
+            fix("ask an index that has it, as PyPI does"),
+        ],
+        likelihood=Likelihood.MEDIUM if has_login else Likelihood.LOW,
+        subject="index",
     )
 
 

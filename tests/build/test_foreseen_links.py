@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.build.test_makefiles import calling
+from tests.build.test_makefiles import WITH_MKL, calling
+from tests.build.test_trees import ALWAYS, STATIC, configure, cure
 from tests.sandbox import text_of
 
 ENGINE = "#include <dnnl.h>\nint main(void) { return dnnl_engine_create(); }\n"
@@ -66,3 +67,56 @@ def test_an_engine_of_the_cxx_interface_needs_onednn(sandbox, mkl, onednn, code)
     sandbox.write("main.cpp", f"#include <dnnl.hpp>\nusing namespace dnnl;\nint main() {{ {code} }}\n")
     sandbox.write("Makefile", f"main: main.cpp\n\t$(CXX) $< -o $@ {onednn}\n")
     sandbox.assert_cures(sandbox.finding("library-not-linked", "check", "Makefile"), BUILD)
+
+
+REGION = "int main(void) {\n#pragma omp parallel\n{ volatile int busy = 1; }\nreturn 0; }\n"
+PROTOTYPE = "int cblas_dgemm(int *);\nint main() { return cblas_dgemm(0); }\n"
+
+
+def test_openmp_that_only_the_compiler_is_given(sandbox):
+    sandbox.write("main.c", REGION)
+    sandbox.write("Makefile", "CFLAGS = -fopenmp\nmain: main.o\n")
+    sandbox.assert_cures(sandbox.finding("openmp-flag-missing", "check", "Makefile"), BUILD)
+    assert sandbox.problems("check", "Makefile") == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "source"), [("-O1", REGION), ("-fopenmp-simd", REGION), ("-fopenmp", f"#if 0\n{REGION}#endif\nint main;")]
+)
+def test_a_region_that_is_not_compiled_needs_no_runtime(sandbox, flag, source):
+    sandbox.write("main.c", source)
+    sandbox.write("Makefile", f"CFLAGS = {flag}\nmain: main.o\n")
+    assert sandbox.problems("check", "Makefile") == []
+    assert sandbox.shell("make").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "rules"), [("", ["c-linkage-lost"]), ('extern "C" ', []), ('#include "c.h"\nEXTERN ', [])]
+)
+def test_a_prototype_of_ones_own_in_cxx(sandbox, mkl, before, rules):
+    sandbox.write("c.h", '#define EXTERN extern "C"\n')
+    sandbox.write("main.cpp", before + PROTOTYPE)
+    sandbox.write("Makefile", f"LDLIBS = {WITH_MKL}\nmain: main.o\n")
+    assert [finding["rule"] for finding in sandbox.problems("check", "Makefile")] == rules
+    assert bool(sandbox.shell(BUILD).returncode) == bool(rules)
+
+
+@pytest.mark.parametrize("build", [False, True])
+def test_a_mangled_name_in_a_tree(sandbox, mkl, build):
+    sandbox.write("main.cpp", PROTOTYPE)
+    project = f"enable_language(CXX)\nadd_executable(app main.cpp)\ntarget_link_libraries(app {mkl}/lib/libmkl_rt.so)"
+    configure(sandbox, project, build=build)
+    assert "cblas_dgemm" in sandbox.finding("c-linkage-lost", "check", "out")["summary"]
+
+
+def test_openmp_that_only_a_trees_compiler_is_given(sandbox):
+    sandbox.write("region.c", REGION)
+    configure(sandbox, "add_executable(app region.c)\ntarget_compile_options(app PRIVATE -fopenmp)", build=False)
+    cure(sandbox, "openmp-flag-missing")
+
+
+def test_a_trees_program_gets_its_run_path_from_an_option(sandbox, mkl):
+    options = [f"-DCMAKE_C_FLAGS=-I{mkl}/include", f"-DCMAKE_EXE_LINKER_FLAGS=-L{mkl}/lib"]
+    configure(sandbox, f"{STATIC}target_link_libraries(app mkl_rt)", *options, kernel=ALWAYS)
+    finding = sandbox.finding("run-path-missing", "check", "out")
+    sandbox.assert_cures(finding, "cmake --build out --clean-first && out/app")

@@ -262,3 +262,10 @@ def test_a_log_that_succeeds_has_no_error(text):
 def test_each_error_of_a_text_is_answered(text, subjects):
     errors = leading(mkldoctor.explain(text).findings)
     assert [name for error in errors for name in error.names[:1]] == subjects
+
+
+def test_a_private_index_is_suspected_before_the_processor():
+    log = "Looking in indexes: https://ci:****@pypi.example.org/simple\nERROR: No matching distribution found for mkl\n"
+    assert "pypi.example.org" in mkldoctor.explain(log).findings[0].summary
+    with_pypi = log.replace("/simple", "/simple, https://pypi.org/simple")
+    assert [finding.rule for finding in mkldoctor.explain(with_pypi).findings] == ["wrong-architecture"]

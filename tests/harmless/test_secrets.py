@@ -34,6 +34,8 @@ ADDRESS = f"https://bob:{SECRET}@pypi.example.org/simple"
         f"cmake -DDB_PASSWORD:STRING={SECRET}",
         f"train --wandb-key {SECRET}",
         f"train --password={SECRET}",
+        f"Command '['train', '--password', '{SECRET}']' returned non-zero exit status 1",
+        f'CMD ["serve","--api-key","{SECRET}"]',
         f"login failed, password: {SECRET}",
         f'{{"access_token": "{SECRET}"}}',
         f"curl -H 'Authorization: Bearer {SECRET}'",

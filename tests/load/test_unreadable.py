@@ -201,3 +201,12 @@ def test_unreadable_headers_are_not_called_missing(sandbox, closed):
         report = as_a_user(sandbox, *arguments)
         assert (report["exit"], report["findings"]) == (3, []), arguments
         assert f"{sandbox.folder / closed}: cannot be" in reasons(report)
+
+
+def test_explain_does_not_take_an_unreadable_library_for_a_sound_program(sandbox):
+    library = sandbox.library("lib/libdnnl.so.3", ["dnnl_sgemm"])
+    sandbox.program("app", ["dnnl_sgemm"], links=[library], runpath=str(library.parent))
+    library.parent.chmod(0)
+    report = as_a_user(sandbox, "explain", sandbox.run(*AS_A_USER, "./app").stderr)
+    library.parent.chmod(0o755)
+    assert "permission denied" in report["findings"][0]["evidence"][-1]
