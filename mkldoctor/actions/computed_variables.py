@@ -46,7 +46,8 @@ class RemoveFromPath(Action):
     entry: str
 
     def commands(self) -> list[str]:
-        entries = f"""printf %s "${self.name}" | tr ' :' '\\n\\n'"""
+        split = r"tr ' :' '\n\n'" if self.name == "LD_PRELOAD" else r"tr : '\n'"
+        entries = f'printf %s "${self.name}" | {split}'
         return [f'export {self.name}="$({entries} | grep -vxF -e {quote(self.entry)} | paste -sd:)"']
 
     def notes(self) -> list[str]:

@@ -21,12 +21,13 @@ from mkldoctor.snapshot.facts import (
     MissingImporter,
     NewFindings,
     OtherDifferences,
+    ShadowedImporters,
     Side,
 )
 from mkldoctor.snapshot.failure_causes import FailureTracer
 from mkldoctor.snapshot.library_changes import LibraryMatcher, TracedChange
-from mkldoctor.snapshot.model import Importer, RecordedFinding, RecordedLibrary, Snapshot
-from mkldoctor.snapshot.traits import differences, library_trait
+from mkldoctor.snapshot.model import Importer, RecordedFinding, RecordedLibrary, RecordedShadow, Snapshot
+from mkldoctor.snapshot.traits import differences, library_trait, shadow_trait
 from mkldoctor.snapshot.variables import KERNEL_VARIABLES, THREADING_VARIABLES
 
 # What a process has chosen for one job, from the libraries that it loads.
@@ -48,6 +49,7 @@ class Comparison:
         """In the order in which they claim the differences."""
         return [
             *self.new_findings(self.bad.snapshot.findings),
+            *self._shadowed_importers(),
             *self._missing_importers(),
             *self._choices(ChangedBlas, _blas, ()),
             *self._choices(ChangedThreading, _threading, THREADING_VARIABLES),
@@ -79,6 +81,22 @@ class Comparison:
 
     def _is_explained(self, cause: Cause) -> bool:
         return what_differs(cause) in self._explained
+
+    def _shadowed_importers(self) -> Iterator[ShadowedImporters]:
+        good = self.good.snapshot
+        usual = {shadow.name for shadow in good.shadows}
+        by_entry: defaultdict[str, list[RecordedShadow]] = defaultdict(list)
+        for shadow in self.bad.snapshot.shadows:
+            importer = good.importers.get(shadow.name)
+            if importer and shadow.name not in usual and any(map(_is_math, _loaded(good, importer))):
+                by_entry[shadow.entry].append(shadow)
+                self._settled.add(shadow.name)
+                self._explained |= {
+                    ("package", importer.package),
+                    shadow_trait(shadow),
+                    ("variable", shadow.found_through),
+                }
+        return (ShadowedImporters(self.good, self.bad, tuple(shadows)) for shadows in by_entry.values())
 
     def _missing_importers(self) -> Iterator[MissingImporter]:
         for importer in self.good.snapshot.importers.values():

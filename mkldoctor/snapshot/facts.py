@@ -11,7 +11,7 @@ from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence, Fix, Severity
 from mkldoctor.sections import Difference
 from mkldoctor.snapshot.causes import Cause, ChangedPackage, ChangedVariable, LibraryChange
-from mkldoctor.snapshot.model import RecordedFinding, Snapshot
+from mkldoctor.snapshot.model import RecordedFinding, RecordedShadow, Snapshot
 from mkldoctor.target.cpu import Cpu
 
 
@@ -124,6 +124,17 @@ class MissingImporter(Contrast):
     @property
     def subject(self) -> str:
         return self.importer
+
+
+@dataclass(frozen=True)
+class ShadowedImporters(Contrast):
+    """Packages that use a math library come from the environment in GOOD, and from one other folder in BAD."""
+
+    shadows: tuple[RecordedShadow, ...]
+
+    @property
+    def subject(self) -> str:
+        return self.shadows[0].name
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mkldoctor.snapshot.host_ranges import host_ranges
 from mkldoctor.snapshot.sources import Member
-from mkldoctor.snapshot.traits import fingerprint
+from mkldoctor.snapshot.traits import fingerprint, rough_fingerprint
 
 
 class NamedGroup(NamedTuple):
@@ -27,7 +27,10 @@ class _Names(NamedTuple):
 
 
 def grouped(members: Iterable[Member]) -> list[NamedGroup]:
-    """The largest first; of two that are as large, the one that was given first."""
+    """The largest first; of two that are as large, the one that was given first.
+
+    A harmless variable must not split the sound majority, so groups that are alike in all that matters count together.
+    """
     firsts: dict[bytes, Member] = {}
     names: defaultdict[bytes, list[_Names]] = defaultdict(list)
     for member in members:
@@ -43,7 +46,14 @@ def grouped(members: Iterable[Member]) -> list[NamedGroup]:
         NamedGroup(host_ranges(map(distinctive, names[key])), first, [own.given for own in names[key]])
         for key, first in firsts.items()
     ]
-    return sorted(groups, key=lambda group: -len(group.members))
+    groups.sort(key=lambda group: -len(group.members))
+    kinds = [rough_fingerprint(group.first.snapshot) for group in groups]
+    sizes: Counter[bytes] = Counter()
+    for kind, group in zip(kinds, groups, strict=True):
+        sizes[kind] += len(group.members)
+    if groups:
+        groups.insert(0, groups.pop(kinds.index(sizes.most_common(1)[0][0])))
+    return groups
 
 
 def _names_of(member: Member) -> _Names:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -52,7 +53,9 @@ class LibraryMatcher:
             before, after = self._good.libraries.get(good_load.path), self._bad.libraries.get(bad_load.path)
             if before and before.identity in theirs and not (after and after.identity not in ours):
                 continue  # conda's libblas and libcblas are one file, which goes by the name that is asked for first
-            if before and not after:
+            if before and not after and (successor := self._renamed(before, bad)):
+                after = successor
+            elif before and not after:
                 after = self._counterpart(before)
                 # BAD may never ask for it, or fail before it does.
                 if bad_load is _NOT_LOADED and not (good_load.found_through == "LD_PRELOAD" or self._is_lost(before)):
@@ -62,6 +65,15 @@ class LibraryMatcher:
             change = LibraryChange(before, after)
             if cause := self._by_variable(change, good_load, bad_load) or self._by_installation(change):
                 yield TracedChange(change, good.name, cause)
+
+    def _renamed(self, library: RecordedLibrary, importer: Importer) -> RecordedLibrary | None:
+        """The BLAS that another release of a wheel bundles under another name."""
+        if not (library.product and library.product.family == "blas" and self.changed_package(library.package)):
+            return None
+        loaded = filter(None, (self._bad.libraries.get(load.path) for load in importer.loads.values()))
+        return next(
+            (other for other in loaded if (other.product, other.package) == (library.product, library.package)), None
+        )
 
     def _on_disk(self, seen: set[RecordedLibrary | None]) -> Iterator[TracedChange]:
         """The files of packages, loaded or not: code may open one by a name that the model does not see."""
@@ -91,6 +103,9 @@ class LibraryMatcher:
     def _by_variable(self, change: LibraryChange, good: RecordedLoad, bad: RecordedLoad) -> Cause | None:
         if bad.found_through in LOADER_PATHS and bad.entry in self.surplus_entries(bad.found_through):
             return ChangedPathEntry(bad.found_through, bad.entry, is_surplus=True, library=change)
+        for preload in self.surplus_entries("LD_PRELOAD") if bad.path else ():
+            if posixpath.dirname(preload) == posixpath.dirname(bad.path):  # MKL opens its parts beside itself
+                return ChangedPathEntry("LD_PRELOAD", preload, is_surplus=True, library=change)
         if good.found_through in LOADER_PATHS:
             entry = self._bad.local(self._good.portable(good.entry))
             entries = _entries(self._bad, good.found_through)

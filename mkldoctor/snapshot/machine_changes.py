@@ -12,10 +12,11 @@ from mkldoctor.snapshot.causes import ChangedVariable
 from mkldoctor.snapshot.facts import ChangedCpu, ChangedThreadCount, ChangedTuning, LowerLimit, Side
 from mkldoctor.snapshot.model import Snapshot
 from mkldoctor.snapshot.traits import effective_limit
-from mkldoctor.snapshot.variables import CPU_LISTS, THREAD_VARIABLES, TUNING_VARIABLES, readers_of
+from mkldoctor.snapshot.variables import CPU_LISTS, STACK_VARIABLES, THREAD_VARIABLES, TUNING_VARIABLES, readers_of
 from mkldoctor.target.cpu import Cpu
 
 _ANY_RUNTIME = "OMP_NUM_THREADS"  # the BLAS libraries obey it where their own variable is not set
+_USUAL_STACK = 4 << 20  # of a worker of Intel's OpenMP; GNU's gets 2 to 8 MB
 
 
 def facts(good: Side, bad: Side, explained: set[tuple[str, ...]]) -> Iterator[Fact]:
@@ -26,14 +27,17 @@ def facts(good: Side, bad: Side, explained: set[tuple[str, ...]]) -> Iterator[Fa
     for count in _thread_counts(good, bad):
         explained.update([("variable", variable.name) for variable in count.variables] or [("machine", "CPUs")])
         yield count
+    for variable in filter(_is_a_smaller_stack, changed_variables(good.snapshot, bad.snapshot, STACK_VARIABLES)):
+        explained.add(("variable", variable.name))
+        yield ChangedTuning(good, bad, variable)
+    for limit in _lower_limits(good, bad):
+        explained.add(("machine", f"limit on {limit.name}"))
+        yield limit
     for variable in changed_variables(good.snapshot, bad.snapshot, sorted(TUNING_VARIABLES)):
         matters = _is_read(variable.name, bad.snapshot) and not _names_other_cpus(variable)
         if matters and ("variable", variable.name) not in explained:
             explained.add(("variable", variable.name))
             yield ChangedTuning(good, bad, variable)
-    for limit in _lower_limits(good, bad):
-        explained.add(("machine", f"limit on {limit.name}"))
-        yield limit
 
 
 def changed_variables(good: Snapshot, bad: Snapshot, names: Iterable[str]) -> list[ChangedVariable]:
@@ -85,6 +89,17 @@ def _is_read(variable: str, snapshot: Snapshot) -> bool:
     products = (library.product for library in snapshot.libraries.values())
     present = {product.key for product in products if product and product.is_math}
     return not present or not readers_of(variable) or not present.isdisjoint(readers_of(variable))
+
+
+def _is_a_smaller_stack(variable: ChangedVariable) -> bool:
+    return _stack_size(variable.bad) < _stack_size(variable.good)
+
+
+def _stack_size(value: str | None) -> int:
+    """In bytes. OpenMP takes a bare number for kilobytes."""
+    if size := re.fullmatch(r"\s*([0-9]{1,15})\s*([bkmgt]?)b?\s*", (value or "").lower()):
+        return int(size[1]) << 10 * "bkmgt".index(size[2] or "k")
+    return _USUAL_STACK
 
 
 def _names_other_cpus(variable: ChangedVariable) -> bool:

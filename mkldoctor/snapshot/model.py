@@ -54,6 +54,14 @@ class RecordedPackage(NamedTuple):
         return f"{self.name} {self.release}"
 
 
+class RecordedShadow(NamedTuple):
+    """A top-level package that hides the environment's own."""
+
+    name: str
+    entry: str  # the folder, as Python's path has it
+    found_through: str  # PYTHONPATH, or the user site
+
+
 class RecordedLibrary(NamedTuple):
     """A math library, one that they rest on, or a file that takes part in a failure."""
 
@@ -128,6 +136,7 @@ class Snapshot(NamedTuple):
     findings: tuple[RecordedFinding, ...]
     unknown: tuple[Unknown, ...]
     listed: tuple[RecordedLibrary, ...]  # the math libraries as a report lists them
+    shadows: tuple[RecordedShadow, ...] = ()
 
     @property
     def is_from_a_report(self) -> bool:
@@ -151,5 +160,7 @@ class Snapshot(NamedTuple):
     def _own_folders(self) -> list[tuple[str, str]]:
         if not self.environment:
             return []
-        sites = [(site, "$SITE") for site in self.environment.site_folders[:1]]
-        return sites if self.environment.kind == "system" else [*sites, (self.environment.prefix, "$PREFIX")]
+        folders, prefix = self.environment.site_folders, self.environment.prefix
+        own = [site for site in folders if site.startswith(f"{prefix}/")]  # the user site may come first
+        sites = [(site, "$SITE") for site in (own or folders)[:1]]
+        return sites if self.environment.kind == "system" else [*sites, (prefix, "$PREFIX")]

@@ -24,6 +24,7 @@ from mkldoctor.snapshot.model import (
     RecordedLoad,
     RecordedMachine,
     RecordedPackage,
+    RecordedShadow,
     Snapshot,
 )
 from mkldoctor.snapshot.variables import is_recorded
@@ -76,6 +77,7 @@ def as_report(snapshot: Snapshot) -> Snapshot:
     return snapshot._replace(
         machine=None,
         variables={},
+        shadows=(),
         libraries=libraries,
         importers={WHOLE_ENVIRONMENT: Importer(WHOLE_ENVIRONMENT, "", errors, loads)},
     )
@@ -109,6 +111,9 @@ def _whole(fields: Fields) -> Snapshot:
         packages={package.name: package for package in map(_package, fields.children("packages"))},
         libraries={_key(library): library for library in libraries},
         importers={importer.name: importer for importer in map(_importer, fields.children("importers"))},
+        shadows=tuple(
+            RecordedShadow(*map(shadow.text, RecordedShadow._fields)) for shadow in fields.children("shadows")
+        ),
     )
 
 

@@ -33,8 +33,9 @@ from mkldoctor.report.json import finding_json, report_json
 from mkldoctor.report.json_sections import Json
 from mkldoctor.runtime.cpu_quota import allowances, cpu_limit
 from mkldoctor.snapshot.fields import Fields
-from mkldoctor.snapshot.model import FORMAT_VERSION, RecordedFinding
+from mkldoctor.snapshot.model import FORMAT_VERSION, RecordedFinding, RecordedShadow
 from mkldoctor.snapshot.reading import read_finding
+from mkldoctor.snapshot.shadows import shadows
 from mkldoctor.snapshot.variables import is_recorded
 from mkldoctor.target import Package, Target
 from mkldoctor.target.packages import is_library_name
@@ -89,6 +90,7 @@ class Inspection:
             "variables": _variables(target),
             "installers": _installers(self.describer),
             "packages": [_package(package) for package in self.packages.values()],
+            "shadows": [_shadow(shadow) for shadow in shadows(target)],
             "files": [_file(self.describer, path) for path in self._files(requests)],
             "importers": list(_importers(self.describer, runs, requests)),
         }
@@ -201,6 +203,10 @@ def _package(package: Package) -> Json:
     if not package.build:
         return {"name": package.name, "version": package.version, "registry": "pypi"}
     return {"name": package.name, "version": package.version, "registry": "conda", "build": package.build}
+
+
+def _shadow(shadow: RecordedShadow) -> Json:
+    return {"name": shadow.name, "entry": shadow.entry, "found_through": shadow.found_through}
 
 
 def _file(describer: Describer, path: str) -> Json:

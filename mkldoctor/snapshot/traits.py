@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mkldoctor.atlas.products import stem
 from mkldoctor.sections import Difference
-from mkldoctor.snapshot.model import RecordedLibrary, RecordedMachine, Snapshot
-from mkldoctor.snapshot.variables import PATH_LISTS, entries_of
+from mkldoctor.snapshot.model import RecordedLibrary, RecordedMachine, RecordedShadow, Snapshot
+from mkldoctor.snapshot.variables import PATH_LISTS, STACK_VARIABLES, THREAD_VARIABLES, TUNING_VARIABLES, entries_of
 
 Trait = tuple[str, str]  # the `kind` and the `name` of a `Difference`
 
@@ -25,6 +25,21 @@ def differences(good: Snapshot, bad: Snapshot) -> list[Difference]:
 
 def fingerprint(snapshot: Snapshot) -> bytes:
     """Equal for snapshots that differ in nothing."""
+    return _digest(snapshot, _traits(snapshot))
+
+
+def rough_fingerprint(snapshot: Snapshot) -> bytes:
+    """Equal also where they differ in packages and variables that change no library, result or speed."""
+    telling = {*THREAD_VARIABLES, *TUNING_VARIABLES, *STACK_VARIABLES}
+    traits = [
+        (trait, value)
+        for trait, value in _traits(snapshot)
+        if trait[0] in ("machine", "library") or trait[1] in telling
+    ]
+    return _digest(snapshot, traits)
+
+
+def _digest(snapshot: Snapshot, traits: Iterable[tuple[Trait, str]]) -> bytes:
     loads = (
         (importer.name, name, library.identity if (library := snapshot.libraries.get(load.path)) else None)
         for importer in snapshot.importers.values()
@@ -32,7 +47,7 @@ def fingerprint(snapshot: Snapshot) -> bytes:
     )
     findings = ((finding.key or finding.rule, finding.severity) for finding in snapshot.findings)
     gaps = (snapshot.portable(gap.subject) for gap in snapshot.unknown)
-    parts = sorted({ascii(part) for part in (*_traits(snapshot), *loads, *findings, *gaps)})
+    parts = sorted({ascii(part) for part in (*traits, *loads, *findings, *gaps)})
     return hashlib.sha256("\n".join(parts).encode()).digest()
 
 
@@ -40,6 +55,10 @@ def library_trait(library: RecordedLibrary) -> Trait:
     if library.is_linked_in and library.product:
         return "library", f"{library.product.title} inside {stem(library.path)}"
     return "library", stem(library.path)
+
+
+def shadow_trait(shadow: RecordedShadow) -> Trait:
+    return "package", f"another {shadow.name}"
 
 
 def effective_limit(name: str, limit: int | None) -> int | None:
@@ -64,6 +83,7 @@ def _traits(snapshot: Snapshot) -> Iterator[tuple[Trait, str]]:
         yield from ((("machine", name), value) for name, value in _machine(snapshot.machine))
     for package in snapshot.packages.values():
         yield ("package", package.name), package.release
+    yield from ((shadow_trait(shadow), shadow.found_through) for shadow in snapshot.shadows)
     for name, value in snapshot.variables.items():
         entries = entries_of(name, value) if name in PATH_LISTS else [value]
         if entries:

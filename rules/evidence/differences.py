@@ -25,7 +25,7 @@ def statement(cause: Cause) -> str:
     match cause:
         case ChangedVariable(name, good, bad):
             if bad is None:
-                return f"{name} is not set to {good}"
+                return f"{name} is not set, where it was {good}"
             return f"{name} is {bad}, " + ("where it was not set" if good is None else f"not {good}")
         case ChangedPathEntry():
             return _about_an_entry(cause)

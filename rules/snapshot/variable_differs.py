@@ -1,7 +1,7 @@
 """A variable that changes results or speed has another value than in GOOD.
 
-These cap the instruction set, allow lower precision, switch oneDNN on or off, or say how threads are placed and how
-they wait. They are often set by a module or a profile on one machine only.
+These cap the instruction set, allow lower precision, switch oneDNN on or off, or say how threads are placed, how
+they wait and how much stack they get. They are often set by a module or a profile on one machine only.
 
 Give it the value that it has in GOOD.
 """
@@ -19,6 +19,6 @@ rule = Rule(__name__)
 def another_value(fact: ChangedTuning) -> Finding:
     return rule.finding(
         fact,
-        f"{fact.bad.name} is tuned otherwise than {fact.good.name}: {differences.statement(fact.variable)}",
+        f"{fact.bad.name} has other settings than {fact.good.name}: {differences.statement(fact.variable)}",
         fixes=[like_good.set_variables(fact, [fact.variable])],
     )

@@ -181,3 +181,31 @@ def test_the_manuals_example(scene):
     (scene.bad / "lib/libmkl_core.so.2").unlink()
     output = scene.sandbox.doctor("diff", "good.json", scene.bad).stdout
     assert_printed("diff.md", 0, output.replace(str(scene.bad), "/srv/env"))
+
+
+def test_a_package_that_pythonpath_hides(scene):
+    good = scene.stored("good")
+    scene.sandbox.write("tools/helpers/__init__.py", "")
+    scene.sandbox.variables["PYTHONPATH"] = str(scene.sandbox.folder / "tools")
+    assert scene.sandbox.problems("diff", good, "bad") == []
+    scene.sandbox.write("tools/solver/__init__.py", "raise ImportError")
+    finding = scene.sandbox.finding("package-shadowed", "diff", good, "bad")
+    scene.sandbox.assert_cures(finding, "bad/bin/python -c 'import solver'")
+
+
+def test_a_package_that_the_user_site_hides(scene):
+    for prefix in (scene.good, scene.bad):
+        (prefix / "pyvenv.cfg").unlink()
+        (prefix / "conda-meta").mkdir()
+        (prefix / "bin/python").unlink()
+        (prefix / "bin/python").touch()
+    scene.sandbox.write(f"home/.local/lib/{scene.sandbox.site.parent.name}/site-packages/solver/__init__.py", "")
+    report = mkldoctor.diff(scene.stored("good"), scene.stored("bad", HOME=str(scene.sandbox.folder / "home")))
+    assert only_alarm(report, "package-shadowed").fixes[0].commands[0] == "export PYTHONNOUSERSITE=1"
+
+
+def test_what_a_preloaded_mkl_opens_beside_itself_is_no_stray(scene):
+    other = shutil.copytree(scene.good / "lib", scene.sandbox.folder / "other", symlinks=True)
+    scene.sandbox.library(other / "libmkl_def.so.2", ["another_build"])
+    report = mkldoctor.diff(scene.stored("good"), scene.bad, env={"LD_PRELOAD": f"{other}/libmkl_core.so.2"})
+    assert commands_in(report) == ["unset LD_PRELOAD"]

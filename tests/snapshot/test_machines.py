@@ -107,3 +107,17 @@ def test_an_older_glibc_explains_its_failure():
 )
 def test_as_many_other_cpus_are_no_other_tuning(name, good, bad, matters):
     assert bool(alarms(mkldoctor.diff(node({name: good}), node({name: bad})))) == matters
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "warns"), [("64M", "", True), ("1g", "65536", True), ("64M", "65536", False), ("", "1G", False)]
+)
+def test_a_smaller_stack_for_openmp_comes_before_tuning(good, bad, warns):
+    report = mkldoctor.diff(node({"OMP_STACKSIZE": good}), node({"OMP_STACKSIZE": bad, "MKL_DYNAMIC": "FALSE"}))
+    assert ("OMP_STACKSIZE" in report.findings[0].summary) == warns
+
+
+def test_harmless_variables_do_not_split_the_sound_majority():
+    sound = [node({"PYTHONPATH": f"/tools/{number}"}) | {"host": f"sound{number}"} for number in range(3)]
+    confined = [node(cpus=1) | {"host": f"confined{number}"} for number in range(2)]
+    assert only_alarm(mkldoctor.diff(*confined, *sound), "thread-count-differs").summary.startswith("confined[0-1]")
