@@ -121,8 +121,9 @@ def test_ilp64_in_the_cache(sandbox, mkl):
         f"-DCMAKE_C_FLAGS=-DMKL_ILP64 -I{mkl}/include",
         kernel=ALWAYS,
     )
-    commands = sandbox.finding("ilp64-mismatch", "check", "out")["fixes"][0]["commands"]
-    assert sandbox.shell(*commands, BUILD, "mkldoctor check out").returncode == 0
+    other_layer, narrower = sandbox.finding("ilp64-mismatch", "check", "out")["fixes"]
+    assert "libmkl_intel_ilp64.so" in other_layer["summary"]  # first, since the code may rest on 64 bits
+    assert sandbox.shell(*narrower["commands"], BUILD, "mkldoctor check out").returncode == 0
 
 
 def test_two_causes_are_cured_together(sandbox, mkl):

@@ -197,8 +197,6 @@ def test_a_package_that_the_user_site_hides(scene):
     for prefix in (scene.good, scene.bad):
         (prefix / "pyvenv.cfg").unlink()
         (prefix / "conda-meta").mkdir()
-        (prefix / "bin/python").unlink()
-        (prefix / "bin/python").touch()
     scene.sandbox.write(f"home/.local/lib/{scene.sandbox.site.parent.name}/site-packages/solver/__init__.py", "")
     report = mkldoctor.diff(scene.stored("good"), scene.stored("bad", HOME=str(scene.sandbox.folder / "home")))
     assert only_alarm(report, "package-shadowed").fixes[0].commands[0] == "export PYTHONNOUSERSITE=1"
