@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,10 +32,18 @@ def cost(command: Sequence[str], variables: Mapping[str, str] | None = None) -> 
 
 
 def side_by_side(
-    commands: Mapping[str, Sequence[str]], rounds: int = 7, variables: Mapping[str, str] | None = None
+    commands: Mapping[str, Sequence[str]],
+    rounds: int = 7,
+    variables: Mapping[str, str] | None = None,
+    before: Callable[[], None] = lambda: None,
 ) -> dict[str, Cost]:
     """Print and return each command's median cost. They take turns, after a round that warms the caches."""
-    runs = [{name: cost(command, variables) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
+
+    def prepared_cost(command: Sequence[str]) -> Cost:
+        before()
+        return cost(command, variables)
+
+    runs = [{name: prepared_cost(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     medians = {name: Cost(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
     for name, median in medians.items():
         click.echo(f"{name:44} {median.seconds:8.3f} s {median.cpu_seconds:8.3f} CPU s {median.megabytes:6.0f} MB")
