@@ -125,7 +125,7 @@ class Comparison:
                 if ours != theirs and ours:
                     importers[tuple(sorted(ours)), tuple(sorted(theirs))].append(name)
         for (in_good, in_bad), names in importers.items():
-            by_variable = machine_changes.changed_variables(good, bad, variables)
+            by_variable = machine_changes.changed_variables(good, bad, _deciding(variables, {*in_good} ^ {*in_bad}))
             causes = distinct_causes([*by_variable, *self._causes_of_choice(names, choose)])
             if kind is ChangedBlas:
                 self._settled.update(names)
@@ -163,6 +163,12 @@ class Comparison:
         explained = self._explained | {library_trait(library) for pair in changes for library in pair if library}
         if rest := [found for found in self.differences if (found.kind, found.name) not in explained]:
             yield OtherDifferences(self.good, self.bad, tuple(rest))
+
+
+def _deciding(variables: Sequence[str], changed: Iterable[str]) -> list[str]:
+    """One variable chooses MKL's interface layer, and has no say in anything else."""
+    kinds = {mkl.layer_kind(choice) == "interface" for choice in changed}
+    return [name for name in variables if (name == "MKL_INTERFACE_LAYER") in kinds]
 
 
 def _has(snapshot: Snapshot, finding: RecordedFinding) -> bool:

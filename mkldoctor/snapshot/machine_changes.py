@@ -12,7 +12,14 @@ from mkldoctor.snapshot.causes import ChangedVariable
 from mkldoctor.snapshot.facts import ChangedCpu, ChangedThreadCount, ChangedTuning, LowerLimit, Side
 from mkldoctor.snapshot.model import Snapshot
 from mkldoctor.snapshot.traits import effective_limit
-from mkldoctor.snapshot.variables import CPU_LISTS, STACK_VARIABLES, THREAD_VARIABLES, TUNING_VARIABLES, readers_of
+from mkldoctor.snapshot.variables import (
+    CPU_LISTS,
+    DEFAULTS,
+    STACK_VARIABLES,
+    THREAD_VARIABLES,
+    TUNING_VARIABLES,
+    readers_of,
+)
 from mkldoctor.target.cpu import Cpu
 
 _ANY_RUNTIME = "OMP_NUM_THREADS"  # the BLAS libraries obey it where their own variable is not set
@@ -20,19 +27,22 @@ _USUAL_STACK = 4 << 20  # of a worker of Intel's OpenMP; GNU's gets 2 to 8 MB
 
 
 def facts(good: Side, bad: Side, explained: set[tuple[str, ...]]) -> Iterator[Fact]:
-    """`explained` are the differences to pass over. It gains those that these facts tell of."""
+    """`explained` are the differences to pass over. It gains those that these facts tell of.
+
+    What can end a job comes before what only slows it.
+    """
     if (cpu := changed_cpu(good, bad)) and ("machine", "CPU") not in explained:
         explained.update({("machine", "CPU"), ("machine", "CPU flags")})
         yield cpu
-    for count in _thread_counts(good, bad):
-        explained.update([("variable", variable.name) for variable in count.variables] or [("machine", "CPUs")])
-        yield count
     for variable in filter(_is_a_smaller_stack, changed_variables(good.snapshot, bad.snapshot, STACK_VARIABLES)):
         explained.add(("variable", variable.name))
         yield ChangedTuning(good, bad, variable)
     for limit in _lower_limits(good, bad):
         explained.add(("machine", f"limit on {limit.name}"))
         yield limit
+    for count in _thread_counts(good, bad):
+        explained.update([("variable", variable.name) for variable in count.variables] or [("machine", "CPUs")])
+        yield count
     for variable in changed_variables(good.snapshot, bad.snapshot, sorted(TUNING_VARIABLES)):
         matters = _is_read(variable.name, bad.snapshot) and not _names_other_cpus(variable)
         if matters and ("variable", variable.name) not in explained:
@@ -42,7 +52,13 @@ def facts(good: Side, bad: Side, explained: set[tuple[str, ...]]) -> Iterator[Fa
 
 def changed_variables(good: Snapshot, bad: Snapshot, names: Iterable[str]) -> list[ChangedVariable]:
     pairs = (ChangedVariable(name, good.variables.get(name), bad.variables.get(name)) for name in names)
-    return [pair for pair in pairs if good.portable(pair.good or "") != bad.portable(pair.bad or "")]
+    return [pair for pair in pairs if _in_effect(good, pair.name) != _in_effect(bad, pair.name)]
+
+
+def _in_effect(snapshot: Snapshot, variable: str) -> str:
+    """Empty for one that is not set, or that spells out the default."""
+    value = snapshot.variables.get(variable, "")
+    return "" if value.upper() == DEFAULTS.get(variable) else snapshot.portable(value)
 
 
 def changed_cpu(good: Side, bad: Side) -> ChangedCpu | None:

@@ -85,7 +85,8 @@ class Inspection:
             "written_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             "host": "" if target.is_image else host_name(),
             **report_json(replace(self.report, findings=tuple(findings))),
-            "involved": {finding.key: _involved_in(finding) for finding in self.report.findings},
+            # A notice may share its key with an error, which comes first.
+            "involved": {finding.key: _involved_in(finding) for finding in reversed(self.report.findings)},
             "machine": _machine(self.describer, runs),
             "variables": _variables(target),
             "installers": _installers(self.describer),

@@ -54,8 +54,12 @@ def reasons(fact: ChangedChoice) -> Iterator[str]:
 
 
 def users(importers: tuple[str, ...]) -> str:
+    return listed(user_names(importers))
+
+
+def user_names(importers: tuple[str, ...]) -> list[str]:
     """Without the libraries that were tried by themselves, where something else loads them."""
-    return listed([name for name in importers if not name.startswith("lib")] or importers)
+    return [name for name in importers if not name.startswith("lib")] or list(importers)
 
 
 def _about_an_entry(cause: ChangedPathEntry) -> str:

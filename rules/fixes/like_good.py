@@ -46,7 +46,7 @@ def undo(fact: Contrast, cause: Cause) -> Fix:
         case ChangedFile():
             return _put_back(fact, cause)
         case ChangedPackage():
-            return _install(fact, cause.good)
+            return _install(fact, cause)
         case ChangedMachine(_, good, _):
             return fix(f"run it on a machine or in an image with {good}, or build it for this one")
     raise unhandled(cause)
@@ -90,7 +90,8 @@ def _put_back(fact: Contrast, cause: ChangedFile) -> Fix:
     return fix(f"copy or mount {good.path} as {fact.good.name} has it")
 
 
-def _install(fact: Contrast, wanted: RecordedPackage) -> Fix:
+def _install(fact: Contrast, cause: ChangedPackage) -> Fix:
+    wanted = cause.good
     summary = f"install {wanted}, as in {fact.good.name}"
     installer = _installer(fact.bad, wanted)
     present = fact.bad.snapshot.packages.get(wanted.name)
@@ -104,11 +105,21 @@ def _install(fact: Contrast, wanted: RecordedPackage) -> Fix:
     companions = [name for name in MKL_COMPANIONS if wanted.name == MKL and name in fact.bad.snapshot.packages]
     action = Install(
         installer,
-        (pin, *(Pin(name, wanted.version) for name in companions)),
+        (pin, *(Pin(name, wanted.version) for name in companions), *_switched_to(fact, cause, installer)),
         within=f"=={wanted.version}" if installer.pin_file and not pin.build else "",
         if_present=not (is_trusted or fact.bad.setup.is_seen),
     )
     return fix(summary, action)
+
+
+def _switched_to(fact: Contrast, cause: ChangedPackage, installer: Installer) -> list[Pin]:
+    """GOOD's release of the library behind one of conda's switches, which alone would bring the newest."""
+    library = cause.library and cause.library.good
+    package = fact.good.snapshot.packages.get(library.package) if library else None
+    if not package or cause.good.name not in _SWITCHES or package.name in _SWITCHES:
+        return []
+    pin = Pin(package.name, package.version)
+    return [pin] if _is_plain(pin) and _is_well_known(pin.name, installer) else []
 
 
 def _installer(bad: Side, wanted: RecordedPackage) -> Installer | None:

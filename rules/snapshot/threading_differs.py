@@ -22,10 +22,11 @@ rule = Rule(__name__)
 def other_layers(fact: ChangedThreading) -> Finding:
     theirs = [choice for choice in fact.in_bad if choice not in fact.in_good]
     ours = [choice for choice in fact.in_good if choice not in fact.in_bad]
+    runs = "runs" if len(differences.user_names(fact.importers)) == 1 else "run"
     if not theirs:
-        change = f"runs without {listed(ours)}, unlike in {fact.good.name}"
+        change = f"{runs} without {listed(ours)}, unlike in {fact.good.name}"
     else:
-        change = f"runs on {listed(theirs)}; in {fact.good.name} " + (f"on {listed(ours)}" if ours else "it does not")
+        change = f"{runs} on {listed(theirs)}; in {fact.good.name} " + (f"on {listed(ours)}" if ours else "not")
     summary = f"in {fact.bad.name}, {differences.users(fact.importers)} {change}"
     if (is_wide := any(map(mkl.is_ilp64, fact.in_bad))) != any(map(mkl.is_ilp64, fact.in_good)):
         summary += f". So MKL reads {64 if is_wide else 32}-bit integers, and miscomputes unless the code changed too"

@@ -12,6 +12,7 @@ from mkldoctor.finding import Finding, fix
 from mkldoctor.target import Target
 from mkldoctor.verify.consistency import agreeing
 from mkldoctor.verify.limits import model_can_vouch
+from mkldoctor.verify.model import try_in_model
 from tests.fixes.packages import must
 from tests.load.mini_mkl import MiniMkl
 
@@ -92,3 +93,22 @@ def test_the_model_does_not_vouch_for_preloading_a_blas():
     target = Target.open(variables={"LD_PRELOAD": "/old/libopenblas.so.0:/lib/libjemalloc.so"})
     assert model_can_vouch(fix("", SetVariable("LD_PRELOAD", "/old/libopenblas.so.0")), target)
     assert not model_can_vouch(fix("", SetVariable("LD_PRELOAD", "/new/libopenblas.so.0")), target)
+
+
+def test_the_model_does_not_vouch_for_an_interface_layer():
+    assert not model_can_vouch(fix("narrow it", SetVariable("MKL_INTERFACE_LAYER", "LP64")), Target.open())
+
+
+def test_a_fix_that_the_next_one_undoes_loses_its_mark():
+    def wanting(variable):
+        cure = fix(f"set {variable}", SetVariable(variable, "1"))
+        return Finding("threading-layer", "error", f"it needs {variable}", fixes=(cure,), subject=variable)
+
+    def check(target):
+        first, second = ("FIRST" in target.variables), ("SECOND" in target.variables)
+        is_failing = {"FIRST": second or not first, "SECOND": not second}
+        return [wanting(variable) for variable in is_failing if is_failing[variable]]
+
+    target = Target.open()
+    tried = try_in_model(check(target), target, check, lambda fix: False)
+    assert [finding.fixes[0].verified for finding in tried] == [False, True]

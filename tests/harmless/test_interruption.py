@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from mkldoctor.cleanup import signals_handled
 from tests.bench.blas import SMALL, blas
 
 # Starts a grandchild in a session of its own, says that both are there, and waits.
@@ -132,3 +133,18 @@ with owned(lambda: interrupted("acquired"), interrupted):
     print("used")"""
     done = sandbox.run(sys.executable, "-c", program)
     assert (done.returncode, done.stdout) == (143, "acquired\nreleased\n")
+
+
+def test_a_second_signal_does_not_cut_the_cleaning_short():
+    cleaned = []
+
+    def interrupted_twice():
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        finally:
+            signal.raise_signal(signal.SIGTERM)
+            cleaned.append(True)
+
+    with pytest.raises(SystemExit), signals_handled():
+        interrupted_twice()
+    assert cleaned

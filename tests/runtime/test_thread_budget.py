@@ -5,8 +5,10 @@ import os
 import pytest
 
 from mkldoctor.engine import diagnose
+from mkldoctor.runtime.cpu_quota import allowances
 from mkldoctor.runtime.run_context import CpuLimit, RunContext, RunSetting
 from mkldoctor.runtime.thread_budget.facts import BusyPools, BusyProcess
+from mkldoctor.target import Target
 from tests.sandbox import text_of
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -92,3 +94,9 @@ def test_no_variable_is_offered_that_would_be_ignored():
     assert fixes(4, 16, {GOMP: 15}, OMP_NUM_THREADS="1") == []
     assert fixes(4, 16, {TBB: 15}) == []
     assert fixes(16, 16, {TBB: 15}, on_mkl) == ["export MKL_THREADING_LAYER=SEQUENTIAL"]
+
+
+def test_an_allocation_counts_only_inside_a_job():
+    fs = Target.open().fs
+    assert allowances(fs, {"NSLOTS": "3"}) == allowances(fs, {})
+    assert allowances(fs, {"NSLOTS": "3", "JOB_ID": "7"})[-1].cpus == 3

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import mkldoctor
 from mkldoctor.formats.verbose import Banner, Call, VerboseParser
 from mkldoctor.report import Style, render
+from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.kernel_stats import MAX_KERNELS, KernelStats
 from mkldoctor.runtime.verbose_filter import VerboseFilter
 from tests.manual import assert_printed
@@ -222,3 +223,8 @@ def test_the_manuals_example():
         primitive("reorder", "jit:uni", 40),
     )
     assert_printed("usage.md", 0, render(report, "text", Style()))
+
+
+def test_an_expectation_is_met_only_by_its_own_library():
+    (mkl,) = report_of(SGEMM).details["usage"]
+    assert [Expectation.parse(text).is_met_by(mkl.kernels) for text in ("mkl", "onednn")] == [True, False]

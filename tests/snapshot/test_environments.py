@@ -103,6 +103,7 @@ def test_a_failure_of_both_or_of_good_is_told_and_is_no_error(scene):
     text = scene.sandbox.doctor("diff", "good", "bad").stdout
     assert "both good and bad report error[deleted-library]" in text
     assert "No problems found" not in text
+    assert "new-failure" not in text
 
 
 def test_another_threading_layer(scene):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import mkldoctor
 from mkldoctor.report import Style, render
+from mkldoctor.snapshot.writing import output_path
 from tests.sandbox import SCHEMA as REPORT_SCHEMA
 from tests.snapshot.scenes import SAMPLES, SCHEMA, only_alarm, sample
 
@@ -149,3 +150,7 @@ def test_no_value_anywhere_gives_a_traceback(random, value):
     holder[key] = value
     for pair in ((json.loads(WHOLE), damaged), (damaged, json.loads(WHOLE))):
         assert render(mkldoctor.diff(*pair), "text", Style()).encode()
+
+
+def test_a_hosts_name_cannot_lead_out_of_the_folder():
+    assert output_path("nodes/%h.json", "../up") == "nodes/.._up.json"

@@ -121,3 +121,12 @@ def test_harmless_variables_do_not_split_the_sound_majority():
     sound = [node({"PYTHONPATH": f"/tools/{number}"}) | {"host": f"sound{number}"} for number in range(3)]
     confined = [node(cpus=1) | {"host": f"confined{number}"} for number in range(2)]
     assert only_alarm(mkldoctor.diff(*confined, *sound), "thread-count-differs").summary.startswith("confined[0-1]")
+
+
+def test_a_limit_that_can_end_a_job_comes_before_its_threads():
+    report = mkldoctor.diff(node(), node({"OMP_NUM_THREADS": "1"}, limits={"stack": 8 << 20}))
+    assert [finding.rule for finding in alarms(report)] == ["limit-differs", "thread-count-differs"]
+
+
+def test_a_default_that_is_spelled_out_is_no_alarm():
+    assert not alarms(mkldoctor.diff(node(), node({"MKL_DYNAMIC": "true", "OMP_NESTED": "FALSE"})))
