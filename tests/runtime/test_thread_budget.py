@@ -100,3 +100,7 @@ def test_an_allocation_counts_only_inside_a_job():
     fs = Target.open().fs
     assert allowances(fs, {"NSLOTS": "3"}) == allowances(fs, {})
     assert allowances(fs, {"NSLOTS": "3", "JOB_ID": "7"})[-1].cpus == 3
+
+
+def test_a_moment_of_crowding_is_no_warning(team):
+    assert team.problems("run", "--no-kernels", "./team", "3", "0.6", "team") == []
