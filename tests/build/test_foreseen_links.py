@@ -120,3 +120,8 @@ def test_a_trees_program_gets_its_run_path_from_an_option(sandbox, mkl):
     configure(sandbox, f"{STATIC}target_link_libraries(app mkl_rt)", *options, kernel=ALWAYS)
     finding = sandbox.finding("run-path-missing", "check", "out")
     sandbox.assert_cures(finding, "cmake --build out --clean-first && out/app")
+
+
+def test_a_shared_library_may_leave_its_run_path_to_the_program(sandbox, mkl):
+    calling(sandbox, "libk.so: main.c\n\t$(CC) $(CPPFLAGS) -shared -fPIC $< -o $@ -L$(CONDA_PREFIX)/lib -lmkl_rt\n")
+    assert sandbox.problems("check", "Makefile") == []

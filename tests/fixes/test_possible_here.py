@@ -12,6 +12,7 @@ import mkldoctor
 from mkldoctor.actions.elf import EditElf
 from mkldoctor.atlas.installers import Installer
 from mkldoctor.discovery.facts import Library, Patchelf, Setup
+from mkldoctor.discovery.installers import system_installer
 from mkldoctor.discovery.machine_setup import read_setup
 from mkldoctor.formats.bounds import Bound
 from mkldoctor.rules.fixes import search_path
@@ -180,3 +181,13 @@ def test_pip_is_not_misled_by_a_record_on_pythonpath(sandbox, releases):
     finding, fix = first_fix(sandbox)
     assert " -E -m pip install " in fix["commands"][0]
     sandbox.assert_cures(finding, IMPORT)
+
+
+@pytest.mark.parametrize("has_sudo", [False, True])
+def test_a_user_installs_system_packages_only_with_sudo(sandbox, monkeypatch, has_sudo):
+    sandbox.write("bin/sudo" if has_sudo else "bin/other", "").chmod(0o755)
+    monkeypatch.setenv("PATH", str(sandbox.folder / "bin"))
+    monkeypatch.setattr("os.geteuid", lambda: 1000)
+    if not (installer := system_installer(Target.open())):
+        pytest.skip("needs a distribution's package manager")
+    assert bool(installer.refuses) != has_sudo

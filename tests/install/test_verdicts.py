@@ -194,3 +194,9 @@ def test_check_judges_a_wheel_alone_and_fetches_nothing(sandbox, wheelhouse):
     assert sandbox.report("check", wheelhouse.solver(bundled=True))["exit"] == 0
     report = sandbox.report("check", wheelhouse.solver(requires=[ONEDNN]))
     assert (report["exit"], report["findings"], report["unknown"][0]["subject"]) == (0, [], ONEDNN)
+
+
+def test_a_stale_record_of_the_same_package_is_no_other_owner(sandbox, wheelhouse):
+    wheelhouse.really_install(wheelhouse.offer("one", files={"NOTES": b"one"}))
+    sandbox.record("one", "0.9", [sandbox.site / "NOTES"])
+    assert sandbox.report("preinstall", wheelhouse.offer("one", "2.0", files={"NOTES": b"new"}))["findings"] == []

@@ -241,3 +241,10 @@ def test_the_python_on_path_is_not_shown_as_that_of_a_project_without_one(box):
 def test_preinstall_says_why_it_chose_the_environment(box):
     box.venv()
     assert why(box.report("preinstall")) == "is active"
+
+
+def test_the_search_ends_with_the_repository(box):
+    prefix = broken_environment(box, ".venv")
+    box.write("clone/.git/HEAD", "")
+    box.folder /= "clone"
+    assert box.report("check")["environment"]["prefix"] != prefix
