@@ -12,7 +12,7 @@ from mkldoctor.actions.files import Command
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Likelihood, fix
+from mkldoctor.finding import Finding, Fix, Likelihood, fix
 from mkldoctor.load.bundle_facts import KernelsLeftOut
 from mkldoctor.load.facts import MissingKernels
 from mkldoctor.logs.clues import Clue
@@ -45,6 +45,7 @@ def none_for_this_cpu(fact: MissingKernels) -> Finding:
         ],
         fixes=[
             installs.reinstall(fact.lost_by),
+            None if fact.lost_by else _without_that_core(fact),
             fix("copy the kernels of that release beside the core", *copies) if copies else None,
             *(
                 fix(f"let MKL find them in {copy.folder}", search_path.put_first(fact.setup, copy.folder))
@@ -99,6 +100,14 @@ def left_out(fact: MklCannotLoad) -> Finding | None:
         cautions=[cautions.NO_SYSTEM_COPY],
         likelihood=Likelihood.HIGH if is_bundle else Likelihood.MEDIUM,
     )
+
+
+def _without_that_core(fact: MissingKernels) -> Fix | None:
+    """A lone core that is preloaded may stand in front of a whole MKL. The trial of the fix shows that."""
+    core, setup = fact.needed_by[0], fact.setup
+    if core.path not in search_path.preloads(setup):
+        return None
+    return fix(f"stop preloading {core.name}", search_path.take_out(setup, "LD_PRELOAD", [core.path]))
 
 
 def _chosen_by_branch(fact: MissingKernels) -> str | None:

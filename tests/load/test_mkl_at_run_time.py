@@ -278,3 +278,14 @@ def test_mkl_service_guards_only_a_numpy_that_imports_it(sandbox, mkl, start, ru
     sandbox.record("mkl-service", "2.6.1", [sandbox.write(sandbox.site / "mkl/__init__.py", "")])
     sandbox.variables["MKL_INTERFACE_LAYER"] = "ILP64"
     assert [finding["rule"] for finding in sandbox.problems("check")] == rules
+
+
+def test_a_lone_core_in_front_of_a_whole_mkl(sandbox):
+    whole = MiniMkl(sandbox, sandbox.folder / "mkl", "2024.2.2", recorded=False)
+    layers = whole.layers("intel_lp64", "sequential", "core")
+    sandbox.program("app", ["cblas_dgemm"], links=layers, runpath=str(whole.folder))
+    lone = sandbox.write("old/libmkl_core.so.2", whole.files["core"].read_bytes())
+    sandbox.variables["LD_PRELOAD"] = str(lone)
+    finding = sandbox.finding("mkl-kernels-missing", "check", "app")
+    assert finding["fixes"][0]["commands"] == ["unset LD_PRELOAD"]
+    sandbox.assert_cures(finding, "./app")
