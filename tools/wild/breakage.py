@@ -49,7 +49,9 @@ class Breakage(NamedTuple):
     @property
     def culprits(self) -> set[str]:
         """A report has found it if it has one of these words."""
-        return {"libmkl_"} if self.is_whole_mkl else {stem(self.library.name), stem(self.library.resolve().name)}
+        if self.is_whole_mkl:
+            return {"libmkl_", "mkl 20"}  # one of its files, or the package with its version
+        return {stem(self.library.name), stem(self.library.resolve().name)}
 
 
 def possible_breakages(built: BuiltEnvironment) -> list[Breakage]:
