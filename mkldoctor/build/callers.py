@@ -98,7 +98,8 @@ class CallerReader:
         prototypes = [found for found in _PROTOTYPE.finditer(reading.code) if parameters_of(found[2])]
         dot = next((found for found in prototypes if f"{found[2]}_".encode() in mkl.COMPLEX_RESULTS), None)
         complex_call = ComplexCall(f"{dot[2]}_", source, in_registers=dot[1] != "void") if dot else None
-        types = {name for prototype in prototypes for name in _INTEGER_POINTER.findall(prototype[3])}
+        parameters = (re.sub(r"\w+", lambda word: line.macros.get(word[0], word[0]), found[3]) for found in prototypes)
+        types = {name for listing in parameters for name in _INTEGER_POINTER.findall(listing)}
         if types and types <= {"int", "int32_t"}:
             return Callers(IntegerWidth(32, None, source, f"{prototypes[0][2]}_"), complex_call)
         if types:

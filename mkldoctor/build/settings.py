@@ -23,6 +23,7 @@ _LOOKS_LIKE_MKL = re.compile(r"/((one|intel-(oneapi-)?)?mkl(ml)?([-_]?(lnx_)?\d[
 _BOOLEAN_OPTION = re.compile(r"(\w*_)?(USE|WITH|ENABLE)_MKL|(use|with|link|enable)[-_]mkl|--(with|enable)-mkl")
 _VENDOR_OPTION = re.compile(r"(\w+_)?BLAS?_VENDOR|USE_BLAS|BLAS|blas|lapack|--with-blas(-\w+)?|BLAS_LIBS")
 _BLAS_SWITCH = re.compile(r"(?i)(\w*(USE|WITH|ENABLE)_|GGML_|--with-)?BLAS")
+_BUNDLED_BLAS = re.compile(r"\w*(INTERNAL|BUNDLED|BUILTIN)_BLAS")
 _NAMES_MKL = re.compile(r"(?i)^(one)?(mkl|intel)|(-l:?|lib)mkl_")
 _ONEDNN_OPTION = re.compile(r"(USE|WITH)_(MKLDNN|ONEDNN)")
 
@@ -52,7 +53,9 @@ def asks_for_mkl(setting: BuildSetting) -> bool:
 
 
 def asks_for_blas(setting: BuildSetting) -> bool:
-    """For any BLAS, by a switch or by its name."""
+    """For any BLAS, by a switch, by its name, or by turning down the project's own."""
+    if _BUNDLED_BLAS.fullmatch(setting.name):
+        return not _is_on(setting)
     is_option = _VENDOR_OPTION.fullmatch(setting.name) or _BLAS_SWITCH.fullmatch(setting.name)
     return bool(is_option) and _is_on(setting) and setting.value.lower() not in ("auto", "all", "generic")
 

@@ -117,7 +117,7 @@ class BuildTree:
         """It looked for a BLAS, and went on with none. That is as meant if it has its own, or if only MKL would do."""
         settings, links = self._configuration.settings, self._scan.links
         names = (posixpath.basename(step.source).lower() for step in self.steps.compiles.values())
-        has_its_own = any(re.match(r"[sd]gemm\.[cf]", name) for name in names)
+        has_its_own = any(re.fullmatch(r"[sd]gemm\.(c|f|f90)", name) for name in names)
         is_linked = any(link.has_family("mkl") or link.has_family("blas") for link in links)
         if is_linked or has_its_own or (not links and self._configuration.has_found_blas()):
             return

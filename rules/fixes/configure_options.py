@@ -63,6 +63,7 @@ def _for_cmake(fact: BlasNotConfigured, sdk: Sdk) -> BuildEdit | None:
     if by_find_blas and sdk.main == mkl.RT and not _suits_find_blas(fact, sdk, choice):
         layers = [sdk.file(name) or name for name in choice.stems]
         libraries = [mkl_line.KEEP_ALL, *layers, *_runtime(choice), *mkl_line.SYSTEM_LIBRARIES]
+        libraries += mkl_line.run_path(sdk.lib) if sdk.lib else ()  # a project may turn CMake's own off
         values[_setting(fact, "BLAS_LIBRARIES")] = ";".join(libraries)
     if "config" in entries.values() and _runtime(choice):  # its default is Intel's OpenMP, whatever the compiler
         values[_setting(fact, "MKL_THREADING")] = "gnu_thread"

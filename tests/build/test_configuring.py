@@ -205,3 +205,17 @@ def test_a_log_that_names_no_tree_leads_to_the_one_nearby(sandbox, mkl):
     sandbox.run("cmake", "-B", "build")
     log = sandbox.write("build.log", sandbox.run("cmake", "--build", "build").stderr)
     sandbox.assert_cures(sandbox.finding("search-path-missing", "explain", log), "cmake --build build")
+
+
+def test_turning_down_the_bundled_blas_asks_for_another(sandbox, mkl):
+    search = 'set(CMAKE_SKIP_RPATH ON)\nfind_package(BLAS)\nif(NOT BLAS_FOUND)\nmessage(FATAL_ERROR "lacking")\nendif()'
+    options = ["-DP_USE_INTERNAL_BLAS=OFF", "-DCMAKE_IGNORE_PREFIX_PATH=/usr;/", f"-DBLAS_INCLUDE_DIR={mkl}/include"]
+    assert cmake(sandbox, search, *options).returncode
+    cure(sandbox, "package-not-found", "out", "ninja -C out", "out/app")
+
+
+def test_a_kernel_that_is_named_like_a_blas_is_none(sandbox, mkl):
+    sandbox.write("sgemm.cpp", "")
+    search = "enable_language(CXX)\nadd_library(own sgemm.cpp)\nfind_package(BLAS)"
+    cmake(sandbox, search, "-DBLA_VENDOR=Intel10_64lp_seq", main="int main(void) { return 0; }")
+    assert "goes without" in sandbox.finding("package-not-found", "check", "out")["summary"]

@@ -151,3 +151,8 @@ def test_the_linkers_other_spellings(flags):
     line = parse_line(["gcc", *flags.split()])
     assert (line.library_folders, line.run_folders) == (("/mkl",), ("/run",))
     assert [(operand.name, operand.static) for operand in line.operands] == [("-lx", True)]
+
+
+def test_a_prototypes_integer_may_be_a_macro_of_the_line(sandbox, judged):
+    sandbox.write("hidden.c", HIDDEN.replace("int *", "FINTEGER *"))
+    assert "-lmkl_intel_lp64" in only(judged("gcc -DFINTEGER=int hidden.c -lmkl_intel_ilp64 REST"), "ilp64-mismatch")

@@ -12,7 +12,7 @@ from mkldoctor.build.configurations.base import Configuration
 from mkldoctor.build.configure_facts import FailedSearch
 from mkldoctor.build.configure_tests import NAMES_A_BLAS
 from mkldoctor.build.model import BuildSetting
-from mkldoctor.build.settings import asks_for_mkl
+from mkldoctor.build.settings import asks_for_blas, asks_for_mkl
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.build.tree_steps import BuildSteps
 from mkldoctor.finding import Unknown
@@ -32,7 +32,7 @@ _SOUGHT = {
     r"MKL_DIR": "config",
     r"MKLLIB|MKL_(RT_)?LIBRARY|mkl_rt(_LIBRARY)?": mkl.RT,
     r"MKL_CORE_LIBRARY": mkl.CORE,
-    r"(?:BLAS|LAPACK)_(mkl_(?:rt|core|sequential|\w+_thread|\w+_i?lp64)|openblas|blas|lapack)_LIBRARY": r"lib\1",
+    r"(?:BLAS|LAPACK)_(mkl_(?:rt|core|sequential|\w+_thread|\w+_i?lp64)|iomp5|openblas|blas|lapack)_LIBRARY": r"lib\1",
     r"(?i)openblas_lib(rary)?": "libopenblas",
     r"BLAS_LIBRARY": "libblas",
 }
@@ -130,7 +130,7 @@ class CMakeConfiguration(Configuration):
         """CMake does not record its error, so this says only whether the want of a BLAS can stop the project."""
         if self._compiler_failure:
             return any(map(NAMES_A_BLAS.search, self._compiler_failure.output))
-        is_asked_for = any(map(asks_for_mkl, self.settings))
+        is_asked_for = any(asks_for_mkl(setting) or asks_for_blas(setting) for setting in self.settings)
         may_require_one = not self._project_text.strip() or bool(_REQUIRES_A_BLAS.search(self._project_text))
         return is_asked_for or self.has_found_blas() or may_require_one
 
