@@ -39,6 +39,7 @@ CASES = [
     ("Intel MKL function load error: cpu specific dynamic library is not loaded.", "mkl-mixed-releases", "releases"),
     ("Intel oneMKL FATAL ERROR: Cannot load libmkl_avx512.so.2 or libmkl_def.so.2.", "mkl-kernels-missing", "libmkl_def.so.2"),
     (f"INTEL MKL ERROR: /tmp/_MEI42/libmkl_def.so.1: {NOT_OPENED}.", "mkl-kernels-missing", "PyInstaller"),
+    (f"INTEL MKL ERROR: {SITE}/solver.libs/libmkl_core.so.2: {NOT_OPENED}.", "mkl-kernels-missing", "bundled"),
     ("**Intel MKL FATAL ERROR: Cannot load libmkl_core.so.**", "library-off-path", "-name libmkl_core.so "),
     ("Intel MKL FATAL ERROR: Cannot load /srv/my work (2)/libmkl_sequential.so.2.", "library-off-path", "'/srv/my work (2)'"),
     ("Intel MKL FATAL ERROR: Cannot load libmkl_tbb_thread.so.2.", "library-not-found", "libtbb.so.12"),

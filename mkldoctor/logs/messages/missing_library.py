@@ -71,7 +71,7 @@ def _not_opened(match: Match[str], state: ReaderState) -> Message | None:
         return None
     name = posixpath.basename(path)
     if mkl.is_kernel(name) or (mkl.is_part(name) and BY_MKL.search(match.string)):
-        return MklCannotLoad(path if "/" in path else None, (name,))
+        return MklCannotLoad(path if "/" in path else None, (name,), is_absent=True)
     start = _AT_START.search(match.string)
     return LibraryNotOpened(start and file_before(start, program=True), (path,), is_optional=_is_optional(match))
 

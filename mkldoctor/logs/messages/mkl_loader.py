@@ -26,6 +26,7 @@ class MklCannotLoad(LoadMessage):
     """`file` is the path that MKL tried, where it says."""
 
     names: tuple[str, ...]
+    is_absent: bool = False  # the loader said that it could not open it
 
     @property
     def wants_kernel(self) -> bool:
@@ -33,7 +34,8 @@ class MklCannotLoad(LoadMessage):
 
     @property
     def wants_layer(self) -> bool:
-        is_its_own_file = self.file and stem(self.file) in (mkl.RT, mkl.CORE)  # which is loaded, or it could not speak
+        # MKL also names its own file, which is loaded, when it cannot tell where that lies.
+        is_its_own_file = self.file and stem(self.file) in (mkl.RT, mkl.CORE) and not self.is_absent
         return not (self.wants_kernel or is_its_own_file) and mkl.is_part(self.names[0])
 
     @property
