@@ -25,7 +25,6 @@ _BORROWERS = {
     "omppool": ("NUMBA_NUM_THREADS", "openmp"),
     "tbbpool": ("NUMBA_NUM_THREADS", "tbb"),
 }
-MKL_ON_TBB = "libmkl_tbb_thread"
 SIZING_VARIABLES = (
     *dict.fromkeys(name for names in POOL_VARIABLES.values() for name in names),
     *dict.fromkeys(name for name, _ in _BORROWERS.values()),

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
@@ -25,7 +26,7 @@ from mkldoctor.formats.fortran_source import FortranCall, is_fortran, read_fortr
 from mkldoctor.load.gfortran_code import takes_results_as_gfortran
 
 _WIDE_MACRO = re.compile(r"-DMKL_ILP64(=.*)?|-DMKL_INT=.*(long|int64_t|size_t).*")
-_WIDE_FORTRAN = re.compile(r"-i8|-f(default-integer-8|integer-4-integer-8)|-integer-size(=64)?")
+_WIDE_FORTRAN = re.compile(r"-i8|-f(default-integer-8|integer-4-integer-8)|-integer-size=64")
 # Code that mentions these chooses a width itself.
 _OWN_WIDTH = re.compile(r"(?i)define\s+MKL_(ILP64|INT)\b|set_interface_layer|_64_?\s*\(")
 _PROTOTYPE = re.compile(r"\b(void|double|float|_?[cC]omplex\w*)\s+([a-z]\w{2,12})_\s*\(([^()]{1,2000})\)\s*;")
@@ -139,6 +140,8 @@ def _wide_macro(line: CommandLine) -> str | None:
 
 
 def _wide_fortran_flag(line: CommandLine) -> str | None:
+    if ("-integer-size", "64") in pairwise(line.argv):
+        return "-integer-size"
     return next(filter(_WIDE_FORTRAN.fullmatch, line.argv), None)
 
 

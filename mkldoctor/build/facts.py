@@ -185,7 +185,6 @@ class IgnoredOptions(BuildFact):
     given_by: tuple[BuildSetting, ...]
     tree: str | None = None  # one in the working folder
     instead: LinkInput | None = None  # the BLAS that is linked in spite of them
-    sdks: tuple[Sdk, ...] = ()
 
 
 @dataclass(frozen=True)

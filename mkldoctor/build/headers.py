@@ -26,11 +26,10 @@ class HeaderReader:
         """`is_complete` is False if the line has further flags that are not known."""
         given = {name: Macro(True, body) for name, body in line.macros.items()}
         given.setdefault(
-            "__cplusplus", Macro(None if line.has("-x") else not source.endswith(".c") or "++" in line.driver)
+            "__cplusplus", Macro(None if line.has("-x") else not source.endswith(".c") or line.is_cxx_driver)
         )
-        given.setdefault(
-            "_OPENMP", Macro(any("openmp" in word for word in line.argv) or (False if is_complete else None))
-        )
+        may_hide_a_flag = not is_complete or any(word.startswith("-Xcompiler") for word in line.argv)
+        given.setdefault("_OPENMP", Macro(bool(line.openmp_flag) or (None if may_hide_a_flag else False)))
         is_alone = is_complete and not any(word.startswith(("-include", "-imacros")) for word in line.argv)
         preprocessor = Preprocessor(given, partial(self._header, line), Unseen.NOTHING if is_alone else Unseen.ANYTHING)
         preprocessor.read(parsed(source, self._toolchain.source_text(source)))

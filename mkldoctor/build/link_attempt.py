@@ -11,7 +11,7 @@ from mkldoctor.build.facts import FailedLink, MathLink
 from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkProblems, LinkResult
 from mkldoctor.build.link_loading import loading_facts, scan_as
 from mkldoctor.build.link_probe import Doubt, doubts_about, plan_for
-from mkldoctor.build.model import Build, Link
+from mkldoctor.build.model import Build, Link, Vendor
 from mkldoctor.build.probe import ProbePlan
 from mkldoctor.build.run_paths import unreachable
 from mkldoctor.build.sdks import SdkFinder
@@ -24,6 +24,7 @@ from mkldoctor.cleanup import temporary_folder
 from mkldoctor.errors import InputError
 from mkldoctor.fact import Fact
 from mkldoctor.formats.flags import CommandLine, driver_of
+from mkldoctor.formats.fortran_source import is_fortran
 from mkldoctor.load.scan import Scan
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.reader import LogReader
@@ -54,7 +55,8 @@ def attempt(target: Target, command: Sequence[str], seconds: float) -> LinkAttem
     build = Build(sdks.describer.setup, tuple(shell_settings(target.variables)), line.argv)
     link_facts = LinkFacts(toolchain, sdks, build, link, [Compilation(line, line.sources)])
     with temporary_folder() as scratch:
-        result = run_child(_writing_to(scratch, line), {**target.variables, "LC_ALL": "C", "TMPDIR": scratch}, seconds)
+        argv = _writing_to(scratch, line, link.compiler)
+        result = run_child(argv, {**target.variables, "LC_ALL": "C", "TMPDIR": scratch}, seconds)
         if result.status is None:
             raise InputError(command[0], f"did not finish in {seconds:g} seconds")
         if result.status == 0:
@@ -82,7 +84,7 @@ def _succeeded(link_facts: LinkFacts, said: str, output: str) -> LinkAttempt:
     return LinkAttempt(said, facts, loading=loading, doubts=doubts, plan=plan_for(toolchain, linking, made))
 
 
-def _writing_to(scratch: str, line: CommandLine) -> list[str]:
+def _writing_to(scratch: str, line: CommandLine, compiler: Vendor | None) -> list[str]:
     argv = list(line.argv[:1])
     for before, word in zip(line.argv, line.argv[1:], strict=False):
         joined = _HOLDS_AN_OUTPUT.match(word)
@@ -99,8 +101,9 @@ def _writing_to(scratch: str, line: CommandLine) -> list[str]:
             argv.append(f"-Wl,{place}" if before.startswith("-Wl,") else place)
         elif joined:
             argv.append(option + place + word[joined.end() :])
-    if "fortran" in line.driver and line.sources and not any(word.startswith("-J") for word in argv):
-        argv.append(f"-J{scratch}")
+    if any(map(is_fortran, line.sources)) and not any(word.startswith(("-J", "-module")) for word in argv):
+        takes_module = compiler == "intel" or line.driver.startswith(("nv", "pg"))
+        argv += ["-module", scratch] if takes_module else [f"-J{scratch}"]  # where .mod files go
     if not any(f"{scratch}/output" in word for word in argv):
         argv += ["-o", f"{scratch}/output"] if line.links or len(line.sources) < 2 else ["-fsyntax-only"]
     return argv

@@ -14,7 +14,7 @@ from mkldoctor.elf.embedded_versions import constants_hold
 from mkldoctor.sections import LinkedBlas
 from mkldoctor.target import Target
 
-_RUNTIMES = ("libgomp", "libiomp5", "libomp")
+_RUNTIMES = (mkl.GNU_OPENMP.stem, *mkl.KMP_STEMS)
 
 
 def linked_blases(sdks: SdkFinder, links: Iterable[Link]) -> tuple[LinkedBlas, ...]:

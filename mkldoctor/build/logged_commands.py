@@ -13,14 +13,13 @@ from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import SWITCH, shell_settings
 from mkldoctor.build.tool_errors import problems_in
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.formats.flags import CommandLine, driver_of, lenient_words
+from mkldoctor.formats.flags import CommandLine, driver_of, lenient_words, names_a_response_file
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.compiler import HeaderNotFound
 from mkldoctor.logs.messages.linker import UndefinedReferences
 from mkldoctor.target import Target
 
 _PROGRESS = re.compile(r"^(\[[\d/ %]+\]|libtool: \w+:|\+|\$) *")
-_RESPONSE_FILE = re.compile("(^|,)@")  # reading it would let a log name a local file, and have it printed
 _ELSEWHERE = "/nonexistent"  # for the relative paths of a log that was not made here
 
 
@@ -48,7 +47,7 @@ def _commands(toolchain: Toolchain, text: str) -> Iterator[CommandLine]:
         argv = lenient_words(part)
         if argv[:1] == ["cd"] and len(argv) == 2:
             cwd = toolchain.target.absolute(argv[1])
-        elif driver_of(argv) and not any(map(_RESPONSE_FILE.search, argv)):
+        elif driver_of(argv) and not any(map(names_a_response_file, argv)):
             line = toolchain.parse(argv, cwd)
             yield line if _is_here(toolchain, line) else toolchain.parse(argv, _ELSEWHERE)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mkldoctor.build.make_folder import MakeFolder
 from mkldoctor.build.toolchain import Toolchain, absolute
-from mkldoctor.formats.flags import CommandLine, driver_of
+from mkldoctor.formats.flags import CommandLine, driver_of, names_a_response_file
 from mkldoctor.formats.make.dry_run import RecipeStep
 from mkldoctor.formats.recipe_commands import SimpleCommand, commands_in
 from mkldoctor.formats.unknown_text import is_known, known_start, spelled_out, unknowns_in
@@ -82,9 +82,9 @@ class MakeCommands:
                     hides_flags = hides_flags or what
                 if (is_opaque or _CHANGES_THE_LINK.search(spelled_out(word))) and not is_an_include_folder:
                     hides_inputs = hides_inputs or what
-        if not step:  # reading a response file would let a stranger's text name a local file
-            hides_flags = hides_inputs = next((f"`{word}`" for word in words if _is_response_file(word)), hides_inputs)
-            words = [word for word in words if not _is_response_file(word)]
+        if not step and (response := next(filter(names_a_response_file, words), None)):
+            hides_flags = hides_inputs = f"`{response}`"
+            words = [word for word in words if not names_a_response_file(word)]
         return CompilerCommand(self._toolchain.parse(words, command.cwd), step, hides_flags, hides_inputs)
 
 
@@ -92,7 +92,3 @@ def _objects_of(line: CommandLine, cwd: str) -> Iterator[tuple[str, str]]:
     """Each with its source."""
     for source in line.sources if line.has("-c") else ():
         yield absolute(cwd, line.output or f"{posixpath.splitext(posixpath.basename(source))[0]}.o"), source
-
-
-def _is_response_file(word: str) -> bool:
-    return word.startswith("@") or ",@" in word

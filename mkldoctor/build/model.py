@@ -153,6 +153,13 @@ class Link(NamedTuple):
         return posixpath.basename(self.line.output or "") or "the build"
 
     @property
+    def wants_ilp64(self) -> bool:
+        """By its code, or else by a flag or a library of its line."""
+        if self.callers.width:
+            return self.callers.width.bits == 64
+        return self.line.has("-i8") or any(map(mkl.is_ilp64, self.stems))
+
+    @property
     def headline(self) -> str:
         return f"{self.name} will not {'load' if self.is_shared else 'link'}"
 

@@ -85,6 +85,6 @@ def _wrapper(target: Target, line: CommandLine) -> str | None:
 
 
 def _real_file(target: Target, line: CommandLine) -> str | None:
-    word = next((word for word in line.argv if posixpath.basename(word) == line.driver), "")
+    word = line.driver_word
     path = target.absolute(word) if "/" in word else target.which(word)
     return target.fs.realpath(path) if path and target.fs.is_file(path) else None

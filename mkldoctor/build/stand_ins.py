@@ -29,8 +29,8 @@ def stand_in(sdks: SdkFinder, build: Build, link: Link, errors: str) -> MklStand
     if not errors:
         return None
     if found := _FORTRAN95_ERROR.search(errors):
-        sdk, is_wide = _mkl(sdks, link), bool(link.callers.width and link.callers.width.bits == 64)
-        modules = sdk and sdks.fortran95_modules(sdk, is_wide or link.line.has("-i8"))
+        sdk = _mkl(sdks, link)
+        modules = sdk and sdks.fortran95_modules(sdk, link.wants_ilp64)
         return MklStandIn(build, link, "fortran95", found[found.lastindex or 0], (), sdk, modules)
     return _for_absent_libraries(sdks, build, link, errors)
 

@@ -100,7 +100,7 @@ class Toolchain:
 
     def is_the_systems(self, line: CommandLine) -> bool:
         """Whether the line's compiler is, and is no wrapper of MPI's. Any other may add folders of its own."""
-        named = next((word for word in line.argv if posixpath.basename(word) == line.driver), "")
+        named = line.driver_word
         path = named if named.startswith("/") else self.target.which(named) or ""
         return self._fs.resolved(path).startswith(("/usr/bin/", "/usr/lib/")) and not line.driver.startswith("mpi")
 
@@ -171,7 +171,7 @@ class Toolchain:
 
     def _own_folders(self, line: CommandLine, name: str) -> list[str]:
         """A compiler outside /usr, such as conda's, also searches its own prefix."""
-        program = line.argv[0] if line.argv else ""
+        program = line.driver_word
         is_conda = "-conda" in program
         path = program if program.startswith("/") else is_conda and self.target.which(program)
         return [f"{posixpath.dirname(posixpath.dirname(path))}/{name}"] if path and path[:5] != "/usr/" else []

@@ -188,7 +188,8 @@ class TreeScan:
         """A missing library that the build will make, perhaps as an external project."""
         places = step.line.library_folders if library.word.startswith("-l") else [library.word]
         places = self._toolchain.outside_environment(places)
-        is_inside = any(not place.startswith("/") or place.startswith(self._steps.folder) for place in places)
+        inside = f"{self._steps.folder}/"
+        is_inside = any(not place.startswith("/") or f"{place}/".startswith(inside) for place in places)
         return self._is_built_here(library) or (is_inside and library.family != "mkl")
 
     def _prebuilt(self, link: Link) -> Iterator[ObjectUnit]:

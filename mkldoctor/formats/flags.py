@@ -77,6 +77,11 @@ class CommandLine(NamedTuple):
         return [operand.name for operand in self.operands if SOURCE.search(operand.name)]
 
     @property
+    def driver_word(self) -> str:
+        """The driver as the line spells it, which a launcher such as ccache may stand before."""
+        return next((word for word in self.argv if word.rpartition("/")[2] == self.driver), "")
+
+    @property
     def is_fortran_driver(self) -> bool:
         return bool(_FORTRAN_DRIVER.search(self.driver))
 
@@ -223,3 +228,8 @@ def _flags(words: Sequence[str]) -> Iterator[tuple[str, str, str]]:
             yield word, joined[1].removesuffix("="), joined[2]
         else:
             yield word, flag, ""
+
+
+def names_a_response_file(word: str) -> bool:
+    """In a stranger's text it is left unread: it could name any local file, and have it printed."""
+    return word.startswith("@") or ",@" in word

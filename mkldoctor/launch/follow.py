@@ -7,6 +7,7 @@ import re
 
 from mkldoctor import limits
 from mkldoctor.atlas import layouts
+from mkldoctor.atlas.installers import CONDAS
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.unknown_text import is_known, result_of, spelled_out
@@ -55,7 +56,7 @@ class _Follower(Interpreter):
             self._through_env(argv[1:], is_main)
         elif name in wrappers.SHELLS:
             self._through_shell(argv)
-        elif name in wrappers.CONDAS and argv[1:2] == ["run"]:
+        elif name in CONDAS and argv[1:2] == ["run"]:
             self._through_conda(name, argv[2:])
         elif wrappers.hides_its_program(argv, is_main):
             self._note(f"what {name} starts, and with which variables, is not followed")
@@ -116,7 +117,7 @@ class _Follower(Interpreter):
         options = ""
         while words and words[0].startswith(("-", "+")):
             option = words.pop(0)
-            options += "" if option.startswith("--") else option
+            options += {"--login": "-l"}.get(option, "") if option.startswith("--") else option
             words = words[1:] if option.endswith("o") else words
         if not words:
             return

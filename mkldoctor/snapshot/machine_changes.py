@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from mkldoctor.atlas.isa import isa_of_cpu
+from mkldoctor.atlas.thread_pools import OPENMP_THREADS, thread_count
 from mkldoctor.fact import Fact
 from mkldoctor.snapshot.causes import ChangedVariable
 from mkldoctor.snapshot.facts import ChangedCpu, ChangedThreadCount, ChangedTuning, LowerLimit, Side
@@ -22,7 +23,6 @@ from mkldoctor.snapshot.variables import (
 )
 from mkldoctor.target.cpu import Cpu
 
-_ANY_RUNTIME = "OMP_NUM_THREADS"  # the BLAS libraries obey it where their own variable is not set
 _USUAL_STACK = 4 << 20  # of a worker of Intel's OpenMP; GNU's gets 2 to 8 MB
 
 
@@ -84,15 +84,15 @@ def _thread_counts(good: Side, bad: Side) -> Iterator[ChangedThreadCount]:
     for (ours, theirs), variables in by_counts.items():
         yield ChangedThreadCount(good, bad, ours, theirs, tuple(variables))
     ours, theirs = _cpus(good.snapshot), _cpus(bad.snapshot)
-    if ours and theirs and theirs < min(ours, _threads(good.snapshot, _ANY_RUNTIME) or ours):
+    if ours and theirs and theirs < min(ours, _threads(good.snapshot, OPENMP_THREADS) or ours):
         yield ChangedThreadCount(good, bad, ours, theirs, ())
 
 
 def _threads(snapshot: Snapshot, variable: str) -> int | None:
-    """How many the library that reads this variable runs."""
-    for name in (variable, _ANY_RUNTIME) if readers_of(variable) else (variable,):
-        if outermost := re.match(r"\s*([1-9][0-9]{0,5})\s*(,|$)", snapshot.variables.get(name, "")):
-            return int(outermost[1])
+    """How many the library that reads this variable runs. A BLAS obeys OpenMP's where its own is not set."""
+    for name in (variable, OPENMP_THREADS) if readers_of(variable) else (variable,):
+        if count := thread_count(snapshot.variables.get(name, "")):
+            return count
     return _cpus(snapshot)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mkldoctor import limits
 from mkldoctor.decoding import text_of
 from mkldoctor.errors import InputError, reason_of, require_linux
+from mkldoctor.formats.compressed import compression_of
 from mkldoctor.fs import FileSystem
 from mkldoctor.snapshot.model import Snapshot
 from mkldoctor.snapshot.reading import parse_snapshot, read_snapshot
@@ -22,7 +23,7 @@ if TYPE_CHECKING:  # comparing files needs no loader model
     from mkldoctor.snapshot.record import Inspection
 
 _MARKS_OF_AN_IMAGE = ("oci-layout", "repositories", "etc/os-release", "usr/lib", "usr/bin", "usr/local")
-_PACKED = (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh")
+_XZ_OR_BZIP2 = (b"\xfd7zXZ", b"BZh")
 _TAR_MAGIC = slice(257, 262)
 
 
@@ -89,7 +90,7 @@ def named_member(path: str, options: LiveOptions) -> Member:
         return _of_folder(path, options)
     if os.path.isfile(path):
         head = _contents(path, _TAR_MAGIC.stop)
-        if head.startswith(_PACKED) or head[_TAR_MAGIC] == b"ustar":
+        if compression_of(head) or head.startswith(_XZ_OR_BZIP2) or head[_TAR_MAGIC] == b"ustar":
             return _seen(path, inspect(python=options.python, root=path, env=options.env))
         if head.startswith((b"\x7fELF", b"#!")) and re.match("python|pypy", os.path.basename(path)):
             return _seen(path, inspect(python=os.path.abspath(path), root=None, env=options.env))

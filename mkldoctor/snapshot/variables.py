@@ -12,10 +12,11 @@ from mkldoctor.atlas.framework_switches import (
     VARIABLE_PREFIXES,
 )
 from mkldoctor.atlas.frameworks import LAYER_SWITCHES
+from mkldoctor.atlas.thread_pools import SIZING_VARIABLES
 
 LOADER_PATHS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
 PATH_LISTS = (*LOADER_PATHS, "PYTHONPATH")
-THREAD_VARIABLES = (*THREAD_COUNTS, "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "NUMBA_NUM_THREADS")
+THREAD_VARIABLES = tuple(dict.fromkeys((*THREAD_COUNTS, *SIZING_VARIABLES)))
 THREADING_VARIABLES = ("MKL_THREADING_LAYER", "MKL_INTERFACE_LAYER", "MKL_SERVICE_FORCE_INTEL")
 CPU_LISTS = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_PLACES")
 STACK_VARIABLES = ("OMP_STACKSIZE", "GOMP_STACKSIZE", "KMP_STACKSIZE")
@@ -57,7 +58,7 @@ _OTHERS = {
     "LD_BIND_NOW",
 }
 # The products that read the variables with this prefix.
-_READERS = {"MKL_": ("mkl", "mklml"), "OPENBLAS_": ("openblas",), "BLIS_": ("blis",)}
+_READERS = {"MKL_": ("mkl", "mklml"), "OPENBLAS_": ("openblas",), "GOTO_": ("openblas",), "BLIS_": ("blis",)}
 
 
 def is_recorded(name: str) -> bool:

@@ -141,7 +141,7 @@ def pasted_compile_error(fact: UndeclaredNames) -> Finding:
         evidence=[
             known and f"{fact.names[0]} is in {known}",
             "MKL-DNN 1.0 removed memory::primitive_desc and the rest of the 0.x API; 1.1 renamed mkldnn to dnnl."
-            if "mkldnn" in names.lower()
+            if any("mkldnn" in name.lower() for name in fact.names)
             else "oneDNN 3.0 removed the operation descriptors (::desc, *_desc_init) of 2.x.",
             Evidence.check_by("-H", "among the compiler's flags shows which dnnl.hpp or mkldnn.hpp it reads"),
         ],

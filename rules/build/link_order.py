@@ -11,6 +11,7 @@ from mkldoctor.actions.computed_variables import ComputeVariable
 from mkldoctor.actions.lookups import Variable
 from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MathLink, UndefinedSymbols
+from mkldoctor.build.mkl_line import KEEP_ALL
 from mkldoctor.build.model import Link, LinkInput
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Likelihood, fix
@@ -21,7 +22,7 @@ from mkldoctor.text import listed
 
 rule = Rule(__name__)
 _ORDER = ("onednn", "mkl", *mkl.LAYER_KINDS, "blas", "openmp")
-_KEEP = ("-Wl,--no-as-needed",)
+_KEEP = (KEEP_ALL,)
 
 
 @rule.on(UndefinedSymbols)

@@ -8,7 +8,6 @@ Link MKL in their place. For `lapack95` under gfortran, call the Fortran 77 rout
 sources that oneAPI has in `share/mkl/interfaces`.
 """
 
-from mkldoctor.atlas import mkl
 from mkldoctor.build.facts import MklStandIn
 from mkldoctor.build.mkl_line import MklChoice
 from mkldoctor.engine import Rule
@@ -55,8 +54,7 @@ def fortran_95(fact: MklStandIn) -> Finding | None:
                 ),
             ],
         )
-    is_wide = link.line.has("-i8") or any(map(mkl.is_ilp64, link.stems))
-    choice = MklChoice.suiting(link)._replace(ilp64=is_wide, fortran95=True)
+    choice = MklChoice.suiting(link)._replace(ilp64=link.wants_ilp64, fortran95=True)
     edit = sdks.standing_in(fact, sdk, choice) if sdk and fact.include else None
     return rule.finding(
         fact,

@@ -96,7 +96,7 @@ def _headline(fact: BlasNotConfigured) -> str:
     search = fact.search
     what = "MKL" if fact.wants_mkl else "a BLAS"
     if fact.lacks_only_headers:
-        what = "MKL's headers" if what == "MKL" else "the BLAS's headers"
+        what = "MKL's headers" if fact.wants_mkl else "the BLAS's headers"
     if fact.lacks_only_headers or fact.spoilt or len(search.entries) == 1:
         what += f", for {listed([entry.name for entry in search.entries])}"
     if fact.spoilt:

@@ -1,7 +1,8 @@
 """MKL's threading layer is linked without the runtime that it needs.
 
-`mkl_intel_thread` needs `libiomp5`, `mkl_gnu_thread` needs `libgomp` and `mkl_tbb_thread` needs `libtbb`; none of them
-declares it. GCC's `-fopenmp` links libgomp, which has no `__kmpc_*` functions, so it does not serve the Intel layer.
+`mkl_intel_thread` needs `libiomp5`, `mkl_gnu_thread` needs `libgomp` and `mkl_tbb_thread` needs `libtbb`. Only the
+last declares it, from 2021 on. GCC's `-fopenmp` links libgomp, which has no `__kmpc_*` functions, so it does not serve
+the Intel layer.
 
 With GCC's OpenMP, use `mkl_gnu_thread`. Otherwise add the layer's runtime, or use `mkl_sequential`, which needs none.
 """

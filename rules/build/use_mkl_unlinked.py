@@ -126,6 +126,12 @@ def _turn_off(fact: UndefinedSymbols, switch: MacroSwitch) -> Fix | None:
 
 
 def _off(option: BuildSetting) -> str:
+    if option.tool in ("meson", "configure") and any(word in option.name for word in ("blas", "lapack")):
+        return "openblas"
+    if option.tool == "meson":
+        return "disabled" if option.value == "enabled" else "false"
+    if option.name.startswith("--"):
+        return "no"
     if option.name.endswith("BLAS"):
         return "openblas" if option.tool == "make" else "Open"
     if option.name.endswith("VENDOR"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
-from mkldoctor.atlas.thread_pools import MKL_ON_TBB, sizing_variables, thread_count
+from mkldoctor.atlas.thread_pools import sizing_variables, thread_count
 from mkldoctor.finding import Fix, fix
 from mkldoctor.rules.fixes.run_settings import change
 from mkldoctor.runtime.run_context import RunSetting
@@ -30,7 +30,7 @@ def limit_pools(fact: BusyPools, threads: int) -> Fix:
     cure = change(fact.context, summary, [*too_high(fact, threads), *unset], str(threads))
     if all(variables_by_pool.values()):
         return cure
-    if threads == 1 and {MKL_ON_TBB, mkl.RT} <= set(map(stem, fact.libraries)):
+    if threads == 1 and {mkl.TBB_THREAD, mkl.RT} <= set(map(stem, fact.libraries)):
         return cure.extended("; TBB reads no variable", fact.context.setup.export("MKL_THREADING_LAYER", "SEQUENTIAL"))
     return cure.extended("; TBB reads no variable, so limit it in the program, with tbb::global_control")
 

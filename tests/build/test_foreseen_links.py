@@ -125,3 +125,28 @@ def test_a_trees_program_gets_its_run_path_from_an_option(sandbox, mkl):
 def test_a_shared_library_may_leave_its_run_path_to_the_program(sandbox, mkl):
     calling(sandbox, "libk.so: main.c\n\t$(CC) $(CPPFLAGS) -shared -fPIC $< -o $@ -L$(CONDA_PREFIX)/lib -lmkl_rt\n")
     assert sandbox.problems("check", "Makefile") == []
+
+
+def test_a_printed_include_folder_that_a_program_decides_is_unknown(sandbox):
+    sandbox.write("main.c", "#include <mkl.h>\n")
+    report = sandbox.report("check", "-", stdin="gcc -I`./mklroot`/include -c main.c\ngcc main.o -o main\n")
+    assert (report["findings"], "mkl.h" in text_of(report["unknown"])) == ([], True)
+
+
+def test_a_compiler_behind_ccache_searches_its_own_prefix(sandbox, mkl):
+    calling(sandbox, f"CPPFLAGS =\nCC = ccache {mkl}/bin/gcc\nLDLIBS = -lmkl_rt\nmain: main.o\n")
+    assert sandbox.problems("check", "Makefile") == []
+
+
+def test_a_region_in_fixed_form_fortran(sandbox):
+    sandbox.write("main.f", "C$OMP PARALLEL\nC$OMP END PARALLEL\n      END\n")
+    sandbox.write("Makefile", "main: main.o\n\tgfortran $< -o $@\nmain.o: main.f\n\tgfortran -fopenmp -c $<\n")
+    sandbox.finding("openmp-flag-missing", "check", "Makefile")
+
+
+@pytest.mark.parametrize(("bits", "rules"), [(32, []), (64, ["ilp64-mismatch"])])
+def test_intels_option_for_the_width_has_a_value(sandbox, mkl, bits, rules):
+    sandbox.write("main.f90", "integer :: n\nreal :: a(1)\ncall sgemm('n','n',n,n,n,1.,a,n,a,n,0.,a,n)\nend\n")
+    layers = WITH_MKL.replace("-lmkl_rt", "-lmkl_intel_lp64 -lmkl_sequential -lmkl_core")
+    sandbox.write("Makefile", f"main: main.f90\n\tifx -integer-size {bits} $< -o $@ {layers}\n")
+    assert [finding["rule"] for finding in sandbox.problems("check", "Makefile")] == rules

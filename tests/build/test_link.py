@@ -258,3 +258,11 @@ def test_the_manuals_example(sandbox, line):
     command = line(f"gcc main.o -o app {FOUND} -lmkl_intel_lp64 -lmkl_core -lm")
     output = sandbox.doctor("link", "--", *command).stdout
     assert_printed("build.md", 1, output.replace(str(sandbox.folder), ""))
+
+
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
+def test_an_mpi_wrapper_writes_no_module_here(sandbox):
+    sandbox.write("bin/mpif90", '#!/bin/sh\nexec gfortran "$@"\n').chmod(0o755)
+    sandbox.write("main.f90", "module grid\nend module\nend\n")
+    assert sandbox.report("link", "--", "bin/mpif90", "main.f90")["exit"] == 0
+    assert not list(sandbox.folder.glob("*.mod"))

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mkldoctor.atlas.installers import CONDAS
 from mkldoctor.child import ChildResult, probe_source
 from mkldoctor.discovery.installers import conda_program
 from mkldoctor.errors import InputError
@@ -44,7 +45,7 @@ class CondaSolver:
         top = "/" if os.path.isdir(f"{prefix}/condabin") else prefix
         # The environment's history is the target's own word, so it gives the name but never the path.
         last_used = os.path.basename(conda_program(Target.open(), prefix) or "conda")
-        names = dict.fromkeys((last_used, "conda", "mamba", "micromamba"))
+        names = dict.fromkeys((last_used, *CONDAS))
         program = next(filter(None, (find_tool(name, top) for name in names)), None)
         return cls(program, prefix, variables, scratch) if program else None
 

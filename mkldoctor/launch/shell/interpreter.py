@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mkldoctor import limits
+from mkldoctor.atlas.installers import CONDAS
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.formats.shell import syntax
 from mkldoctor.formats.shell.parser import parse
@@ -83,7 +84,7 @@ class Interpreter(ControlFlow):
 
     def _dispatch(self, argv: list[str]) -> None:
         name, *arguments = argv
-        if name in wrappers.CONDAS and arguments[:1] == ["activate"]:
+        if name in CONDAS and arguments[:1] == ["activate"]:
             self.activate(name, arguments[-1] if arguments[1:] else "base")
         elif name in _MAY_SET_ANYTHING:
             self.state.lose_track(" ".join(argv))

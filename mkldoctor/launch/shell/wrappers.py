@@ -11,7 +11,6 @@ from mkldoctor.launch.shell.state import State
 from mkldoctor.launch.shell.utilities import find_program
 
 SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh")
-CONDAS = ("conda", "mamba", "micromamba")
 # Each passes its variables on to the first of its arguments that is a program.
 WRAPPERS = (
     *("nohup", "nice", "ionice", "time", "timeout", "stdbuf", "setsid", "taskset", "numactl", "chrt", "xvfb-run"),
