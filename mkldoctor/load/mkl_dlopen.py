@@ -49,7 +49,7 @@ def _true_name(loaded: Loaded) -> str:
 
 @lru_cache(maxsize=16)
 def _dispatchers_name(binary: Binary) -> str | None:
-    """For a copy of libmkl_rt that was given the soname of the BLAS that it stands in for."""
+    """What a libmkl_rt was built as. A copy may have the soname of another generation, or of a BLAS."""
     with suppress(ElfError, OSError):
         if binary.symbols.defines("MKL_Set_Threading_Layer") and (suffix := suffix_of_mkl_core(binary)):
             return mkl.RT + suffix
@@ -81,7 +81,8 @@ class MklRuntime:
         return [loaded for loaded in members if wanted in _true_name(loaded) and library_stem(loaded) == wanted]
 
     def _open_layers(self, dispatcher: Loaded) -> None:
-        suffix = _suffix(dispatcher)
+        own_name = _dispatchers_name(dispatcher.binary)
+        suffix = mkl.suffix(own_name) if own_name else _suffix(dispatcher)
         layer = mkl.THREADING_LAYERS[self._threading_layer(dispatcher)] + suffix
         if not self._require(mkl.CORE + suffix, dispatcher):
             return

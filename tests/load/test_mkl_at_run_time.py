@@ -5,7 +5,7 @@ import pytest
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.engine import diagnose
 from mkldoctor.load.facts import MathVariables
-from tests.load.mini_mkl import OPENMP, MiniMkl
+from tests.load.mini_mkl import DISPATCHER, OPEN_BESIDE, OPENMP, MiniMkl
 from tests.sandbox import text_of
 
 LAYERS = ("intel_lp64", "sequential", "core")
@@ -289,3 +289,11 @@ def test_a_lone_core_in_front_of_a_whole_mkl(sandbox):
     finding = sandbox.finding("mkl-kernels-missing", "check", "app")
     assert finding["fixes"][0]["commands"] == ["unset LD_PRELOAD"]
     sandbox.assert_cures(finding, "./app")
+
+
+def test_a_renamed_dispatcher_opens_the_layers_that_it_was_built_for(sandbox):
+    whole = MiniMkl(sandbox, sandbox.folder / "mkl", "2024.2.2", recorded=False)
+    source = OPEN_BESIDE + DISPATCHER
+    renamed = sandbox.library(whole.folder / "libmkl_rt.so.3", ["MKL_Set_Threading_Layer"], source=source)
+    sandbox.program("app", ["cblas_dgemm"], links=[renamed], runpath=str(whole.folder))
+    assert (sandbox.run("./app").returncode, sandbox.problems("check", "app")) == (0, [])
