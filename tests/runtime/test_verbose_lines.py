@@ -94,14 +94,18 @@ def test_torn_lines_lose_at_most_their_time():
     assert (mkl.calls, mkl.untimed_calls, mkl.milliseconds) == (2, 1, 0.25)
 
 
-def test_the_table_and_its_warning():
-    report = report_of(
+def two_convolutions_and_a_reorder(implementation, *, isa, threads):
+    return report_of(
         "onednn_verbose,info,oneDNN v3.1.0 (commit N/A)",
-        "onednn_verbose,info,cpu,runtime:OpenMP,nthr:999",
-        "onednn_verbose,info,cpu,isa:Intel SSE4.1",
-        *[primitive("convolution", "ref:any", 30)] * 2,
+        f"onednn_verbose,info,cpu,runtime:OpenMP,nthr:{threads}",
+        f"onednn_verbose,info,cpu,isa:{isa}",
+        *[primitive("convolution", implementation, 30)] * 2,
         primitive("reorder", "jit:uni", 40),
     )
+
+
+def test_the_table_and_its_warning():
+    report = two_convolutions_and_a_reorder("ref:any", isa="Intel SSE4.1", threads=999)
     assert render(report, "text", Style()).splitlines()[:5] == [
         "oneDNN 3.1.0   Intel SSE4.1   OpenMP   999 threads",
         "  primitive    implementation  calls      ms  share",
@@ -215,13 +219,7 @@ def test_an_error_among_many_calls_is_still_found():
 
 
 def test_the_manuals_example():
-    report = report_of(
-        "onednn_verbose,info,oneDNN v3.1.0 (commit N/A)",
-        "onednn_verbose,info,cpu,runtime:OpenMP,nthr:8",
-        "onednn_verbose,info,cpu,isa:Intel AVX2",
-        *[primitive("convolution", "jit:avx2", 30)] * 2,
-        primitive("reorder", "jit:uni", 40),
-    )
+    report = two_convolutions_and_a_reorder("jit:avx2", isa="Intel AVX2", threads=8)
     assert_printed("usage.md", 0, render(report, "text", Style()))
 
 
