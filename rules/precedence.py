@@ -1,4 +1,8 @@
-"""Which rule comes first when several explain one fact with the same likelihood: the more specific one."""
+"""The rules of each fact. Where several explain it with the same likelihood, the more specific one comes first.
+
+Only the listed rules are imported.
+The table has all facts of `load` and `logs`, so that `check` and `explain` start quickly.
+"""
 
 # By the name of the fact, so that reading this imports no topic. A test holds it to the rules.
 PRECEDENCE: dict[str, tuple[str, ...]] = {
@@ -61,6 +65,21 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     "BusyPools": ("threads-pinned", "too-many-threads"),
     "UnmetExpectation": ("switched-off", "switch-ignored", "other-blas", "built-without", "kernel-not-called"),
     "Crash": ("stack-overflow", "illegal-instruction", "program-crashed", "crash-in-math-library"),
+    "BorrowedLibraries": ("not-bundled",),
+    "ExecutableStackRefused": ("executable-stack",),
+    "FailedImport": ("import-failed",),
+    "FortranClash": ("fortran-interface",),
+    "IgnoredPreloads": ("preload-ignored",),
+    "InterfaceClash": ("integer-width",),
+    "KernelsLeftOut": ("mkl-kernels-missing",),
+    "MathVariables": ("duplicate-openmp-allowed", "ineffective-variable"),
+    "MissingKernels": ("mkl-kernels-missing",),
+    "MixedMkl": ("mkl-mixed-releases",),
+    "PackageOverlap": ("package-overlap",),
+    "SeveralOpenMp": ("openmp-duplicate",),
+    "StaleMapping": ("stale-process",),
+    "ThreadingClash": ("threading-layer",),
+    "UncheckedProject": ("project-not-checked",),
     # Messages
     "LibraryNotOpened": (
         "glibc-on-musl",
@@ -120,4 +139,18 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     "ArgumentsRefused": ("bad-argument", "integer-width"),
     "PackagesUnavailable": ("wrong-architecture", "pin-unavailable"),
     "SlowPathSign": ("ineffective-variable", "mkl-on-amd"),
+    "BackendMissing": ("built-without",),
+    "IllegalInstruction": ("illegal-instruction",),
+    "KnownMessage": ("known-error",),
+    "NeedsGlibc": ("glibc-on-musl",),
+    "NotALibrary": ("damaged-library",),
+    "PackageNotFound": ("package-not-found",),
+    "PreloadRefused": ("preload-ignored",),
+    "RuntimesListed": ("threading-layer",),
+    "SecondOpenMp": ("openmp-duplicate",),
+    "StackRefused": ("executable-stack",),
+    "StaticTlsSpent": ("static-tls",),
+    "ThreadingLayerRefused": ("threading-layer",),
+    "UndeclaredNames": ("headers-mismatch",),
+    "WrongMachine": ("wrong-architecture",),
 }

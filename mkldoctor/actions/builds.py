@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import FileChange
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line, quote
 
 
-@dataclass(frozen=True)
+@frozen
 class Relink(FileChange):
     """A whole compiler or linker line."""
 
@@ -18,7 +17,7 @@ class Relink(FileChange):
         return [command_line(self.argv)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reconfigure(FileChange):
     """Set these options of a build tree, and keep its others. This is CMake's way, which remembers them."""
 
@@ -39,7 +38,7 @@ class Reconfigure(FileChange):
         return [*kept, *(f"{name}={value}" for name, value in new.items())]
 
 
-@dataclass(frozen=True)
+@frozen
 class SetUpMeson(Reconfigure):
     source: str = ""
 
@@ -47,7 +46,7 @@ class SetUpMeson(Reconfigure):
         return [command_line([*self.program, "setup", self.folder, self.source, *self._all_arguments("-D")])]
 
 
-@dataclass(frozen=True)
+@frozen
 class RunConfigure(Reconfigure):
     def commands(self) -> list[str]:
         return [f"(cd {quote(self.folder)} && {command_line([*self.program, *self._all_arguments('')])})"]
@@ -56,7 +55,7 @@ class RunConfigure(Reconfigure):
         return ["Then build again, after `make clean`. The other arguments are those in config.log."]
 
 
-@dataclass(frozen=True)
+@frozen
 class EditMakefile(FileChange):
     path: str
     lines: tuple[int, int] | None  # the first and last to replace; None adds a line at the end

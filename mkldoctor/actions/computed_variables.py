@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.lookups import Part, in_double_quotes, lookup_in
 from mkldoctor.actions.variables import assignment_line, note_on_keeping, note_on_unsetting
+from mkldoctor.frozen import frozen
 from mkldoctor.text import quote
 
 
-@dataclass(frozen=True)
+@frozen
 class ComputeVariable(Action):
     """Set a variable to a value that the user's shell works out."""
 
@@ -38,7 +38,7 @@ class ComputeVariable(Action):
         return [note_on_keeping()] if self.mode == "prepend path" else []
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveFromPath(Action):
     """Take entries out of a list of folders in a variable."""
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass
 
 from mkldoctor.actions.base import FileChange
 from mkldoctor.actions.lookups import Lookup
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line, quote
 
 
-@dataclass(frozen=True)
+@frozen
 class EditElf(FileChange):
     """Change a library's dynamic section or headers with patchelf."""
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from mkldoctor.actions.base import FileChange
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 from mkldoctor.text import command_line
 
 
-@dataclass(frozen=True)
+@frozen
 class Command(FileChange):
     """A program that changes files, such as `cp`, `ln` or `ldconfig`."""
 
@@ -20,7 +20,7 @@ class Command(FileChange):
         return [command_line(self.argv)]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplaceLine(FileChange):
     place: Location
     text: str | None  # None turns the line into a comment. Either way, the other lines keep their numbers
@@ -30,7 +30,7 @@ class ReplaceLine(FileChange):
         return [command_line(["sed", "-i", f"{self.place.line}{script}", self.place.path])]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplaceText(FileChange):
     """Change the first `old` in a line, and leave the rest of it to other edits."""
 
@@ -44,7 +44,7 @@ class ReplaceText(FileChange):
         return [command_line(["sed", "-i", script, self.place.path])]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplaceValue(FileChange):
     """Change a literal that a line of a script gives to a name. All three are plain words."""
 

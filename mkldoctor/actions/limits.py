@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import ShellStep
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line
 
 
-@dataclass(frozen=True)
+@frozen
 class RaiseLimit(ShellStep):
     option: str  # of `ulimit`
     value: str

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from mkldoctor.atlas import mkl
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line, quote
 
 
-@dataclass(frozen=True)
+@frozen
 class Variable:
     """The value of one of the shell's variables, and the path that follows it."""
 
@@ -49,7 +49,7 @@ class Lookup(ABC):
         return f"found=$({self.script_for_an_image if in_an_image else self.script}) && {line}"
 
 
-@dataclass(frozen=True)
+@frozen
 class FindFile(Lookup):
     """A library, by a shell pattern. `mkldoctor find` searches for it, and plain `find` where that is not installed."""
 
@@ -81,7 +81,7 @@ class FindFile(Lookup):
         return f"{self.listing} | grep -m1 -v {mkl.FOLDER_OF_32_BIT}"
 
 
-@dataclass(frozen=True)
+@frozen
 class CompilerFile(Lookup):
     """The copy of a library that GCC links."""
 
@@ -96,7 +96,7 @@ class CompilerFile(Lookup):
         return f'realpath -e "$(gcc -print-file-name={quote(self.name)})"'
 
 
-@dataclass(frozen=True)
+@frozen
 class PythonPrefix(Lookup):
     """The environment of the `python3` on PATH."""
 
@@ -109,7 +109,7 @@ class PythonPrefix(Lookup):
         return "python3 -c 'import sys; print(sys.prefix)'"
 
 
-@dataclass(frozen=True)
+@frozen
 class FolderOf:
     """The folder of what a lookup finds."""
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import FileChange
 from mkldoctor.actions.files import ReplaceLine
 from mkldoctor.atlas.installers import ListedPackage, PackageList
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 from mkldoctor.text import command_line
 
 
-@dataclass(frozen=True)
+@frozen
 class AskFor(FileChange):
     """Change only the list, for an environment that is yet to be made from it."""
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
 
 from mkldoctor.actions import package_lists, project_tools
 from mkldoctor.actions.base import FileChange
 from mkldoctor.atlas.installers import Installer, Obstacle, ProjectTool
 from mkldoctor.atlas.packages import Pin
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line, quote
 
 
-@dataclass(frozen=True)
+@frozen
 class PackageAction(FileChange):
     installer: Installer
 
@@ -55,7 +55,7 @@ class PackageAction(FileChange):
         return command_line([*self.installer.program, *verb.split(), *self.installer.where, *arguments])
 
 
-@dataclass(frozen=True)
+@frozen
 class Install(PackageAction):
     pins: tuple[Pin, ...]
     again: bool = False  # put back the files of what is already installed
@@ -163,7 +163,7 @@ class Install(PackageAction):
         return [f"{pin.name}=*={pin.build}" for pin in self.pins if pin.build]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReinstallPresent(PackageAction):
     """Put back the files of a package whose version only the installer knows."""
 
@@ -176,7 +176,7 @@ class ReinstallPresent(PackageAction):
         return [f"pin=$({self._listing(self.name)})", f'{reinstall} "$pin"']
 
 
-@dataclass(frozen=True)
+@frozen
 class Upgrade(PackageAction):
     name: str
     if_present: bool = False  # for a name out of a log, which must not be a way to have something new installed
@@ -193,7 +193,7 @@ class Upgrade(PackageAction):
         return [*guard, self._by_installer(self.installer.verbs.upgrade, *self.installer.source, self.name)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Uninstall(PackageAction):
     names: tuple[str, ...]
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import ShellStep
+from mkldoctor.frozen import frozen
 from mkldoctor.text import powershell_quote
 
 
-@dataclass(frozen=True)
+@frozen
 class SetInPowerShell(ShellStep):
     name: str
     value: str | None  # None unsets it

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import ShellStep
+from mkldoctor.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class SetStackLimit(ShellStep):
     size: int  # in bytes
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import FileChange, ShellStep
+from mkldoctor.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class LastingCommand(FileChange):
     line: str
 
@@ -15,7 +14,7 @@ class LastingCommand(FileChange):
         return [self.line]
 
 
-@dataclass(frozen=True)
+@frozen
 class ShellCommand(ShellStep):
     line: str
 

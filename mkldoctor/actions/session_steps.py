@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.actions.base import ShellStep
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line, quote
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnostic(ShellStep):
     """A command that shows more of the problem, and changes nothing."""
 
@@ -20,7 +19,7 @@ class Diagnostic(ShellStep):
         return [" ".join([*assignments, command_line(self.argv)])]
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceScript(ShellStep):
     """Run a script in the user's own shell."""
 
@@ -30,7 +29,7 @@ class SourceScript(ShellStep):
         return [command_line([".", self.path])]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReenterFolder(ShellStep):
     """Change into the working folder again, after it was replaced."""
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from mkldoctor.actions.base import Action
+from mkldoctor.frozen import frozen
 from mkldoctor.text import command_line, quote
 
 # None of these tools has a command for it, and none reads the environment's activate script.
@@ -17,7 +17,7 @@ _KEEPING_IN_A_PROJECT = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class SetVariable(Action):
     """Export a variable, or unset it."""
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping, Set
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from mkldoctor.atlas.products import stem
@@ -181,6 +182,7 @@ def is_for_intel_fortran(file: str) -> bool:
     return layer_kind(file) == "interface" and stem(file).startswith("libmkl_intel")
 
 
+@lru_cache(maxsize=4096)
 def layer_kind(file: str) -> LayerKind | None:
     return next((kind for kind, pattern in _LAYERS.items() if pattern.fullmatch(stem(file))), None)
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.actions.session_steps import Diagnostic
 from mkldoctor.fact import Fact
+from mkldoctor.frozen import frozen
 
 Operation = Literal["matmul", "batched", "fully_connected"]
 
@@ -16,7 +16,7 @@ class Sample(NamedTuple):
     waiting: float  # the share of them for which a thread found no CPU free
 
 
-@dataclass(frozen=True)
+@frozen
 class BackendFailure(Fact):
     who: str
     task: str | None  # such as "sgemm at (4, 512, 512)"; None while it starts
@@ -31,7 +31,7 @@ class BackendFailure(Fact):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@frozen
 class BackendCrash(BackendFailure):
     """It raised an error, crashed or hung."""
 
@@ -44,7 +44,7 @@ class BackendCrash(BackendFailure):
         return f"{self.who} {self.outcome} {f'in {self.task}' if self.task else 'before its first product'}"
 
 
-@dataclass(frozen=True)
+@frozen
 class WrongProduct(BackendFailure):
     mistake: str
 

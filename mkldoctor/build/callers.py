@@ -141,7 +141,7 @@ def _wide_macro(line: CommandLine) -> str | None:
 
 def _wide_fortran_flag(line: CommandLine) -> str | None:
     if ("-integer-size", "64") in pairwise(line.argv):
-        return "-integer-size"
+        return "-integer-size 64"
     return next(filter(_WIDE_FORTRAN.fullmatch, line.argv), None)
 
 

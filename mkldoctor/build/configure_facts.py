@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.build.facts import BuildFact
 from mkldoctor.build.model import BuildSetting, Link, LinkInput, Sdk
 from mkldoctor.finding import Confidence
+from mkldoctor.frozen import frozen
 
 
 class FailedSearch(NamedTuple):
@@ -30,7 +30,7 @@ class FailedSearch(NamedTuple):
         return [name.lower() for name in (*self.libraries, *self.packages, *(entry.name for entry in self.entries))]
 
 
-@dataclass(frozen=True)
+@frozen
 class BlasNotConfigured(BuildFact):
     """CMake, Meson or configure did not find the BLAS that it looked for, or that one's headers."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.atlas import mkl
@@ -12,12 +11,13 @@ from mkldoctor.build.model import Build, BuildSetting, CxxShortfall, Link, LinkI
 from mkldoctor.build.model import IntegerWidth as IntegerWidth
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 from mkldoctor.sections import Probe
 from mkldoctor.text import listed
 
 
-@dataclass(frozen=True)
+@frozen
 class BuildFact(Fact):
     build: Build
 
@@ -65,7 +65,7 @@ class MacroSwitch(NamedTuple):
     options: tuple[BuildSetting, ...] = ()  # build options that add it
 
 
-@dataclass(frozen=True)
+@frozen
 class UndefinedSymbols(BuildFact):
     """Symbols of one family that a link leaves undefined."""
 
@@ -106,7 +106,7 @@ class UndefinedSymbols(BuildFact):
         return (*self.symbols, stem(self.referrer))
 
 
-@dataclass(frozen=True)
+@frozen
 class MathLink(BuildFact):
     """A link line with a math library on it. Some mistakes link cleanly."""
 
@@ -149,7 +149,7 @@ class MathLink(BuildFact):
         return tuple(library.stem for library in self.link.inputs if library.family)
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingBuildFiles(BuildFact):
     """Files that the compiler or linker will not find."""
 
@@ -177,7 +177,7 @@ class MissingBuildFiles(BuildFact):
         return (self.header,) if self.header else tuple(library.stem for library in self.libraries)
 
 
-@dataclass(frozen=True)
+@frozen
 class IgnoredOptions(BuildFact):
     """CMake options that were given where CMake does not look, or that had no effect."""
 
@@ -187,7 +187,7 @@ class IgnoredOptions(BuildFact):
     instead: LinkInput | None = None  # the BLAS that is linked in spite of them
 
 
-@dataclass(frozen=True)
+@frozen
 class PaddedValue(BuildFact):
     """The build's settings end in a blank, and make would link other math libraries without it."""
 
@@ -205,7 +205,7 @@ class PaddedValue(BuildFact):
         return tuple(setting.location for setting in self.build.settings if setting.location)
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedLink(BuildFact):
     """A compiler or linker failed, and no other fact says why."""
 
@@ -214,7 +214,7 @@ class FailedLink(BuildFact):
     concerns_math: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class MklStandIn(BuildFact):
     """The line asks for something under a name that this compiler or machine lacks, and MKL can supply it."""
 
@@ -232,7 +232,7 @@ class MklStandIn(BuildFact):
         return self.kind
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedProbe(BuildFact):
     """Our own test program did not compute right with a line's libraries."""
 

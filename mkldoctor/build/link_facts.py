@@ -24,6 +24,7 @@ from mkldoctor.discovery.files import refused_so_far, unlistable
 from mkldoctor.discovery.machine_setup import read_setup
 from mkldoctor.errors import InputError
 from mkldoctor.formats.flags import CommandLine
+from mkldoctor.frozen import frozen
 from mkldoctor.target.environment import is_environment
 
 MAX_COMPILATIONS = 20  # enough to learn a build's headers and integer width
@@ -54,7 +55,7 @@ class LinkResult(NamedTuple):
     unreachable: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class LinkFacts:
     toolchain: Toolchain
     sdks: SdkFinder

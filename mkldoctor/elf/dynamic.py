@@ -53,7 +53,8 @@ class Dynamic(dict[int, int]):
 
     @cached_property
     def strings(self) -> bytes:
-        return self.image.memory(self.get(Tag.STRTAB, 0), self.get(Tag.STRSZ, 0)) + b"\0"
+        table = self.image.memory(self.get(Tag.STRTAB, 0), self.get(Tag.STRSZ, 0))
+        return table if table.endswith(b"\0") else table + b"\0"
 
     def string(self, offset: int) -> bytes:
         """One string, without reading a table of megabytes for it."""

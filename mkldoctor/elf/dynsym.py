@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from functools import cached_property
-from itertools import chain, compress
+from itertools import compress, count, repeat
 from operator import itemgetter
 
 from mkldoctor.elf import relocations
@@ -20,10 +19,11 @@ from mkldoctor.elf.versioning import HIDDEN, Versions
 
 STB_LOCAL, STB_GLOBAL = 0, 1
 _IS_GLOBAL = bytes(info >> 4 == STB_GLOBAL for info in range(256))
+_IS_LOCAL = bytes(info >> 4 == STB_LOCAL for info in range(256))
+_IS_ZERO = bytes(byte == 0 for byte in range(256))
 _UNTAGGED = 1  # and 0, among version numbers
 _FIRST_LATER_VERSION = 3  # a reference without a version takes index 2, the oldest, even if it is hidden
-_NAMES_PER_LOOKUP = 30  # putting this many names in a set takes as long as one hash lookup
-_LOCAL_INFO, _ZEROS, _NOT_ZERO = re.compile(rb"[\0-\x0f]"), re.compile(rb"\0+"), re.compile(rb"[^\0]")
+_NAMES_PER_LOOKUP = 8  # putting this many names in a set takes as long as one hash lookup
 
 
 class SymbolTable(Symbols):
@@ -36,8 +36,8 @@ class SymbolTable(Symbols):
 
     @cached_property
     def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
-        indexes, tags = self._imported, self._versions.names
-        names, numbers = self._names(indexes), list(map(self._version_numbers.__getitem__, indexes))
+        names, numbers = self._names(self._imported), list(compress(self._version_numbers, self._imported))
+        tags = self._versions.names
         by_version: dict[bytes, set[bytes]] = defaultdict(set)
         by_version[b""] = set(compress(names, map(_UNTAGGED.__ge__, numbers)))
         for name, number in compress(zip(names, numbers, strict=True), map(_UNTAGGED.__lt__, numbers)):
@@ -80,13 +80,12 @@ class SymbolTable(Symbols):
         return self._image.integers(self._image.word, self._table[start : start + size])[0]
 
     def exported_names(self) -> Iterator[str]:
-        return map(os.fsdecode, self._names(filter(self._is_exported, range(self._count))))
+        return map(os.fsdecode, self._names(map(self._is_exported, range(self._count))))
 
     def _find(self, name: bytes, version: bytes) -> int | None:
         for index in self._hash.candidates(name) if self._count else ():
-            if self._dynamic.strings.startswith(name + b"\0", self._name_offsets[index]) and self._serves(
-                index, version
-            ):
+            has_name = self._dynamic.strings.startswith(name + b"\0", self._name_offsets[index])
+            if has_name and self._serves(index, version):
                 return index
         return None
 
@@ -100,12 +99,14 @@ class SymbolTable(Symbols):
         return own == wanted or (own is None and not hidden)
 
     def _is_exported(self, index: int) -> bool:
-        return self._sections[index] != 0 and self._infos[index] >> 4 != STB_LOCAL
+        is_undefined = index < len(self._undefined) and self._undefined[index]
+        return not is_undefined and self._infos[index] >> 4 != STB_LOCAL
 
-    def _names(self, indexes: Iterable[int]) -> list[bytes]:
+    def _names(self, mask: Iterable[int]) -> list[bytes]:
+        """Those of the symbols for which the mask is not zero."""
         strings = self._dynamic.strings
         end = strings.find
-        return [strings[start : end(0, start)] for start in map(self._name_offsets.__getitem__, indexes)]
+        return [strings[start : end(0, start)] for start in compress(self._name_offsets, mask)]
 
     @cached_property
     def _exported_names(self) -> set[bytes]:
@@ -113,12 +114,10 @@ class SymbolTable(Symbols):
         strings = self._dynamic.strings
         names = set(strings.split(b"\0"))
         try:  # the linker stores `dgemm` as the tail of `cblas_dgemm`, with no NUL before it
-            before = bytes(itemgetter(0, 0, *self._name_offsets)(b"\0" + strings)[2:])
-            names.update(self._names(found.start() for found in _NOT_ZERO.finditer(before)))
+            names.update(self._names(itemgetter(0, 0, *self._name_offsets)(b"\0" + strings)[2:]))
         except IndexError:
-            names = set(self._names(range(self._count)))
-        local = (found.start() for found in _LOCAL_INFO.finditer(self._infos))
-        names.difference_update(self._names([*self._undefined, *local]))
+            names = set(self._names(repeat(1)))
+        names.difference_update(self._names(self._undefined), self._names(self._infos.translate(_IS_LOCAL)))
         tags = (Tag.NEEDED, Tag.SONAME, Tag.RPATH, Tag.RUNPATH)  # their strings share the table, and are no symbols
         others = (os.fsencode(text) for tag in tags for text in self._dynamic.texts(tag))
         names.difference_update(other for other in others if self._find(other, b"") is None)
@@ -127,25 +126,27 @@ class SymbolTable(Symbols):
     @cached_property
     def _last_indexes(self) -> dict[bytes, int]:
         """With versions a name can stand several times; the hash table finds the others."""
-        return dict(zip(self._names(range(self._count)), range(self._count), strict=True))
+        return dict(zip(self._names(repeat(1)), range(self._count), strict=True))
 
     @cached_property
-    def _undefined(self) -> list[int]:
-        sections = self._sections.tobytes()
-        either_byte = int.from_bytes(sections[::2], "little") | int.from_bytes(sections[1::2], "little")
-        runs = _ZEROS.finditer(either_byte.to_bytes(self._count, "little"))
-        return list(chain.from_iterable(range(*run.span()) for run in runs))
+    def _undefined(self) -> bytes:
+        """A mask: one byte for each symbol, up to the last that is set."""
+        at = 6 if self._image.bits == 64 else 14  # of the section's number, which has two bytes
+        first, second = (self._table[start :: self._entry_size].translate(_IS_ZERO) for start in (at, at + 1))
+        return _both(first, second)
 
     @cached_property
-    def _imported(self) -> list[int]:
-        infos, indexes = self._infos, self._undefined
+    def _imported(self) -> bytes:
+        """A mask, too."""
+        wanted = self._undefined
         if self._image.segment(PT_INTERP):
-            indexes = indexes + [index for index in relocations.copied(self._dynamic) if index < self._count]
-        return list(compress(indexes, map(infos.translate(_IS_GLOBAL).__getitem__, indexes)))
+            copied = set(relocations.copied(self._dynamic))
+            wanted = bytes(is_set or index in copied for index, is_set in enumerate(wanted.ljust(self._count, b"\0")))
+        return _both(wanted, self._infos[: len(wanted)].translate(_IS_GLOBAL))
 
     @cached_property
     def _relocated(self) -> dict[bytes, bool]:
-        imported = dict(zip(self._imported, self._names(self._imported), strict=True))
+        imported = dict(zip(compress(count(), self._imported), self._names(self._imported), strict=True))
         lazy: dict[bytes, bool] = {}
         for is_lazy, indexes in enumerate((relocations.bound_at_load, relocations.bound_at_first_call)):
             for index in filter(imported.__contains__, indexes(self._dynamic)):
@@ -160,9 +161,8 @@ class SymbolTable(Symbols):
     def _count(self) -> int:
         if not self._dynamic:
             return 0
-        count: int = self._hash.symbol_count
-        if count > 1:
-            return count
+        if self._hash.symbol_count > 1:
+            return int(self._hash.symbol_count)
         # A GNU hash table with no exports says nothing of the imports; their relocations do.
         return 1 + max([0, *relocations.bound_at_load(self._dynamic), *relocations.bound_at_first_call(self._dynamic)])
 
@@ -187,11 +187,12 @@ class SymbolTable(Symbols):
         return self._table[4 if self._image.bits == 64 else 12 :: self._entry_size]
 
     @cached_property
-    def _sections(self) -> array[int]:
-        return self._image.column("H", self._table, 6 if self._image.bits == 64 else 14, self._entry_size)
-
-    @cached_property
     def _version_numbers(self) -> array[int]:
         if Tag.VERSYM not in self._dynamic:
             return array("H", bytes(2 * len(self._infos)))
         return self._image.integers("H", self._image.memory(self._dynamic[Tag.VERSYM], 2 * self._count))
+
+
+def _both(mask: bytes, other: bytes) -> bytes:
+    both = int.from_bytes(mask, "little") & int.from_bytes(other, "little")
+    return both.to_bytes((both.bit_length() + 7) // 8, "little")

@@ -16,6 +16,7 @@ LARGEST_TABLE = 256 << 20
 PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_GNU_STACK, PT_GNU_RELRO = 1, 2, 3, 0x6474E551, 0x6474E552
 PF_X = 1
 _HEAD = 1 << 14  # holds all the tables of a small library
+_BLOCK = 1 << 13  # the least that is read, since the next table is often wanted next
 
 
 class ElfError(Exception):
@@ -39,6 +40,7 @@ class Image:
         self._read = read
         self.size = size
         self._head = head = read(0, _HEAD)
+        self._last_block = 0, b""
         if not head.startswith(MAGIC):
             raise NotElfError("not an ELF file" if head else "an empty file")
         if len(head) < 64:
@@ -68,15 +70,18 @@ class Image:
     def bytes_at(self, offset: int, size: int) -> bytes:
         if size > LARGEST_TABLE:
             raise ElfError(f"a table in it is larger than the limit of {LARGEST_TABLE >> 20} MiB")
-        if offset + size <= len(self._head):
-            return self._head[offset : offset + size]
+        for start, block in ((0, self._head), self._last_block):
+            if start <= offset and offset + size <= start + len(block):
+                return block[offset - start : offset - start + size]
         try:
-            data = self._read(offset, size) if offset + size <= self.size else b""
+            data = self._read(offset, min(max(size, _BLOCK), self.size - offset)) if offset + size <= self.size else b""
         except OSError as error:
             raise ElfError(f"no longer readable ({error.strerror})") from None
         if len(data) < size:
             raise ElfError("cut short: a table lies past its end")
-        return data
+        if size < _BLOCK:
+            self._last_block = offset, data
+        return data[:size]
 
     def memory(self, address: int, size: int, *, exact: bool = True) -> bytes:
         """The bytes that the loader would map at an address. Unless `exact`, fewer at a segment's end."""

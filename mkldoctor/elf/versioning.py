@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 
 from mkldoctor.elf.dynamic import Dynamic, Tag
 from mkldoctor.elf.image import ElfError
 
 VER_FLG_BASE, VER_FLG_WEAK = 1, 2
 HIDDEN = 0x8000
-_LARGEST_TABLE = 1 << 16
+_USUAL_TABLE, _LARGEST_TABLE = 1 << 11, 1 << 16  # no tag gives the size
 
 
 class Versions:
@@ -21,16 +22,16 @@ class Versions:
         self.has_tags = False  # some linkers define only the file's own name, which tags no symbol
         self.needed: dict[str, list[str]] = {}
         self._order = dynamic.image.order
-        try:
-            if Tag.VERDEF in dynamic:
-                self._read_definitions(dynamic)
-            if Tag.VERNEED in dynamic:
-                self._read_needs(dynamic)
-        except struct.error:
-            raise ElfError("damaged: its symbol versions are unreadable") from None
+        for size in (_USUAL_TABLE, _LARGEST_TABLE):
+            with suppress(struct.error):
+                if Tag.VERDEF in dynamic:
+                    self._read_definitions(dynamic, dynamic.image.memory(dynamic[Tag.VERDEF], size, exact=False))
+                if Tag.VERNEED in dynamic:
+                    self._read_needs(dynamic, dynamic.image.memory(dynamic[Tag.VERNEED], size, exact=False))
+                return
+        raise ElfError("damaged: its symbol versions are unreadable")
 
-    def _read_definitions(self, dynamic: Dynamic) -> None:
-        table = dynamic.image.memory(dynamic[Tag.VERDEF], _LARGEST_TABLE, exact=False)
+    def _read_definitions(self, dynamic: Dynamic, table: bytes) -> None:
         for offset, (_, flags, index, _, _, first_name, _) in self._linked(table, 0, "4H3I"):
             name = dynamic.string(struct.unpack_from(self._order + "I", table, offset + first_name)[0])
             self.defined.add(os.fsdecode(name))
@@ -38,8 +39,8 @@ class Versions:
                 self.names[index & ~HIDDEN] = name
                 self.has_tags = True
 
-    def _read_needs(self, dynamic: Dynamic) -> None:
-        table = dynamic.image.memory(dynamic[Tag.VERNEED], _LARGEST_TABLE, exact=False)
+    def _read_needs(self, dynamic: Dynamic, table: bytes) -> None:
+        self.needed = {}
         room = len(table) // 16
         for offset, (_, _, library, first, _) in self._linked(table, 0, "2H3I"):
             needed = self.needed.setdefault(os.fsdecode(dynamic.string(library)), [])

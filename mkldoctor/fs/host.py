@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ _MAX_OPEN_FILES = 16
 
 class _Memory:
     def __init__(self) -> None:
-        self.statuses: dict[str, os.stat_result] = {}
+        self.statuses: dict[str, os.stat_result | None] = {}  # None if there is no such file
         self.descriptors: dict[str, int] = {}  # the most recently used comes last
         self._capacity = min(_MAX_OPEN_FILES, os.sysconf("SC_OPEN_MAX") // 16)
 
@@ -34,6 +35,9 @@ _memory: ContextVar[_Memory | None] = ContextVar("memory", default=None)
 @contextmanager
 def assuming_no_change() -> Iterator[None]:
     """Within it, a file's status is asked for once, and the last few files stay open."""
+    if _memory.get():
+        yield
+        return
     memory = _Memory()
     token = _memory.set(memory)
     try:
@@ -45,18 +49,26 @@ def assuming_no_change() -> Iterator[None]:
 
 
 def stat(path: str) -> os.stat_result:
-    memory = _memory.get()
-    return memory.statuses[path] if memory and path in memory.statuses else os.stat(path)
+    status = _lstat(path)
+    return os.stat(path) if S_ISLNK(status.st_mode) else status
 
 
 def link_target(path: str) -> str | None:
     """None for what is no link. Raises OSError."""
-    status = os.lstat(path)
-    if S_ISLNK(status.st_mode):
-        return os.readlink(path)
-    if memory := _memory.get():  # it is nearly always wanted next
-        memory.statuses[path] = status
-    return None
+    return os.readlink(path) if S_ISLNK(_lstat(path).st_mode) else None
+
+
+def _lstat(path: str) -> os.stat_result:
+    if not (memory := _memory.get()):
+        return os.lstat(path)
+    if path not in memory.statuses:
+        try:
+            memory.statuses[path] = os.lstat(path)
+        except FileNotFoundError:
+            memory.statuses[path] = None
+    if not (status := memory.statuses[path]):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+    return status
 
 
 def read(path: str, offset: int, size: int) -> bytes:

@@ -9,7 +9,6 @@ import sys
 import weakref
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
@@ -18,6 +17,7 @@ from mkldoctor.cleanup import append, temporary_file
 from mkldoctor.errors import InputError, reason_of
 from mkldoctor.formats.compressed import Read, compression_of, unpacking
 from mkldoctor.formats.tar import BLOCK, is_tar
+from mkldoctor.frozen import frozen
 from mkldoctor.fs import FileSystem
 from mkldoctor.fs.archive import ArchiveFiles
 from mkldoctor.image.config import ImageConfig
@@ -29,7 +29,7 @@ _NO_ARCHIVE = "neither a folder nor a tar archive, plain or packed with gzip or 
 _PAST_ANY_END = 1 << 60
 
 
-@dataclass(frozen=True)
+@frozen
 class SavedImage:
     files: ArchiveFiles
     config: ImageConfig

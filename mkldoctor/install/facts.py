@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass
 from typing import Literal
 
 from mkldoctor.atlas.installers import Installer
 from mkldoctor.atlas.packages import Pin
 from mkldoctor.discovery.facts import Owner
 from mkldoctor.fact import Fact
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 
 
-@dataclass(frozen=True)
+@frozen
 class IncompatibleWheel(Fact):
     """A wheel that the installer would refuse."""
 
@@ -35,7 +35,7 @@ class IncompatibleWheel(Fact):
         return (Location(self.path),)
 
 
-@dataclass(frozen=True)
+@frozen
 class OverwrittenFiles(Fact):
     paths: tuple[str, ...]
     newcomer: Pin

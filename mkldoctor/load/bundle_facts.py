@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.discovery.facts import Library
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Severity
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 
 
-@dataclass(frozen=True)
+@frozen
 class BundleGap(Fact):
     app: str
     names: tuple[str, ...]  # of the libraries that it does not hold
@@ -28,7 +27,7 @@ class BundleGap(Fact):
         return self.names
 
 
-@dataclass(frozen=True)
+@frozen
 class KernelsLeftOut(BundleGap):
     """It holds MKL, without the kernels that MKL picks on some processors."""
 
@@ -41,7 +40,7 @@ class KernelsLeftOut(BundleGap):
         return "other processors"
 
 
-@dataclass(frozen=True)
+@frozen
 class BorrowedLibraries(BundleGap):
     """It loads math libraries from outside itself."""
 

@@ -68,6 +68,7 @@ def check_loading(
     return LoadCheck(target, request, also_mapped).report(tree=tree, is_undone=is_undone)
 
 
+@assuming_no_change()
 def check_environment(
     target: Target, *, tree: bool = False, is_undone: Callable[[Fix], bool] = lambda fix: False
 ) -> Report:

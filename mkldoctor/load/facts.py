@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple
 
 from mkldoctor.actions.session_steps import Diagnostic
@@ -13,6 +13,7 @@ from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence, Severity
+from mkldoctor.frozen import frozen
 from mkldoctor.loader.outcomes import Route
 from mkldoctor.location import Location
 from mkldoctor.text import listed
@@ -30,7 +31,7 @@ class AffectedProcesses(NamedTuple):
     is_framework: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class LoadFailure(Fact):
     """Something that stops a program or a module from loading."""
 
@@ -94,7 +95,7 @@ class StrayDispatcher(NamedTuple):
     is_surely_loaded: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingLibrary(LoadFailure):
     """The loader finds no file for a name that is needed."""
 
@@ -140,7 +141,7 @@ class MissingLibrary(LoadFailure):
         return (*self.names, *links, *super().names_involved)
 
 
-@dataclass(frozen=True)
+@frozen
 class WrongCopy(LoadFailure):
     """A library was found, but lacks something."""
 
@@ -175,14 +176,14 @@ class WrongCopy(LoadFailure):
         return (*self.lacking, *super().names_involved)
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingSymbolVersions(WrongCopy):
     """A library lacks symbol versions that another needs."""
 
     libc: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingSymbols(WrongCopy):
     """Nothing that is loaded defines these symbols."""
 
@@ -204,7 +205,7 @@ class MissingSymbols(WrongCopy):
         return self.family is not None and mkl.is_part(self.needed_by[0].name)
 
 
-@dataclass(frozen=True)
+@frozen
 class DamagedLibrary(LoadFailure):
     """The loader stops at a file that is cut short, or is no library."""
 
@@ -222,7 +223,7 @@ class DamagedLibrary(LoadFailure):
         return (self.library,)
 
 
-@dataclass(frozen=True)
+@frozen
 class ExecutableStackRefused(LoadFailure):
     """A library asks for an executable stack, which this loader does not grant."""
 
@@ -233,7 +234,7 @@ class ExecutableStackRefused(LoadFailure):
         return self.needed_by[0].label
 
 
-@dataclass(frozen=True)
+@frozen
 class SeveralOpenMp(LoadFailure):
     """More than one OpenMP runtime is in one process."""
 
@@ -241,7 +242,7 @@ class SeveralOpenMp(LoadFailure):
     several_start: bool  # otherwise one of them answers every call
 
 
-@dataclass(frozen=True)
+@frozen
 class ThreadingClash(LoadFailure):
     """MKL threads through Intel's OpenMP, and the process answers OpenMP calls with GNU's."""
 
@@ -258,7 +259,7 @@ class ThreadingClash(LoadFailure):
         return (self.gnu.library,)
 
 
-@dataclass(frozen=True)
+@frozen
 class InterfaceClash(LoadFailure):
     """libmkl_rt is told to take 64-bit integers by a process that passes 32-bit ones."""
 
@@ -270,7 +271,7 @@ class InterfaceClash(LoadFailure):
         return "certain" if self.certain else "possible"
 
 
-@dataclass(frozen=True)
+@frozen
 class FortranClash(LoadFailure):
     """A gfortran program takes a complex result from the layer that returns it as Intel Fortran does."""
 
@@ -283,14 +284,14 @@ class FortranClash(LoadFailure):
         return self.certainty
 
 
-@dataclass(frozen=True)
+@frozen
 class MixedMkl(LoadFailure):
     """MKL's libraries in one process come from different releases."""
 
     layers: tuple[LoadedLibrary, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingKernels(LoadFailure):
     """MKL cannot find the kernels that it opens for this CPU."""
 
@@ -304,7 +305,7 @@ class MissingKernels(LoadFailure):
         return (*self.missing, *super().names_involved)
 
 
-@dataclass(frozen=True)
+@frozen
 class IgnoredPreloads(LoadFailure):
     """The loader skips some entries of a preload list."""
 
@@ -316,7 +317,7 @@ class IgnoredPreloads(LoadFailure):
         return tuple(posixpath.basename(route.entry) for route, _ in self.entries)
 
 
-@dataclass(frozen=True)
+@frozen
 class PackageOverlap(Fact):
     """Two packages installed the same libraries."""
 
@@ -334,7 +335,7 @@ class PackageOverlap(Fact):
         return tuple(map(Location, self.paths))
 
 
-@dataclass(frozen=True)
+@frozen
 class MathVariables(Fact):
     """The variables that steer MKL and OpenMP, and the libraries that would read them."""
 
@@ -351,7 +352,7 @@ class MathVariables(Fact):
         return self.setup.variables.get(name, "")
 
 
-@dataclass(frozen=True)
+@frozen
 class StaleMapping(Fact):
     """A running process maps a file that has been replaced or removed."""
 
@@ -364,7 +365,7 @@ class StaleMapping(Fact):
         return tuple(map(Location, self.replaced + self.deleted))
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedImport(Fact):
     """A real import failed."""
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.fact import Fact
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 
 
-@dataclass(frozen=True)
+@frozen
 class UncheckedProject(Fact):
     """The user is in a project, and another environment than its own was checked, or none."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from mkldoctor.fs.host import assuming_no_change
 from mkldoctor.target import Target
 from mkldoctor.target.environment import is_environment
 from mkldoctor.target.project import Project, nearest_project, project_named
@@ -18,6 +19,7 @@ class Subject:
     project: Project | None = None  # the one that the user is in, or named
 
 
+@assuming_no_change()
 def subjects(target: Target, pythons: Sequence[str], paths: Sequence[str]) -> list[Subject]:
     found: dict[str | None, Subject] = {}
     choices: Sequence[str | None] = pythons

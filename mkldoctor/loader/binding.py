@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 
 from mkldoctor.elf import Binary
@@ -16,7 +17,7 @@ class Binder:
     def __init__(self, *, heeds_versions: bool) -> None:
         self._heeds_versions = heeds_versions
         self._known: dict[Binary, tuple[set[Binary], Imports]] = {}
-        self._has_served: set[Binary] = set()  # a symbol without a version
+        self._served: Counter[Binary] = Counter()  # symbols without a version
 
     def unbound(self, binary: Binary, scope: dict[Binary, None]) -> Set[bytes]:
         known = self._known.get(binary)
@@ -41,7 +42,7 @@ class Binder:
             for other in self._cheapest_first(others, version) if names else ():
                 if found := other.symbols.exported(names, version):
                     providers.add(other)
-                    self._has_served.update(() if version else [other])
+                    self._served[other] += 0 if version else len(found)
                     if not (names := names - found):
                         break
             if names:
@@ -53,4 +54,4 @@ class Binder:
         if version:
             tag = os.fsdecode(version)
             return sorted(others, key=lambda other: tag not in other.symbols.versions)
-        return sorted(others, key=lambda other: (other.symbols.search_cost, other not in self._has_served))
+        return sorted(others, key=lambda other: (other.symbols.search_cost, -self._served.get(other, 0)))

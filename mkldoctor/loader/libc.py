@@ -13,7 +13,7 @@ from mkldoctor.target import Target
 from mkldoctor.target.cpu import Cpu
 from mkldoctor.text import version_key
 
-_BUILT_IN_FOLDERS = re.compile(rb"\0((?:(?:/[\w.+-]+)*/lib\w*(?:/[\w.+-]+)*/\0)+)")
+_BUILT_IN_FOLDERS = re.compile(rb"\0(?=/)((?:(?:/[\w.+-]+)*/lib\w*(?:/[\w.+-]+)*/\0)+)")
 _CACHE_PATH = re.compile(rb"\0(\.?/[\w./+-]*)\Z")
 _USUAL_CACHE = "/etc/ld.so.cache"
 

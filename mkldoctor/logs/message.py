@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from enum import IntEnum
 from typing import ClassVar
 
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.clues import Clues
 from mkldoctor.logs.platforms import Platform, possible_platforms
 
@@ -26,7 +27,7 @@ class Standing(IntEnum):
     FALLBACK = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Message(Fact):
     """What one error says, with the line that it was read from."""
 

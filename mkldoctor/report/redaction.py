@@ -5,20 +5,21 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 from mkldoctor.actions.base import Action, FileChange
 from mkldoctor.finding import Evidence, Finding, Fix, Report
 from mkldoctor.formats.credentials import MASK, known_secrets, redacted, secret_spans
+from mkldoctor.frozen import frozen
 from mkldoctor.sections import Contestant, Details
 from mkldoctor.text import expansion
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class _ByVariable(FileChange):
     """Another action's lines, with a variable in place of each secret."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.atlas import mkl
@@ -10,6 +9,7 @@ from mkldoctor.atlas.framework_switches import ISA_CAPS, FrameworkSwitch
 from mkldoctor.atlas.isa import AVX512, SSE2, Isa, is_named_by, isa_of_banner, isa_of_cpu
 from mkldoctor.discovery.facts import Library, Owner
 from mkldoctor.fact import Fact
+from mkldoctor.frozen import frozen
 from mkldoctor.runtime.expectation import Expectation
 from mkldoctor.runtime.run_context import RunContext, RunSetting
 from mkldoctor.sections import Component, Usage
@@ -21,7 +21,7 @@ class IsaCap(NamedTuple):
     settings: list[RunSetting]  # none if the program or the library's build is behind it
 
 
-@dataclass(frozen=True)
+@frozen
 class LibraryActivity(Fact):
     """What a library did."""
 
@@ -61,7 +61,7 @@ class OtherBlas(NamedTuple):
     chosen_by: Owner | None  # the conda package whose build says which BLAS the environment has
 
 
-@dataclass(frozen=True)
+@frozen
 class UnmetExpectation(Fact):
     """No call met an expectation."""
 
@@ -97,7 +97,7 @@ class UnmetExpectation(Fact):
         ]
 
 
-@dataclass(frozen=True)
+@frozen
 class OptedIn(Fact):
     """The smoke test set a switch that the user's own programs would find off."""
 
@@ -109,7 +109,7 @@ class OptedIn(Fact):
         return self.switch.module
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedCommand(Fact):
     what: str  # the command, or words for it
     outcome: str  # completes the sentence
@@ -122,7 +122,7 @@ class FailedCommand(Fact):
         return self.framework
 
 
-@dataclass(frozen=True)
+@frozen
 class WrongResult(Fact):
     module: str
     quantity: str

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mkldoctor.fact import Fact
+from mkldoctor.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkingFolderGone(Fact):
     """A job's MKL could not locate its own file."""
 

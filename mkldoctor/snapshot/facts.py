@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from mkldoctor.discovery.facts import Owner, Setup
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence, Fix, Severity
+from mkldoctor.frozen import frozen
 from mkldoctor.sections import Difference
 from mkldoctor.snapshot.causes import Cause, ChangedPackage, ChangedVariable, LibraryChange
 from mkldoctor.snapshot.model import RecordedFinding, RecordedShadow, Snapshot
@@ -25,7 +25,7 @@ class Side(NamedTuple):
     own_fixes: Mapping[str, tuple[Fix, ...]] = {}  # where it is seen: those of `check`, by the finding's key
 
 
-@dataclass(frozen=True)
+@frozen
 class Contrast(Fact):
     good: Side
     bad: Side
@@ -35,7 +35,7 @@ class Contrast(Fact):
         return "warning"
 
 
-@dataclass(frozen=True)
+@frozen
 class NewFindings(Contrast):
     """What `check` finds in BAD and not in GOOD, and what one difference explains."""
 
@@ -59,7 +59,7 @@ class NewFindings(Contrast):
         return "likely" if is_certain and len(self.causes) > 1 else self.findings[0].confidence
 
 
-@dataclass(frozen=True)
+@frozen
 class FailingReference(Contrast):
     """GOOD has an error itself."""
 
@@ -71,7 +71,7 @@ class FailingReference(Contrast):
         return self.finding.key or self.finding.rule
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedChoice(Contrast):
     """The same importers load other libraries for one job."""
 
@@ -85,22 +85,22 @@ class ChangedChoice(Contrast):
         return f"{'+'.join(self.in_good)}>{'+'.join(self.in_bad)}"
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedBlas(ChangedChoice):
     """The choices are the titles of products."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedThreading(ChangedChoice):
     """The choices are the stems of MKL's threading and interface layers, and the titles of OpenMP runtimes."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedKernel(ChangedChoice):
     """The choices are the stems of MKL's kernels."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedLibrary(Contrast):
     """Another release or build of a math library, or none."""
 
@@ -114,7 +114,7 @@ class ChangedLibrary(Contrast):
         return f"{library.package}/{library.name}".lstrip("/") if library else ""
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingImporter(Contrast):
     """A package of GOOD that uses a math library is not in BAD."""
 
@@ -126,7 +126,7 @@ class MissingImporter(Contrast):
         return self.importer
 
 
-@dataclass(frozen=True)
+@frozen
 class ShadowedImporters(Contrast):
     """Packages that use a math library come from the environment in GOOD, and from one other folder in BAD."""
 
@@ -137,13 +137,13 @@ class ShadowedImporters(Contrast):
         return self.shadows[0].name
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedCpu(Contrast):
     in_good: Cpu
     in_bad: Cpu
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedThreadCount(Contrast):
     in_good: int | None  # None for all the CPUs of an image, which has none yet
     in_bad: int | None
@@ -154,7 +154,7 @@ class ChangedThreadCount(Contrast):
         return ",".join(variable.name for variable in self.variables)
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedTuning(Contrast):
     variable: ChangedVariable
 
@@ -163,7 +163,7 @@ class ChangedTuning(Contrast):
         return self.variable.name
 
 
-@dataclass(frozen=True)
+@frozen
 class LowerLimit(Contrast):
     name: str
     in_good: int | None  # None is unlimited
@@ -174,7 +174,7 @@ class LowerLimit(Contrast):
         return self.name
 
 
-@dataclass(frozen=True)
+@frozen
 class OtherDifferences(Contrast):
     """All that no other fact accounts for."""
 

@@ -92,7 +92,9 @@ class WheelPackage(Package):
 
     @cached_property
     def libraries(self) -> dict[str, RecordedFile]:
-        return self._rows([line for line in self.listing.splitlines() if ".so" in line], libraries_only=True)
+        text = self.listing
+        lines = [_line_around(text, suffix.start()) for suffix in _SUFFIX.finditer(text)]
+        return self._rows(lines, libraries_only=True)
 
     @cached_property
     def files(self) -> dict[str, RecordedFile]:
@@ -109,7 +111,7 @@ class WheelPackage(Package):
 
     @cached_property
     def listing(self) -> str:
-        return self._fs.text(f"{self.folder}/RECORD")
+        return self._fs.verbatim_text(f"{self.folder}/RECORD")  # its megabytes of CRLF are slow to translate
 
     def _rows(self, lines: list[str], libraries_only: bool) -> dict[str, RecordedFile]:
         site = posixpath.dirname(self.folder)
@@ -272,6 +274,11 @@ class Packages:
 
 def is_library_name(name: str) -> bool:
     return name.endswith(".so") or bool(re.search(r"\.so(\.\d+\w*)+$", name))
+
+
+def _line_around(text: str, index: int) -> str:
+    end = text.find("\n", index)
+    return text[text.rfind("\n", 0, index) + 1 : end if end >= 0 else None].rstrip("\r")
 
 
 def _number(text: str) -> int | None:

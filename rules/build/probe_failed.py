@@ -6,13 +6,13 @@ the fault lies with the libraries, their order or the shell's variables.
 Try the flags that `mkldoctor flags --threads none` gives, which need the least, and give what the probe printed to
 `mkldoctor explain`.
 
-Under Open MPI, the `pdgemm` of some releases crashes on several ranks although the line is right. That is an error for
-code that calls it, a warning from `flags`, and otherwise a notice.
+Under Open MPI, the `pdgemm` of some releases crashes on several ranks although the line is right. `flags` then refuses.
+For `link` it is an error if the code calls it, and otherwise a notice.
 """
 
 from mkldoctor.build.facts import FailedProbe
 from mkldoctor.engine import Rule
-from mkldoctor.finding import Finding, Severity, fix
+from mkldoctor.finding import Finding, fix
 from mkldoctor.sections import PROBE_STEPS
 from mkldoctor.text import listed
 
@@ -44,7 +44,7 @@ def unexplained(fact: FailedProbe) -> Finding:
 
 
 def _in_pdgemm(fact: FailedProbe) -> Finding:
-    severities: dict[bool | None, Severity] = {True: "error", None: "warning", False: "info"}
+    is_for_flags = fact.calls_pdgemm is None
     return rule.finding(
         fact,
         f"this MKL's pdgemm fails with this MPI, although its BLACS works: a test program {fact.probe.reason}",
@@ -53,7 +53,8 @@ def _in_pdgemm(fact: FailedProbe) -> Finding:
             "The code calls it or its kin."
             if fact.calls_pdgemm
             else "It matters if the code calls it or its kin, also through another ScaLAPACK routine.",
+            "For code that does not, `--no-probe` gives the flags all the same." if is_for_flags else None,
         ],
         fixes=[_ANOTHER_PAIR, _WIDER],
-        severity=severities[fact.calls_pdgemm],
+        severity="error" if fact.calls_pdgemm or is_for_flags else "info",
     )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import field, replace
 from posixpath import basename
 
 from mkldoctor.actions.base import Action
@@ -13,6 +13,7 @@ from mkldoctor.build.model import Build, BuildSetting, LinkInput, LoggedCommand
 from mkldoctor.finding import Fix, fix
 from mkldoctor.formats.credentials import secret_spans
 from mkldoctor.formats.flags import driver_of, is_bare_linker, lenient_words
+from mkldoctor.frozen import frozen
 from mkldoctor.rules.fixes.flag_changes import describe_change
 from mkldoctor.rules.fixes.own_options import in_own_options
 from mkldoctor.text import command_line, quote
@@ -24,7 +25,7 @@ _CODE = re.compile(r"""[$#;`'"\\]|[^ -~\xa0-\ud7ff]""")  # to make or CMake, in 
 _PROGRAMS = {"cmake": ("cmake",), "meson": ("meson", "configure")}
 
 
-@dataclass(frozen=True)
+@frozen
 class BuildEdit:
     swaps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a word, and those that must take its place
     drops: tuple[str, ...] = ()  # words that are better gone, but do no harm where they cannot be reached
@@ -127,7 +128,7 @@ def _setting_change(setting: BuildSetting, value: str | None) -> str:
 
 
 def _corrected(command: tuple[str, ...], edit: BuildEdit) -> tuple[str, ...]:
-    kept = (word for word in command[1:] if word not in edit.drops)
+    kept = (word for word in _paired(command[1:], edit.swaps) if word not in edit.drops)
     words = [_moved(new, edit.moves) for word in kept for new in edit.swaps.get(word, (word,))]
     start = 0 if driver_of(command[:1]) or not driver_of(command) else 1  # behind a launcher
     words[start:start] = [flag for flag in edit.compile_flags if flag not in words]
@@ -136,6 +137,17 @@ def _corrected(command: tuple[str, ...], edit: BuildEdit) -> tuple[str, ...]:
     if is_bare_linker(driver_of(command) or ""):
         words = [part for word in words for part in (word.split(",")[1:] if word.startswith("-Wl,") else (word,))]
     return (command[0], *words)
+
+
+def _paired(words: Iterable[str], swapped: Container[str]) -> list[str]:
+    """An option and its value are one word where they are swapped together, as `-integer-size 64` is."""
+    paired: list[str] = []
+    for word in words:
+        if paired and f"{paired[-1]} {word}" in swapped:
+            paired[-1] += f" {word}"
+        else:
+            paired.append(word)
+    return paired
 
 
 def _tidy(words: Iterable[str]) -> list[str]:
@@ -174,7 +186,7 @@ def _can_take(setting: BuildSetting, words: tuple[str, ...]) -> bool:
 
 
 def _pattern(word: str) -> re.Pattern[str]:
-    spelled = re.sub(r"^\\-([DIL])", r"-\1\\s*", re.escape(word))
+    spelled = re.sub(r"^\\-([DIL])", r"-\1\\s*", r"\s+".join(map(re.escape, word.split(" "))))
     return re.compile(rf"""(['"]){spelled}\1(?!\S)|(?<![^\s='"]){spelled}(?![^\s'"])""")
 
 

@@ -38,10 +38,14 @@ def test_some_rule_judges_each_fact(kind):
     assert rules_judging(kind), f"add a rule for it to rules/{kind.topics()[-1]}"
 
 
-def test_rules_that_compete_for_a_fact_have_an_order():
-    judges = {kind.__name__: {rule.name for rule in rules_judging(kind)} for kind in FACTS if kind.max_causes}
-    competing = {name: rules for name, rules in judges.items() if len(rules) > 1}
-    assert {name: set(order) for name, order in PRECEDENCE.items()} == competing
+def test_rules_that_compete_for_a_fact_or_must_load_quickly_are_listed():
+    wanted = {}
+    for kind in FACTS:
+        rules = {rule.name for rule in rules_judging(kind)}
+        is_urgent = kind.__module__.startswith(("mkldoctor.load.", "mkldoctor.logs."))
+        if rules and (is_urgent or (kind.max_causes and len(rules) > 1)):
+            wanted[kind.__name__] = rules
+    assert {name: set(order) for name, order in PRECEDENCE.items()} == wanted
 
 
 def test_a_rule_in_the_wrong_folder_is_refused(monkeypatch):

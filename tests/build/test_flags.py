@@ -192,7 +192,7 @@ def test_the_tbb_of_mkls_layer_is_linked_by_its_full_name(sandbox, mkl):
     assert "-l:libtbb.so.12" in finding["fixes"][0]["commands"][-1]
 
 
-@pytest.mark.parametrize(("calls_it", "severity"), [(True, "error"), (None, "warning"), (False, "info")])
+@pytest.mark.parametrize(("calls_it", "severity"), [(True, "error"), (None, "error"), (False, "info")])
 def test_a_failing_pdgemm_is_as_grave_as_the_code_makes_it(calls_it, severity):
     probe = Probe("wrong", ("blacs",), "pdgemm", "exited with status 139")
     (finding,) = judge_facts([FailedProbe(Build(), probe, calls_it)]).findings

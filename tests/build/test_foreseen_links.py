@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from mkldoctor.build.model import Build
+from mkldoctor.rules.fixes.build_edits import BuildEdit, change
 from tests.build.test_makefiles import WITH_MKL, calling
 from tests.build.test_trees import ALWAYS, STATIC, configure, cure
 from tests.sandbox import text_of
@@ -150,3 +152,17 @@ def test_intels_option_for_the_width_has_a_value(sandbox, mkl, bits, rules):
     layers = WITH_MKL.replace("-lmkl_rt", "-lmkl_intel_lp64 -lmkl_sequential -lmkl_core")
     sandbox.write("Makefile", f"main: main.f90\n\tifx -integer-size {bits} $< -o $@ {layers}\n")
     assert [finding["rule"] for finding in sandbox.problems("check", "Makefile")] == rules
+
+
+def test_intels_option_for_the_width_is_removed_with_its_value(sandbox, mkl):
+    sandbox.write("main.f90", "integer :: n\nreal :: a(1)\ncall sgemm('n','n',n,n,n,1.,a,n,a,n,0.,a,n)\nend\n")
+    layers = WITH_MKL.replace("-lmkl_rt", "-lmkl_intel_lp64 -lmkl_sequential -lmkl_core")
+    recipe = f"main: main.f90\n\tifx $(FFLAGS) $< -o $@ {layers}\n"
+    makefile = sandbox.write("Makefile", f"FFLAGS = -O2 -integer-size  64 -g\n{recipe}")
+    fixes = sandbox.finding("ilp64-mismatch", "check", "Makefile")["fixes"]
+    sandbox.shell(*next(fix for fix in fixes if fix["summary"] == "compile for 32-bit integers")["commands"])
+    assert makefile.read_text() == f"FFLAGS = -O2 -g\n{recipe}"
+
+    on_a_line = Build(command=("ifx", "-integer-size", "64", "-j", "64", "main.f90"))
+    (relink,) = change(on_a_line, "narrow them", BuildEdit(swaps={"-integer-size 64": ()})).actions
+    assert relink.commands() == ["ifx -j 64 main.f90"]

@@ -33,3 +33,11 @@ def test_what_one_program_supplies_does_not_count_for_the_next(sandbox):
     assert [bool(sandbox.run(f"bin/{name}").returncode) for name in "ab"] == [False, True]
     (finding,) = sandbox.problems("check", "bin")
     assert "bin/b" in finding["summary"]
+
+
+@pytest.mark.parametrize("length", [0, 1, 7, 255, 256, 257, 5000])
+def test_the_gnu_hash_is_the_loaders(length):
+    name, expected = random.Random(length).randbytes(length), 5381
+    for byte in name:
+        expected = (expected * 33 + byte) % 2**32
+    assert gnu_hash(name) == expected

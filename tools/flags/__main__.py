@@ -4,7 +4,7 @@ python -m tools.flags [--all] [PATTERN]...
 
 A PATTERN such as 'pip-*' chooses among the MKLs. The combinations take turns at 32-bit and 64-bit integers; with --all
 each gets both, which takes twice as long. It needs gcc, gfortran, clang, cmake, ninja, pkg-config, uv and micromamba.
-The status is 1 if flags that mkldoctor gave did not build, or computed wrongly without its warning.
+The status is 1 if flags that mkldoctor gave did not build, or computed wrongly.
 """
 
 from __future__ import annotations

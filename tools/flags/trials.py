@@ -77,7 +77,7 @@ class Combination(NamedTuple):
 
 
 class TrialResult(NamedTuple):
-    verdict: Literal["right", "refused", "fails its probe", "fails as warned", "does not build", "wrong"]
+    verdict: Literal["right", "refused", "fails its probe", "does not build", "wrong"]
     remark: str = ""
 
 
@@ -92,10 +92,7 @@ def with_mkldoctor(combination: Combination) -> TrialResult:
     result = _built_and_run(combination, [*macros, *flags["compile"]], flags["link"], combination.bare_variables)
     if flags["tried"] == "run":
         return result
-    if not report["findings"]:
-        return result._replace(remark=result.remark or f"not probed: {report['probe']['reason']}")
-    verdict = "fails as warned" if result.verdict == "wrong" else result.verdict
-    return TrialResult(verdict, f"warning: {report['findings'][0]['summary']}")
+    return result._replace(remark=result.remark or f"not probed: {report['probe']['reason']}")
 
 
 def with_pkg_config(package: str, combination: Combination) -> TrialResult:

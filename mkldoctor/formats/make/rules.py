@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from mkldoctor import limits
 from mkldoctor.formats.make.expansion import WorkingFolder
 from mkldoctor.formats.make.syntax import Line, stem_of
+from mkldoctor.frozen import frozen
 
 _LONGEST_CHAIN = 3  # of implicit rules, as from a.y over a.c to a.o
 
@@ -20,7 +21,7 @@ class RecipeLine(NamedTuple):
     is_certain: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class MakeRule:
     target: str
     prerequisites: tuple[str, ...] = ()

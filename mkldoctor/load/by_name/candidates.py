@@ -16,6 +16,7 @@ MAX_FILES = 300  # of one package
 OPENERS = ("CDLL", "PyDLL", "LoadLibrary", "dlopen", "find_library", "load_library")
 _LIBRARY_WORDS = ("mkl", "dnnl", "blas", "lapack", "libblis", "iomp5", "libomp", "gomp")
 _LOADER_FILE = re.compile(r"__init__|lib|load|native|ffi|ctypes|wrap|bind|backend|mkl|dnn|blas|lapack|^_?(core|base)\.")
+_ONLY_LOOKS = "threadpoolctl"  # it opens what is loaded already, with RTLD_NOLOAD
 _NO_SOURCE = ("__pycache__", "tests", "test", "testing", "include", "_vendor")
 
 
@@ -25,7 +26,7 @@ def candidates(target: Target) -> Iterator[str]:
         return
     fs = target.fs
     about_math = {package.name for package in target.packages.wheels if _is_about_math(fs, package.folder)}
-    seen = {*FRAMEWORKS, *(switch.module for switch in LAYER_SWITCHES)}
+    seen = {_ONLY_LOOKS, *FRAMEWORKS, *(switch.module for switch in LAYER_SWITCHES)}
     for site in (*environment.source_folders, *environment.site_folders):
         for name in fs.names(site):
             module, path = name.removesuffix(".py"), f"{site}/{name}"

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+from mkldoctor.frozen import frozen
+
 MAX_ITEMS = 200  # of a sequence, or characters of a string that is built
 
 
@@ -26,7 +28,7 @@ class Special(Enum):
 UNKNOWN = Special.UNKNOWN
 
 
-@dataclass(frozen=True)
+@frozen
 class External:
     """Something from outside the package, by its dotted name."""
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mkldoctor.frozen import frozen
 from mkldoctor.load.by_name.attempts import Attempts
 from mkldoctor.load.by_name.candidates import OPENERS
 from mkldoctor.load.by_name.expressions import (
@@ -42,7 +43,7 @@ class Function:
     scope: Scope
 
 
-@dataclass(frozen=True)
+@frozen
 class Jump:
     statement: type[ast.stmt]  # one of _JUMPS
     value: Any = None

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from mkldoctor.finding import Severity
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.catalogue.entries import CauseEntry, Context, MessageEntry, search
 from mkldoctor.logs.message import Message, Standing
 from mkldoctor.logs.platforms import TITLES, possible_platforms
 
 
-@dataclass(frozen=True)
+@frozen
 class KnownMessage(Message):
     """A match of one catalogue entry, with the values of its named groups."""
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from re import Match
 from typing import NamedTuple
 
 from mkldoctor.atlas.signatures import Parameter, parameter_at
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable, ReaderState
 
@@ -26,7 +26,7 @@ class Argument(NamedTuple):
         return f"parameter {self.position}{name} of {self.routine}"
 
 
-@dataclass(frozen=True)
+@frozen
 class ArgumentsRefused(Message):
     """A BLAS or LAPACK routine rejected its arguments."""
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
 from re import Match
 
 from mkldoctor.atlas.packages import product_for_development
 from mkldoctor.atlas.symbols import family_of
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
 
@@ -19,7 +19,7 @@ _MATH_HEADER = re.compile(r"(.*/)?((mkl|dnnl|ideep|cblas|lapack|openblas|omp(?=[
 _MACRO_FAMILIES = {"Cblas": "blas", "CBLAS_": "blas", "DFTI_": "mkl", "DNNL_": "onednn", "MKLDNN_": "onednn"}
 
 
-@dataclass(frozen=True)
+@frozen
 class HeaderNotFound(Message):
     """Only a header of MKL, oneDNN, BLAS or OpenMP makes this fact."""
 
@@ -67,7 +67,7 @@ def _header(match: Match[str], state: ReaderState) -> Message | None:
     return HeaderNotFound(header, _source(match)) if is_header and _MATH_HEADER.fullmatch(header) else None
 
 
-@dataclass(frozen=True)
+@frozen
 class UndeclaredNames(Message):
     """The compiler misses names of a math library: `has no member named`, `was not declared in this scope`."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
 from re import Match
 
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable, ReaderState
 
@@ -16,7 +16,7 @@ _PACKAGE_NAMES = {"MKLDNN": "DNNL", "MKL-DNN": "DNNL", "DNN": "DNNL", "MKLML": "
 _PACKAGE_NAMES |= {"CBLAS": "BLAS", "LAPACKE": "LAPACK"}
 
 
-@dataclass(frozen=True)
+@frozen
 class PackageNotFound(Message):
     """CMake, configure, Meson or pkg-config looked for a math library in vain."""
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from re import Match
 
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable, ReaderState
 
 patterns = PatternTable()
 
 
-@dataclass(frozen=True)
+@frozen
 class IllegalInstruction(Message):
     """Code used an instruction that the CPU lacks, or refused to start for want of it."""
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from re import Match
 
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable, ReaderState
 
@@ -15,7 +15,7 @@ _REQUIREMENT = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class PackagesUnavailable(Message):
     """An installer found no release that meets a requirement."""
 

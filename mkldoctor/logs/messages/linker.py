@@ -5,12 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
 from re import Match
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library, product_of, stem
 from mkldoctor.atlas.symbols import family_of
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.missing_symbol import SymbolNotFound, missing_version
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
@@ -20,7 +20,7 @@ _QUOTED = r"""\\?[`'"]{1,2} ?([^`'"]{1,2000}?) ?\\?['"`]"""  # Markdown doubles 
 _OBJECT = re.compile(r"(.+?\.(?:o|a|lo|obj|rlib|so(?:\.\d+)*))(?:\(.*\))?")
 
 
-@dataclass(frozen=True)
+@frozen
 class UndefinedReferences(Message):
     """From ld, gold, lld or mold: one fact for each family of symbols and kind of referrer."""
 
@@ -107,7 +107,7 @@ def _object_before(match: Match[str]) -> str | None:
     return next((found[1] for word in words if (found := _OBJECT.fullmatch(word))), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class LinkLibrariesNotFound(Message):
     """`cannot find -lmkl_core`. Math libraries and others come in separate facts."""
 

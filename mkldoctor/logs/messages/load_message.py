@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
 
 from mkldoctor.atlas import mkl
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 from mkldoctor.logs.message import Message
 
 BY_MKL = re.compile(r"(?i)MKL ERROR")
 
 
-@dataclass(frozen=True)
+@frozen
 class LoadMessage(Message):
     """An error of a loader, about a file."""
 

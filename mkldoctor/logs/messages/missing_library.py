@@ -5,13 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
 from re import Match
 from typing import Literal
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.other_projects import other_project_of
 from mkldoctor.atlas.products import Product, is_math_library, product_of, stem
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import BY_MKL, LoadMessage
 from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
@@ -21,7 +21,7 @@ patterns = PatternTable()
 _AT_START = re.compile(r"error while loading shared libraries")
 
 
-@dataclass(frozen=True)
+@frozen
 class LibraryNotOpened(LoadMessage):
     """The loader found no file for a name."""
 

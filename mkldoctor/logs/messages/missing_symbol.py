@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
 from re import Match
 
 from mkldoctor.atlas import mkl
@@ -12,6 +11,7 @@ from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import libraries_with_symbol
 from mkldoctor.atlas.symbols import family_of
 from mkldoctor.formats.demangle import demangle
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState, file_before
@@ -21,7 +21,7 @@ _AT_A_CALL = re.compile(r"symbol lookup error")
 _RUNTIME_OF_VERSION = {"GLIBCXX": "libstdc++.so.6", "CXXABI": "libstdc++.so.6", "GLIBC": "libc.so.6"}
 
 
-@dataclass(frozen=True)
+@frozen
 class SymbolNotFound(LoadMessage):
     """The loader found no definition of a symbol."""
 
@@ -75,7 +75,7 @@ def _undefined(match: Match[str], state: ReaderState) -> Message | None:
     return too_old or SymbolNotFound(file, (match[1],), family_of(match[1]), program, is_versioned=bool(match[2]))
 
 
-@dataclass(frozen=True)
+@frozen
 class VersionNotFound(LoadMessage):
     """A library lacks a symbol version that another needs."""
 

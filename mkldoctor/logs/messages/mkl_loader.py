@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
 from re import Match
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import stem
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
@@ -21,7 +21,7 @@ _LINUX_FILE = re.compile(r"(?!.*\.(?i:dll|dylib|exe|pyd)$)(?:libmkl_.*|.*\.so(?:
 _PATH = rf"/(?:(?! n?or |[.:] ).){{0,300}}/libmkl_{FILE}|{FILE}"
 
 
-@dataclass(frozen=True)
+@frozen
 class MklCannotLoad(LoadMessage):
     """`file` is the path that MKL tried, where it says."""
 

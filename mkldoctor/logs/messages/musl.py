@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
 from re import Match
 
 from mkldoctor.atlas.symbols import family_of
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.messages.missing_library import LibraryNotOpened
@@ -19,7 +19,7 @@ patterns = PatternTable()
 _GLIBC_ONLY = re.compile(r"ld-linux.*|ld64\.so.*|lib(resolv|nsl|mvec|anl|crypt)\.so.*")
 
 
-@dataclass(frozen=True)
+@frozen
 class NeedsGlibc(LoadMessage):
     """musl was given a file that was built for glibc."""
 

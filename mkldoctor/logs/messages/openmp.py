@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from re import Match
 from typing import Literal
 
 from mkldoctor.atlas import mkl
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState
 
 patterns = PatternTable()
 
 
-@dataclass(frozen=True)
+@frozen
 class SecondOpenMp(Message):
     """An OpenMP runtime found another in the process."""
 
@@ -46,7 +46,7 @@ patterns.means(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ThreadingLayerRefused(Message):
     """MKL's threading layer does not suit the OpenMP runtime that is loaded."""
 
@@ -70,7 +70,7 @@ patterns.means(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class RuntimesListed(Message):
     """By ldd, in load order; or by R's sessionInfo()."""
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from re import Match
 
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.patterns import PatternTable, ReaderState, file_before
@@ -12,7 +12,7 @@ from mkldoctor.logs.patterns import PatternTable, ReaderState, file_before
 patterns = PatternTable()
 
 
-@dataclass(frozen=True)
+@frozen
 class StaticTlsSpent(LoadMessage):
     """The reserve of thread-local storage is used up."""
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from re import Match
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.products import is_math_library
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import LoadMessage
 from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState, file_before
@@ -14,7 +14,7 @@ from mkldoctor.logs.patterns import FILE, PatternTable, ReaderState, file_before
 patterns = PatternTable()
 
 
-@dataclass(frozen=True)
+@frozen
 class NotALibrary(LoadMessage):
     """The loader found a file that is damaged, or is no ELF file."""
 
@@ -31,7 +31,7 @@ def _not_a_library(match: Match[str], state: ReaderState) -> Message | None:
     return NotALibrary(file, match[0].strip()) if file else None
 
 
-@dataclass(frozen=True)
+@frozen
 class WrongMachine(LoadMessage):
     """The loader found a library for another architecture."""
 
@@ -80,7 +80,7 @@ def _wrong_format(match: Match[str], state: ReaderState) -> Message | None:
     return WrongMachine(file) if file and is_math_library(file) else None
 
 
-@dataclass(frozen=True)
+@frozen
 class PreloadRefused(LoadMessage):
     """The loader could not preload a library, and went on."""
 
@@ -98,7 +98,7 @@ def _preload_refused(match: Match[str], state: ReaderState) -> Message:
     return PreloadRefused(match[1], match[2], match[3] or "")
 
 
-@dataclass(frozen=True)
+@frozen
 class StackRefused(LoadMessage):
     """The loader refused a library an executable stack."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
 from re import Match
 from typing import Literal
 
+from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.patterns import PatternTable, ReaderState
 
@@ -16,7 +16,7 @@ _BACKEND = r"(?:Intel )?(MKL-?DNN|MKL_DNN|MKLML|MKL|oneDNN|DNNL|LAPACK|BLAS|Open
 _PROJECTS = {"PyTorch": r"ATen|[Tt]orch", "PaddlePaddle": "Paddle", "MXNet": "(?i)mxnet", "CTranslate2": "GEMM backend"}
 
 
-@dataclass(frozen=True)
+@frozen
 class BackendMissing(Message):
     """A framework says that it has no oneDNN or MKL."""
 
@@ -57,7 +57,7 @@ def _backend_missing(match: Match[str], state: ReaderState) -> Message | None:
     return BackendMissing("any matrix library" if match[1] == "GEMM" else match[1], project)
 
 
-@dataclass(frozen=True)
+@frozen
 class SlowPathSign(Message):
     """No error, but what people paste when MKL is slow or unused."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from mkldoctor.discovery.facts import Library, Setup
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Severity
 from mkldoctor.formats.proc import Region
+from mkldoctor.frozen import frozen
 from mkldoctor.location import Location
 from mkldoctor.runtime.stacks.frames import Frame, call_chain, culprit_of
 from mkldoctor.target.cpu import Cpu
@@ -41,7 +41,7 @@ class MathCall(NamedTuple):
     stack: tuple[Frame, ...]  # of the thread that made the call
 
 
-@dataclass(frozen=True)
+@frozen
 class Crash(Fact):
     who: str
     signal: str  # its name

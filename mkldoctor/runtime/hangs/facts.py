@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from mkldoctor.discovery.facts import Setup
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence, Severity
+from mkldoctor.frozen import frozen
 from mkldoctor.runtime.stacks.frames import Frame, outside_runtime
 
 
-@dataclass(frozen=True)
+@frozen
 class Hang(Fact):
     who: str
     pid: int
@@ -29,7 +29,7 @@ class Hang(Fact):
         return own or outside_runtime(self.stack) or self.stack[0]
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkersLostInFork(Hang):
     """A forked child waits for the libgomp threads of its parent."""
 
@@ -46,18 +46,18 @@ class LockWait(NamedTuple):
     stack: tuple[Frame, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class LockCycle(Hang):
     waits: tuple[LockWait, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class OrphanedLock(Hang):
     wait: LockWait
     is_fork: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenMpStandstill(Hang):
     stacks: tuple[tuple[Frame, ...], ...]  # each distinct one
     is_asleep: bool  # otherwise some spin, which leaves a little doubt
@@ -67,7 +67,7 @@ class OpenMpStandstill(Hang):
         return "certain" if self.is_asleep else "likely"
 
 
-@dataclass(frozen=True)
+@frozen
 class SpinningPool(Hang):
     runtime: str
     threads: int
@@ -78,7 +78,7 @@ class SpinningPool(Hang):
         return "warning"
 
 
-@dataclass(frozen=True)
+@frozen
 class Unfinished(Fact):
     """A job's time ran out, and no cause was seen. Each thread is given by the code that it was in."""
 

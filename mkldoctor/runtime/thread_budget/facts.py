@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Confidence
+from mkldoctor.frozen import frozen
 from mkldoctor.runtime.run_context import CpuLimit, RunContext, RunSetting
 
 # A few threads too many cost little, and a data loader or a second pool that winds down adds them for a moment.
@@ -38,7 +38,7 @@ class BusyProcess(NamedTuple):
         return max(self.callers, len(self.pools))
 
 
-@dataclass(frozen=True)
+@frozen
 class BusyPools(Fact):
     """More threads were runnable than the CPUs that they had, for a good part of the time that they worked."""
 
