@@ -43,11 +43,15 @@ def is_wide(data: bytes) -> bool:
     return not encoding_of(data).startswith("utf-8")
 
 
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
 def why_not_text(data: bytes) -> str | None:
     head = data[:_HEAD]
     if reason := next((reason for magic, reason in _NOT_TEXT.items() if head.startswith(magic)), None):
         return reason
-    if head[257:262] == b"ustar":
+    if is_tar(head):
         return _AN_ARCHIVE
     return "not text" if not is_wide(head) and head.count(0) > len(head) / 4 else None
 

@@ -68,6 +68,7 @@ PRECEDENCE: dict[str, tuple[str, ...]] = {
     "BorrowedLibraries": ("not-bundled",),
     "ExecutableStackRefused": ("executable-stack",),
     "FailedImport": ("import-failed",),
+    "ForeignPackages": ("built-for-another-python",),
     "FortranClash": ("fortran-interface",),
     "IgnoredPreloads": ("preload-ignored",),
     "InterfaceClash": ("integer-width",),

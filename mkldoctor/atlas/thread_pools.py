@@ -29,6 +29,9 @@ SIZING_VARIABLES = (
     *dict.fromkeys(name for names in POOL_VARIABLES.values() for name in names),
     *dict.fromkeys(name for name, _ in _BORROWERS.values()),
 )
+OPENMP_STACK = "OMP_STACKSIZE"
+VENDORS_STACKS = ("KMP_STACKSIZE", "GOMP_STACKSIZE")
+STACK_VARIABLES = (OPENMP_STACK, *sorted(VENDORS_STACKS))
 BINDING_VARIABLES = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET", "OMP_PLACES", "OMP_PROC_BIND")
 
 

@@ -22,7 +22,7 @@ from mkldoctor.elf import ElfError
 from mkldoctor.elf.image import Image
 from mkldoctor.formats.c_source import read_source
 from mkldoctor.formats.flags import CommandLine
-from mkldoctor.formats.fortran_source import FortranCall, is_fortran, read_fortran
+from mkldoctor.formats.fortran_source import INCLUDE, PARALLEL_REGION, FortranCall, is_fortran, read_fortran
 from mkldoctor.load.gfortran_code import takes_results_as_gfortran
 
 _WIDE_MACRO = re.compile(r"-DMKL_ILP64(=.*)?|-DMKL_INT=.*(long|int64_t|size_t).*")
@@ -31,10 +31,9 @@ _WIDE_FORTRAN = re.compile(r"-i8|-f(default-integer-8|integer-4-integer-8)|-inte
 _OWN_WIDTH = re.compile(r"(?i)define\s+MKL_(ILP64|INT)\b|set_interface_layer|_64_?\s*\(")
 _PROTOTYPE = re.compile(r"\b(void|double|float|_?[cC]omplex\w*)\s+([a-z]\w{2,12})_\s*\(([^()]{1,2000})\)\s*;")
 _INTEGER_POINTER = re.compile(r"\b(long|int64_t|int32_t|int)\b(?:\s+(?:long|int|const))*\s*\*")
-_OPENMP = re.compile(r"(?im)#\s*pragma\s+omp\s+parallel|^\s*[!c*]\$omp\s+parallel")
+_PARALLEL_PRAGMA = re.compile(r"#\s*pragma\s+omp\s+parallel")
 _COMPLEX_RESULT = re.compile(b"(?:" + b"|".join(sorted(mkl.COMPLEX_RESULTS)) + b")(?=\0)")
 _UNLESS_RENAMED = "no macro, module or included file gives that call another meaning"
-_FORTRAN_INCLUDE = re.compile(r"""(?im)^[ \t]*include[ \t]*['"]([^'"\n]+)['"]""")
 _MAX_OBJECTS, _MAX_INCLUDES, _LARGEST_INCLUDE = 500, 20, 1 << 15
 
 
@@ -70,11 +69,12 @@ class CallerReader:
             callers = Callers() if source in self._toolchain.unread else read(line, source, text)
             if _OWN_WIDTH.search(text) or line.has("-include"):
                 callers = callers._replace(width=None)
-            self._known[key] = callers._replace(uses_openmp=bool(line.openmp_flag and _OPENMP.search(text)))
+            region = PARALLEL_REGION if is_fortran(source) else _PARALLEL_PRAGMA
+            self._known[key] = callers._replace(uses_openmp=bool(line.openmp_flag and region.search(text)))
         return self._known[key]
 
     def _of_fortran(self, line: CommandLine, source: str, text: str) -> Callers:
-        fortran = read_fortran(source, _FORTRAN_INCLUDE.sub(partial(self._included, line, source), text, _MAX_INCLUDES))
+        fortran = read_fortran(source, INCLUDE.sub(partial(self._included, line, source), text, _MAX_INCLUDES))
         calls = [call for call in fortran.calls if parameters_of(call.name)]
         condition = None if fortran.is_self_contained else _UNLESS_RENAMED
         callers = Callers(_fortran_width(line, source, calls, condition))

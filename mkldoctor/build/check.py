@@ -16,7 +16,7 @@ from mkldoctor.sections import Checked, Details
 from mkldoctor.target import Target
 
 if TYPE_CHECKING:
-    from mkldoctor.build.configurations.base import Configuration
+    from mkldoctor.build.trees.configurations.base import Configuration
 
 _MESON_LOG = "meson-logs/meson-log.txt"
 _HEAD = 256  # bytes, which hold a line's start in any encoding
@@ -51,7 +51,7 @@ def is_build_file(target: Target, path: str) -> bool:
 
 def check_build_tree(target: Target, folder: str) -> Report:
     """What will fail to compile or link; or if nothing will, whether what is built loads."""
-    from mkldoctor.build.tree import BuildTree
+    from mkldoctor.build.trees.tree import BuildTree
     from mkldoctor.verify.consistency import agreeing
 
     configuration = _configuration(target, folder)
@@ -74,7 +74,7 @@ def recorded_error(target: Target, folder: str) -> str | None:
 
 
 def _configuration(target: Target, folder: str) -> Configuration:
-    from mkldoctor.build.configurations import autoconf, cmake, meson
+    from mkldoctor.build.trees.configurations import autoconf, cmake, meson
 
     if target.fs.is_file(f"{folder}/{_MESON_LOG}"):
         return meson.MesonConfiguration(target, folder)
@@ -89,7 +89,7 @@ def check_build_file(target: Target, path: str) -> Report:
         return check_build_tree(target, folder)
     if reason := target.fs.why_unreadable(path):
         raise InputError(path, reason)
-    from mkldoctor.build.makefile import MakeBuild
+    from mkldoctor.build.makefiles.makefile import MakeBuild
 
     build = MakeBuild(target, path)
     return judge(build.collect()).covering(Checked("makefiles", 1), Checked("link lines", build.link_lines))
@@ -97,7 +97,7 @@ def check_build_file(target: Target, path: str) -> Report:
 
 def check_make_output(target: Target, name: str, text: str) -> Report | None:
     """The lines that `make -n` printed. None if there is no compiler line among them."""
-    from mkldoctor.build.makefile import PrintedBuild
+    from mkldoctor.build.makefiles.makefile import PrintedBuild
 
     build = PrintedBuild(target, name, text)
     if not build.compiler_lines:

@@ -25,9 +25,7 @@ class HeaderReader:
     def preprocessed(self, source: str, line: CommandLine, *, is_complete: bool = True) -> Preprocessor:
         """`is_complete` is False if the line has further flags that are not known."""
         given = {name: Macro(True, body) for name, body in line.macros.items()}
-        given.setdefault(
-            "__cplusplus", Macro(None if line.has("-x") else not source.endswith(".c") or line.is_cxx_driver)
-        )
+        given.setdefault("__cplusplus", Macro(line.reads_as_cxx(source)))
         may_hide_a_flag = not is_complete or any(word.startswith("-Xcompiler") for word in line.argv)
         given.setdefault("_OPENMP", Macro(bool(line.openmp_flag) or (None if may_hide_a_flag else False)))
         is_alone = is_complete and not any(word.startswith(("-include", "-imacros")) for word in line.argv)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import lru_cache
 from itertools import islice
 
 from mkldoctor.atlas import layouts
@@ -11,7 +12,10 @@ from mkldoctor.build.model import Link
 from mkldoctor.build.mpi_wrappers import mpi_folder
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.discovery.library_finder import LibraryFinder
+from mkldoctor.formats.ld_cache import cache_entries
+from mkldoctor.fs import FileSystem
 from mkldoctor.load.scan import Scan
+from mkldoctor.loader.libc import USUAL_CACHE
 from mkldoctor.loader.outcomes import NotFound
 
 
@@ -42,4 +46,12 @@ def _is_not_found(toolchain: Toolchain, path: str, searched: set[str]) -> bool:
     fs, binary = toolchain.target.fs, toolchain.target.binaries.get(path)
     if not (binary and binary.soname) or any(fs.is_file(f"{folder}/{binary.soname}") for folder in searched):
         return False
-    return not fs.exists("/etc/ld.so.cache") or f"/{binary.soname}\0".encode() not in fs.read_bytes("/etc/ld.so.cache")
+    return binary.soname not in _in_the_loaders_cache(fs)
+
+
+@lru_cache(maxsize=1)
+def _in_the_loaders_cache(fs: FileSystem) -> Container[str]:
+    try:
+        return cache_entries(fs.read_bytes(USUAL_CACHE))
+    except OSError:
+        return ()

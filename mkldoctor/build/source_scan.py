@@ -15,7 +15,7 @@ from mkldoctor.build.sdks import family_of_header
 from mkldoctor.build.settings import SWITCH
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.finding import Unknown
-from mkldoctor.formats import c_calls
+from mkldoctor.formats import c_calls, fortran_source
 from mkldoctor.formats.c_source import Piece, Preprocessor, Unseen, unread
 from mkldoctor.formats.flags import CommandLine
 from mkldoctor.formats.fortran_source import is_fortran, read_fortran
@@ -29,9 +29,8 @@ _INCLUDES_BLAS = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:mkl[._]|cblas\
 _INCLUDES_ONEDNN = re.compile(r"""include[ \t]*[<"](?:[^>"\n]*/)?(?:dnnl|mkldnn)\w*\.h""")
 _ON_DEMAND = re.compile(r"\b(\w*inline\w*|static|template|class|struct|namespace|constexpr)\b", re.I)
 _REGION = re.compile(r"omp\s+parallel\b")
-_FORTRAN_REGION = re.compile(r"(?im)^(?:[ \t]*!|[c*])\$omp[ \t]+parallel\b")
 _FORTRAN_DIRECTIVE = re.compile(r"(?m)^[ \t]*#[ \t]*(if|define|include)")
-_FORTRAN_INCLUDE = re.compile(r"""(?im)^[ \t]*include[ \t]*['"](mkl[._][\w.]+)['"]""")
+_MKL_FILE = re.compile(r"(?i)mkl[._][\w.]+")
 _FORTRAN_USE = re.compile(r"(?im)^[ \t]*use[ \t]+(mkl_(?:dfti|service|vsl|spblas|pardiso|dss|df|cdft))\b")
 _FORTRAN_PROCEDURE = re.compile(r"(?i)\b(?:subroutine|function|entry)[ \t]+(\w+)")
 
@@ -69,13 +68,13 @@ class SourceScanner:
             if not preprocessor.entered.get(header) and self._tries[key] < self._most_tries:
                 self._seen.clear()
         scan = _of_c(source, preprocessor)
-        return _as_cxx(scan, text, preprocessor) if _is_cxx(source, line) else scan
+        return _as_cxx(scan, text, preprocessor) if line.reads_as_cxx(source) and not line.has("-include") else scan
 
     def starts_threads(self, source: str, line: CommandLine) -> bool:
         """Whether it is compiled with OpenMP, and for certain has a parallel region."""
         text = self._read(source) if line.openmp_flag else ""
         if is_fortran(source):
-            return bool(_FORTRAN_REGION.search(text)) and not _FORTRAN_DIRECTIVE.search(text)
+            return bool(fortran_source.PARALLEL_REGION.search(text)) and not _FORTRAN_DIRECTIVE.search(text)
         if "pragma" not in text:
             return False
         pragmas = self._headers.preprocessed(source, line).pragmas
@@ -150,10 +149,6 @@ def _of_c(source: str, preprocessor: Preprocessor) -> SourceScan:
     return SourceScan(headers, calls, tuple(name for name in possible if name not in calls), defined)
 
 
-def _is_cxx(source: str, line: CommandLine) -> bool:
-    return (line.is_cxx_driver or not source.endswith(".c")) and not line.has("-x", "-xc", "-include")
-
-
 def _as_cxx(scan: SourceScan, text: str, preprocessor: Preprocessor) -> SourceScan:
     """C++ mangles a function that the source declares itself, unless a header has given it C linkage before."""
     if any(unread(header.text) != Unseen.STANDARD_HEADERS for header in preprocessor.includes):
@@ -199,7 +194,8 @@ def _of_fortran(source: str, text: str) -> SourceScan:
     own = defined.difference(calls)  # the others stand in an interface block
     if is_preprocessed:
         return SourceScan({}, (), calls, own)
-    headers = [*_FORTRAN_INCLUDE.findall(text), *(f"{name.lower()}.mod" for name in _FORTRAN_USE.findall(text))]
+    included = filter(_MKL_FILE.fullmatch, fortran_source.INCLUDE.findall(text))
+    headers = [*included, *(f"{name.lower()}.mod" for name in _FORTRAN_USE.findall(text))]
     return SourceScan(dict.fromkeys(headers, source), calls, (), own)
 
 

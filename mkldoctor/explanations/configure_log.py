@@ -45,7 +45,7 @@ def without_probes(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def _decisive_lines(tool: str | None, text: str) -> Iterator[str]:
-    from mkldoctor.build.configure_tests import NAMES_A_BLAS, decisive_test
+    from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS, decisive_test
     from mkldoctor.formats.configure_logs import autoconf, cmake, meson
 
     if tool == "autoconf":

@@ -67,7 +67,6 @@ class Piece(NamedTuple):
 class PreprocessedSource(NamedTuple):
     includes: list[str]  # for certain
     code: str  # compiled for certain
-    possible_code: str
 
 
 # Takes a header's name, and the file beside which it is sought first, if its name is quoted.
@@ -95,7 +94,6 @@ def read_source(text: str, macros: Mapping[str, str]) -> PreprocessedSource:
     return PreprocessedSource(
         [header.text for header in preprocessor.includes if header.is_certain],
         "".join(piece.text for piece in preprocessor.code if piece.is_certain),
-        "".join(piece.text for piece in preprocessor.code if not piece.is_certain),
     )
 
 

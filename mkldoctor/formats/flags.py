@@ -98,6 +98,12 @@ class CommandLine(NamedTuple):
         """`-qmkl` or one of its forms, with which Intel's compilers link MKL."""
         return next(filter(_MKL_OPTION.fullmatch, reversed(self.argv)), None)
 
+    def reads_as_cxx(self, source: str) -> bool | None:
+        """For a C or C++ source. None where `-x` names a language."""
+        if self.has("-x", "-xc", "-xc++"):
+            return None
+        return self.is_cxx_driver or not source.endswith(".c")
+
     def has(self, *flags: str) -> bool:
         return any(flag in self.argv for flag in flags)
 

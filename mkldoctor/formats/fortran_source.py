@@ -11,6 +11,9 @@ from typing import Literal, NamedTuple
 
 IntegerKind = Literal["default", "32", "64"]
 
+INCLUDE = re.compile(r"""(?im)^[ \t]*include[ \t]*['"]([^'"\n]+)['"]""")
+PARALLEL_REGION = re.compile(r"(?im)^(?:[ \t]*!|[c*])\$omp[ \t]+parallel\b")
+
 _SUFFIX = re.compile(r"\.[fF](or|77|90|95|03|08)?$")
 _FIXED_FORM_SUFFIX = re.compile(r"\.[fF](or|77)?$")
 _TEXT_OR_COMMENT = re.compile(r"""'[^'\n]*'|"[^"\n]*"|(![^\n]*)""")

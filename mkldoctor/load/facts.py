@@ -336,6 +336,26 @@ class PackageOverlap(Fact):
 
 
 @frozen
+class ForeignPackages(Fact):
+    """An entry of PYTHONPATH supplies frameworks that were built for another release of Python."""
+
+    entry: str
+    modules: tuple[str, ...]
+    not_installed: tuple[str, ...]  # those of which the environment has no copy of its own
+    file: str  # an extension module that shows it
+    built_for: str
+    python: str
+
+    @property
+    def subject(self) -> str:
+        return self.modules[0]
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return (Location(self.file),)
+
+
+@frozen
 class MathVariables(Fact):
     """The variables that steer MKL and OpenMP, and the libraries that would read them."""
 

@@ -10,6 +10,7 @@ from mkldoctor.atlas.releases import releases, releases_with_file
 from mkldoctor.discovery.library_finder import LibraryFinder
 from mkldoctor.formats.ld_cache import cache_entries
 from mkldoctor.load.roots import Opening
+from mkldoctor.loader.libc import USUAL_CACHE
 from mkldoctor.loader.outcomes import Loaded, NotFound
 from mkldoctor.loader.process import Process
 from mkldoctor.target import Target
@@ -63,7 +64,7 @@ def located(names: Sequence[str], process: Process, caller: Loaded | None) -> st
 
 def _in_cache(start: str, target: Target) -> list[str]:
     try:
-        return [name for name in cache_entries(target.fs.read_bytes("/etc/ld.so.cache")) if name.startswith(start)]
+        return [name for name in cache_entries(target.fs.read_bytes(USUAL_CACHE)) if name.startswith(start)]
     except OSError:
         return []
 

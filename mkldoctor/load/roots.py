@@ -161,8 +161,8 @@ class Planner:
         name = posixpath.basename(path)
         if not self._environment or not self._python or not name.endswith(".so"):
             return False
-        if tagged := _TAGGED_EXTENSION.fullmatch(name):
-            return tagged[1] in (None, self._environment.version.replace(".", ""))
+        if _TAGGED_EXTENSION.fullmatch(name):
+            return python_of_extension(name) in (None, self._environment.version.replace(".", ""))
         try:
             symbols = self._target.binaries.read(path).symbols
             return name.count(".") == 1 and any(symbols.defines(f"{init}{name[:-3]}") for init in ("PyInit_", "init"))
@@ -203,6 +203,12 @@ class Planner:
         binary = self._target.binaries.get(path)
         beside = [f"{folder}/{other}" for other in (*layers, *(binary.needed if binary else ()))]
         return tuple(Opening(at, is_global=True, lazy=True) for at in (*filter(self._target.fs.is_file, beside), path))
+
+
+def python_of_extension(name: str) -> str | None:
+    """`311`, by the tag in the file's name. None if any Python may take it."""
+    tagged = _TAGGED_EXTENSION.fullmatch(name)
+    return tagged[1] if tagged else None
 
 
 def _named_after(path: str, package: str) -> bool:

@@ -59,6 +59,10 @@ class Scan:
         return Scan(target, request, self._excused)
 
     def facts(self) -> Iterator[Fact]:
+        if self._request.with_frameworks and self.target.variables.get("PYTHONPATH"):
+            from mkldoctor.load.foreign_packages import foreign_packages
+
+            yield from foreign_packages(self.target)
         overlapping = list(overlaps(self.describer, self._files or self.loaded_paths))
         if any(run.failures or run.process.ignored_preloads for run in self.runs):
             failures, overlapping = with_overlaps(self.describer, list(self._failure_facts()), overlapping)

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.finding import Unknown
 from mkldoctor.load.mkl_dlopen import NoKernel
+from mkldoctor.loader.libc import USUAL_CACHE
 from mkldoctor.loader.outcomes import Failure, NotFound, Unloadable, Unresolved
 from mkldoctor.loader.process import Process
 from mkldoctor.target import Target
-
-_LOADER_CACHE = "/etc/ld.so.cache"
 
 
 def unreadable(target: Target, path: str, *, named: bool = False) -> Unknown | None:
@@ -42,7 +41,7 @@ def _places_tried(failure: Failure | NoKernel) -> Iterator[str]:
     if isinstance(failure, NotFound):
         yield from (path for path, _ in failure.tried)
         if "/" not in failure.name:
-            yield _LOADER_CACHE
+            yield USUAL_CACHE
     elif isinstance(failure, NoKernel):
         yield from (f"{failure.requester.origin}/{name}" for name in failure.names)
 

@@ -15,7 +15,7 @@ from mkldoctor.text import version_key
 
 _BUILT_IN_FOLDERS = re.compile(rb"\0(?=/)((?:(?:/[\w.+-]+)*/lib\w*(?:/[\w.+-]+)*/\0)+)")
 _CACHE_PATH = re.compile(rb"\0(\.?/[\w./+-]*)\Z")
-_USUAL_CACHE = "/etc/ld.so.cache"
+USUAL_CACHE = "/etc/ld.so.cache"
 
 
 class Libc(NamedTuple):
@@ -80,7 +80,7 @@ def _cache_path(loader: bytes) -> str:
         if found := _CACHE_PATH.search(loader[max(end - 4096, 0) : end] + name):
             return found[1].decode()
         end = loader.find(name + b"\0", end + 1)
-    return _USUAL_CACHE
+    return USUAL_CACHE
 
 
 def _default_folders(loader: bytes, architecture: Architecture) -> tuple[str, ...]:

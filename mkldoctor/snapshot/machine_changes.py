@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from mkldoctor.atlas.isa import isa_of_cpu
-from mkldoctor.atlas.thread_pools import OPENMP_THREADS, thread_count
+from mkldoctor.atlas.thread_pools import OPENMP_THREADS, STACK_VARIABLES, thread_count
 from mkldoctor.fact import Fact
 from mkldoctor.snapshot.causes import ChangedVariable
 from mkldoctor.snapshot.facts import ChangedCpu, ChangedThreadCount, ChangedTuning, LowerLimit, Side
@@ -16,7 +16,6 @@ from mkldoctor.snapshot.traits import effective_limit
 from mkldoctor.snapshot.variables import (
     CPU_LISTS,
     DEFAULTS,
-    STACK_VARIABLES,
     THREAD_VARIABLES,
     TUNING_VARIABLES,
     readers_of,

@@ -161,6 +161,10 @@ class Snapshot(NamedTuple):
         if not self.environment:
             return []
         folders, prefix = self.environment.site_folders, self.environment.prefix
-        own = [site for site in folders if site.startswith(f"{prefix}/")]  # the user site may come first
-        sites = [(site, "$SITE") for site in (own or folders)[:1]]
+        sites = [(site, "$SITE") for site in (own_sites(prefix, folders) or folders)[:1]]
         return sites if self.environment.kind == "system" else [*sites, (prefix, "$PREFIX")]
+
+
+def own_sites(prefix: str, site_folders: tuple[str, ...]) -> list[str]:
+    """Without the user site and a base Python's."""
+    return [site for site in site_folders if site.startswith(f"{prefix}/")]

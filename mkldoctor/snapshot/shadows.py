@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mkldoctor.snapshot.model import RecordedShadow
+from mkldoctor.snapshot.model import RecordedShadow, own_sites
 from mkldoctor.snapshot.variables import entries_of
 from mkldoctor.target import Target
 
@@ -13,7 +13,7 @@ def shadows(target: Target) -> Iterator[RecordedShadow]:
     if not (environment := target.environment):
         return
     fs, sites = target.fs, environment.site_folders
-    own = [site for site in sites if site.startswith(f"{environment.prefix}/")]
+    own = own_sites(environment.prefix, sites)
     if not own:
         return
     on_python_path = entries_of("PYTHONPATH", target.variables.get("PYTHONPATH", ""))

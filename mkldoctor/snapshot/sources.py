@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from mkldoctor import limits
-from mkldoctor.decoding import text_of
+from mkldoctor.decoding import is_tar, text_of
 from mkldoctor.errors import InputError, reason_of, require_linux
 from mkldoctor.formats.compressed import compression_of
 from mkldoctor.fs import FileSystem
@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # comparing files needs no loader model
 
 _MARKS_OF_AN_IMAGE = ("oci-layout", "repositories", "etc/os-release", "usr/lib", "usr/bin", "usr/local")
 _XZ_OR_BZIP2 = (b"\xfd7zXZ", b"BZh")
-_TAR_MAGIC = slice(257, 262)
+_HEAD = 512
 
 
 class Member(NamedTuple):
@@ -89,8 +89,8 @@ def named_member(path: str, options: LiveOptions) -> Member:
     if os.path.isdir(path):
         return _of_folder(path, options)
     if os.path.isfile(path):
-        head = _contents(path, _TAR_MAGIC.stop)
-        if compression_of(head) or head.startswith(_XZ_OR_BZIP2) or head[_TAR_MAGIC] == b"ustar":
+        head = _contents(path, _HEAD)
+        if compression_of(head) or head.startswith(_XZ_OR_BZIP2) or is_tar(head):
             return _seen(path, inspect(python=options.python, root=path, env=options.env))
         if head.startswith((b"\x7fELF", b"#!")) and re.match("python|pypy", os.path.basename(path)):
             return _seen(path, inspect(python=os.path.abspath(path), root=None, env=options.env))

@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from mkldoctor.atlas.products import stem
+from mkldoctor.atlas.thread_pools import STACK_VARIABLES
 from mkldoctor.sections import Difference
 from mkldoctor.snapshot.model import RecordedLibrary, RecordedMachine, RecordedShadow, Snapshot
-from mkldoctor.snapshot.variables import PATH_LISTS, STACK_VARIABLES, THREAD_VARIABLES, TUNING_VARIABLES, entries_of
+from mkldoctor.snapshot.variables import PATH_LISTS, THREAD_VARIABLES, TUNING_VARIABLES, entries_of
 
 Trait = tuple[str, str]  # the `kind` and the `name` of a `Difference`
 

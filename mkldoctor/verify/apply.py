@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mkldoctor.actions.base import Action
+from mkldoctor.actions.computed_variables import RemoveFromPath
 from mkldoctor.actions.elf import EditElf
 from mkldoctor.actions.packages import Install
 from mkldoctor.actions.variables import SetVariable
@@ -24,6 +25,9 @@ def applied(actions: Sequence[Action], target: Target) -> Target | None:
 def _applied(action: Action, target: Target) -> Target | None:
     if isinstance(action, SetVariable):
         return target.with_variables({action.name: action.value})
+    if isinstance(action, RemoveFromPath) and action.name == "PYTHONPATH":
+        kept = (entry for entry in target.variables.get(action.name, "").split(":") if entry != action.entry)
+        return target.with_variables({action.name: ":".join(kept)})
     if isinstance(action, EditElf):
         return _edited(action, target)
     return installed(action, target) if isinstance(action, Install) and not action.options else None

@@ -12,6 +12,7 @@ from collections import Counter
 from mkldoctor.actions.base import Action
 from mkldoctor.actions.resource_limits import SetStackLimit
 from mkldoctor.atlas.products import KMP_RUNTIMES
+from mkldoctor.atlas.thread_pools import OPENMP_STACK, VENDORS_STACKS
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Finding, Fix, Likelihood, fix
 from mkldoctor.runtime.crashes.facts import Crash, StackOverflow
@@ -58,8 +59,8 @@ def _enlarge(fact: Crash, overflow: StackOverflow, size: int, runtime: str | Non
     actions: list[Action] = []
     if is_in_openmp:
         has_precedence = runtime in (*KMP_RUNTIMES, None)  # in libgomp, the standard variable wins
-        own = [name for name in ("KMP_STACKSIZE", "GOMP_STACKSIZE") if has_precedence and name in fact.setup.variables]
-        actions += [fact.setup.export(name, f"{size // _MIB}M") for name in own or ["OMP_STACKSIZE"]]
+        own = [name for name in VENDORS_STACKS if has_precedence and name in fact.setup.variables]
+        actions += [fact.setup.export(name, f"{size // _MIB}M") for name in own or [OPENMP_STACK]]
     if overflow.is_main or (overflow.soft_limit and overflow.soft_limit < overflow.needed):
         limit = min(size, overflow.hard_limit or size)
         if limit > overflow.needed and not overflow.is_limited_by_job:

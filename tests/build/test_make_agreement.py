@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from mkldoctor.build.make_folder import MakeFolder
+from mkldoctor.build.makefiles.folder import MakeFolder
 from mkldoctor.formats.make.dry_run import default_goals, steps_for
 from mkldoctor.formats.make.reader import Makefile
 from mkldoctor.formats.recipe_commands import commands_in

@@ -177,3 +177,35 @@ def test_onednn_that_is_linked_in_shows_with_its_version(sandbox):
     sandbox.library("libengine.so", source=record)
     (found,) = sandbox.report("check", "libengine.so")["libraries"]
     assert (found["name"], found["version"], found["kind"]) == ("oneDNN", "3.7.1", "linked in")
+
+
+def numpy_in(sandbox, folder, *tags):
+    module = sandbox.extension("numpy._core._multiarray_umath")
+    sandbox.write(sandbox.site / "numpy/__init__.py", "from numpy._core import _multiarray_umath")
+    shutil.copytree(sandbox.site / "numpy", sandbox.folder / folder / "numpy")
+    copy = sandbox.folder / folder / "numpy/_core" / module.name
+    for tag in tags:
+        shutil.copy(copy, copy.with_name(f"_multiarray_umath.{tag}.so"))
+    return copy
+
+
+def test_a_framework_for_another_python_on_the_python_path(sandbox):
+    sandbox.venv()
+    numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu").unlink()
+    sandbox.variables["PYTHONPATH"] = "tools:apps"
+    finding = sandbox.finding("built-for-another-python", "check")
+    assert "a copy for Python 3.8" in finding["summary"]
+    assert finding["fixes"][0]["verified"]
+    sandbox.assert_cures(finding, "python -c 'import numpy'")
+
+    shutil.rmtree(sandbox.site / "numpy")
+    assert sandbox.finding("built-for-another-python", "check")["fixes"][0]["commands"] == []
+
+
+def test_one_that_is_also_built_for_this_python_or_comes_later_is_fine(sandbox):
+    sandbox.venv()
+    numpy_in(sandbox, "both", "cpython-38-x86_64-linux-gnu")
+    numpy_in(sandbox, "later", "cpython-38-x86_64-linux-gnu").unlink()
+    sandbox.variables["PYTHONPATH"] = "both:later"
+    assert sandbox.shell("python -c 'import numpy'").returncode == 0
+    assert sandbox.problems("check") == []

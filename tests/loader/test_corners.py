@@ -1,6 +1,11 @@
 """What the generated graphs seldom or never hold. The real loader is the judge here too."""
 
+import random
+
+import pytest
 from elftools.elf.elffile import ELFFile
+
+from mkldoctor.elf.hashing import gnu_hash
 
 DT_RUNPATH = 29
 

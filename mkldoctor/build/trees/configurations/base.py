@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from mkldoctor import limits
 from mkldoctor.actions.builds import Reconfigure
 from mkldoctor.build.configure_facts import FailedSearch
-from mkldoctor.build.configure_tests import NAMES_A_BLAS
 from mkldoctor.build.model import BuildSetting
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import BuildSteps
+from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS
+from mkldoctor.build.trees.steps import BuildSteps
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.configure_logs import ConfigureTest
 from mkldoctor.target import Target

@@ -11,7 +11,7 @@ from mkldoctor import limits
 from mkldoctor.atlas.products import stem
 from mkldoctor.build.facts import BuildFact
 from mkldoctor.build.link_facts import MAX_COMPILATIONS, Compilation, LinkFacts, LinkProblems, LinkResult, SymbolNeed
-from mkldoctor.build.make_commands import CompilerCommand, MakeCommands
+from mkldoctor.build.makefiles.commands import CompilerCommand, MakeCommands
 from mkldoctor.build.model import Build, Link, LinkInput
 from mkldoctor.build.run_paths import unreachable_once_linked
 from mkldoctor.build.sdks import SdkFinder, family_of_header

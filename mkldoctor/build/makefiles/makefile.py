@@ -5,12 +5,12 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 
-from mkldoctor.build.arch_files import with_assumed_link
 from mkldoctor.build.facts import BuildFact, MissingBuildFiles, PaddedValue, UndefinedSymbols
-from mkldoctor.build.make_commands import CompilerCommand, MakeCommands
-from mkldoctor.build.make_links import ASK_MAKE, MakeLinks
-from mkldoctor.build.make_runs import MAKEFILE_NAMES, MakeRuns, files_of
-from mkldoctor.build.make_settings import MakeSettings
+from mkldoctor.build.makefiles.arch_files import with_assumed_link
+from mkldoctor.build.makefiles.commands import CompilerCommand, MakeCommands
+from mkldoctor.build.makefiles.editable_lines import MakeSettings
+from mkldoctor.build.makefiles.links import ASK_MAKE, MakeLinks
+from mkldoctor.build.makefiles.runs import MAKEFILE_NAMES, MakeRuns, files_of
 from mkldoctor.build.model import Build, LoggedCommand
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.toolchain import Toolchain

@@ -6,8 +6,8 @@ import getopt
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from mkldoctor import limits
-from mkldoctor.build.make_commands import MakeCommands
-from mkldoctor.build.make_folder import MakeFolder
+from mkldoctor.build.makefiles.commands import MakeCommands
+from mkldoctor.build.makefiles.folder import MakeFolder
 from mkldoctor.build.toolchain import Toolchain, absolute
 from mkldoctor.errors import InputError
 from mkldoctor.formats.make.dry_run import RecipeStep, default_goals, steps_for

@@ -13,7 +13,7 @@ from mkldoctor.build.settings import SWITCH, hint
 from mkldoctor.build.source_scan import SourceScanner
 from mkldoctor.build.symbol_needs import MATH_NAME, foreseen_openmp, in_source
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import BuildSteps, CompileStep
+from mkldoctor.build.trees.steps import BuildSteps, CompileStep
 from mkldoctor.elf import ElfError
 from mkldoctor.elf.object_files import ObjectFile
 from mkldoctor.fs import FileSystem

@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from mkldoctor.build.configurations.base import Configuration
-from mkldoctor.build.configure_failures import ConfigureFailures
 from mkldoctor.build.facts import BuildFact
 from mkldoctor.build.linked_blas import linked_blases
 from mkldoctor.build.model import Build
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import asks_for_mkl, declines_blas, shell_settings
-from mkldoctor.build.tree_scan import TreeScan
-from mkldoctor.build.tree_steps import BuildSteps
+from mkldoctor.build.trees.configurations.base import Configuration
+from mkldoctor.build.trees.configure_failures import ConfigureFailures
+from mkldoctor.build.trees.scan import TreeScan
+from mkldoctor.build.trees.steps import BuildSteps
 from mkldoctor.discovery.files import folder_files
 from mkldoctor.errors import InputError
 from mkldoctor.finding import Unknown

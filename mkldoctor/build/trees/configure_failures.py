@@ -7,9 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from mkldoctor.atlas import mkl
-from mkldoctor.build.configurations.base import Configuration
 from mkldoctor.build.configure_facts import BlasNotConfigured, FailedSearch
-from mkldoctor.build.configure_tests import NAMES_A_BLAS, decisive_test
 from mkldoctor.build.facts import BuildFact, IgnoredOptions
 from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkResult
 from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk
@@ -17,7 +15,9 @@ from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import asks_for_blas, asks_for_mkl
 from mkldoctor.build.tool_errors import not_loaded, problems_in
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import language_of
+from mkldoctor.build.trees.configurations.base import Configuration
+from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS, decisive_test
+from mkldoctor.build.trees.steps import language_of
 from mkldoctor.formats.flags import lenient_words
 
 _OTHER_BLASES = ("libopenblas", "libblas")

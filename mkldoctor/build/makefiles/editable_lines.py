@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from mkldoctor.build.make_commands import CompilerCommand
-from mkldoctor.build.make_runs import files_of
+from mkldoctor.build.makefiles.commands import CompilerCommand
+from mkldoctor.build.makefiles.runs import files_of
 from mkldoctor.build.model import Build, BuildSetting
 from mkldoctor.build.settings import shell_settings
 from mkldoctor.build.toolchain import absolute

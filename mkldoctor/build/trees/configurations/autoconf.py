@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from mkldoctor.actions.builds import RunConfigure
-from mkldoctor.build.configurations.base import Configuration
 from mkldoctor.build.configure_facts import FailedSearch
-from mkldoctor.build.configure_tests import NAMES_A_BLAS
 from mkldoctor.build.model import BuildSetting
 from mkldoctor.build.toolchain import Toolchain, absolute
-from mkldoctor.build.tree_steps import BuildSteps, language_of
+from mkldoctor.build.trees.configurations.base import Configuration
+from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS
+from mkldoctor.build.trees.steps import BuildSteps, language_of
 from mkldoctor.formats.configure_logs import ConfigureTest
 from mkldoctor.formats.configure_logs.autoconf import parse_config_log
 from mkldoctor.formats.flags import SOURCE, lenient_words

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkldoctor.build.make_folder import MakeFolder
+from mkldoctor.build.makefiles.folder import MakeFolder
 from mkldoctor.build.toolchain import Toolchain, absolute
 from mkldoctor.formats.flags import CommandLine, driver_of, names_a_response_file
 from mkldoctor.formats.make.dry_run import RecipeStep

@@ -8,13 +8,13 @@ from functools import cached_property
 from itertools import islice
 
 from mkldoctor.atlas import mkl
-from mkldoctor.build.configurations.base import Configuration
 from mkldoctor.build.configure_facts import FailedSearch
-from mkldoctor.build.configure_tests import NAMES_A_BLAS
 from mkldoctor.build.model import BuildSetting
 from mkldoctor.build.settings import asks_for_blas, asks_for_mkl
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import BuildSteps
+from mkldoctor.build.trees.configurations.base import Configuration
+from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS
+from mkldoctor.build.trees.steps import BuildSteps
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.cmake_cache import is_true, parse_cache
 from mkldoctor.formats.configure_logs import ConfigureTest

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from mkldoctor.build.make_runs import MAKEFILE_NAMES, MakeRuns
+from mkldoctor.build.makefiles.runs import MAKEFILE_NAMES, MakeRuns
 from mkldoctor.formats.flags import driver_of
 from mkldoctor.formats.make.reader import Makefile
 from mkldoctor.formats.unknown_text import result_of

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from mkldoctor.actions.builds import SetUpMeson
-from mkldoctor.build.configurations.base import Configuration
 from mkldoctor.build.configure_facts import FailedSearch
-from mkldoctor.build.configure_tests import NAMES_A_BLAS
 from mkldoctor.build.model import BuildSetting
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import BuildSteps
+from mkldoctor.build.trees.configurations.base import Configuration
+from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS
+from mkldoctor.build.trees.steps import BuildSteps
 from mkldoctor.formats import ninja
 from mkldoctor.formats.configure_logs import ConfigureTest
 from mkldoctor.formats.configure_logs.meson import parse_meson_log

@@ -25,8 +25,8 @@ from mkldoctor.build.symbol_needs import (
     usable,
 )
 from mkldoctor.build.toolchain import Toolchain
-from mkldoctor.build.tree_steps import BuildSteps, LinkStep
-from mkldoctor.build.tree_units import ObjectUnit, TreeUnits, is_newer
+from mkldoctor.build.trees.steps import BuildSteps, LinkStep
+from mkldoctor.build.trees.units import ObjectUnit, TreeUnits, is_newer
 from mkldoctor.elf import Binary, ElfError
 from mkldoctor.finding import Unknown
 from mkldoctor.formats.flags import CommandLine

@@ -1,0 +1,1 @@
+"""Makefiles and arch files, read without running make."""

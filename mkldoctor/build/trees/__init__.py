@@ -1,0 +1,1 @@
+"""Build trees that CMake, Meson or a configure script has written."""
