@@ -36,11 +36,11 @@ class SymbolTable(Symbols):
 
     @cached_property
     def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
-        names, numbers = self._names(self._imported), list(compress(self._version_numbers, self._imported))
-        tags = self._versions.names
-        by_version: dict[bytes, set[bytes]] = defaultdict(set)
-        by_version[b""] = set(compress(names, map(_UNTAGGED.__ge__, numbers)))
-        for name, number in compress(zip(names, numbers, strict=True), map(_UNTAGGED.__lt__, numbers)):
+        imported, tags = self._imported, self._versions.names
+        untagged = _both(imported, bytes(map(_UNTAGGED.__ge__, self._version_numbers[: len(imported)])))
+        tagged = _both(imported, untagged.ljust(len(imported), b"\0").translate(_IS_ZERO))
+        by_version: dict[bytes, set[bytes]] = defaultdict(set, {b"": set(self._names(untagged))})
+        for name, number in zip(self._names(tagged), compress(self._version_numbers, tagged), strict=True):
             by_version[tags.get(number & ~HIDDEN, b"")].add(name)
         return dict(by_version)
 
@@ -61,6 +61,8 @@ class SymbolTable(Symbols):
 
     def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
         found, absent = self._answers[version]
+        if names <= found:
+            return names
         if not self._is_worth_listing:
             self._asked += len(names - found - absent)
             self._is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self._count

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from itertools import chain
 
 from mkldoctor.elf import Binary
 
@@ -49,9 +50,9 @@ class Binder:
                 left[version] = names
         return left
 
-    def _cheapest_first(self, others: list[Binary], version: bytes) -> list[Binary]:
+    def _cheapest_first(self, others: list[Binary], version: bytes) -> Iterable[Binary]:
         """Whether a symbol resolves does not depend on the order, but the time it takes does."""
         if version:
             tag = os.fsdecode(version)
-            return sorted(others, key=lambda other: tag not in other.symbols.versions)
+            return chain((other for other in others if tag in other.symbols.versions), others)
         return sorted(others, key=lambda other: (other.symbols.search_cost, -self._served.get(other, 0)))
