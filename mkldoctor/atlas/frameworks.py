@@ -17,7 +17,6 @@ class Framework(NamedTuple):
     opens: tuple[Opens, ...] = ()  # on import, in order
     cores: tuple[str, ...] = ()  # where MKL or oneDNN may be linked in
     prefers_library_path: bool = False  # looks for its own library in LD_LIBRARY_PATH first
-    first_extension: str = ""  # a module without which its import fails
 
 
 FRAMEWORKS = {
@@ -35,7 +34,6 @@ FRAMEWORKS = {
             "PyTorch",
             (Opens("lib/libtorch_global_deps.so", is_global=True), Opens("_C.*so")),
             ("lib/libtorch_cpu.so",),
-            first_extension="_C.*so",
         ),
         Framework(
             "paddle",
@@ -53,19 +51,27 @@ FRAMEWORKS = {
             (Opens("python/platform/_pywrap_cpu_feature_guard.so"), Opens("python/_pywrap_tensorflow_internal.so")),
             ("libtensorflow_framework.so.2", "libtensorflow_cc.so.2"),
         ),
-        Framework(
-            "mkl",
-            "mkl-service",
-            (Opens("_mklinit*.so", is_global=True), Opens("_py_mkl_service*.so")),
-            first_extension="_py_mkl_service.*so",
-        ),
-        Framework("numpy", "NumPy", first_extension="*core/_multiarray_umath.*so"),
-        Framework("scipy", "SciPy", first_extension="_lib/_ccallback_c.*so"),
+        Framework("mkl", "mkl-service", (Opens("_mklinit*.so", is_global=True), Opens("_py_mkl_service*.so"))),
+        Framework("numpy", "NumPy"),
+        Framework("scipy", "SciPy"),
         Framework("jaxlib", "JAX", cores=("libjax_common.so", "xla_extension.so")),
         Framework("ctranslate2", "CTranslate2", cores=("../ctranslate2.libs/libctranslate2*",)),
         Framework("openvino", "OpenVINO", cores=("libs/libopenvino_intel_cpu_plugin.so",)),
         Framework("faiss", "faiss"),
     )
+}
+
+# By package: an extension module without which its import fails.
+FIRST_EXTENSIONS = {
+    "numpy": "*core/_multiarray_umath.*so",
+    "scipy": "_lib/_ccallback_c.*so",
+    "sklearn": "__check_build/_check_build.*so",
+    "torch": "_C.*so",
+    "numba": "_helperlib.*so",
+    "numexpr": "interpreter.*so",
+    "mkl": "_py_mkl_service.*so",
+    "mkl_fft": "_pydfti.*so",
+    "mkl_random": "mklrand.*so",
 }
 
 

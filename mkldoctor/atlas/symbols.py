@@ -14,6 +14,7 @@ _BY_NAME = {
     "mkl": re.compile(r"(mkl|MKL)(_|$)|Dfti[A-Z]|iJIT_"),
 }
 _BLAS_NAME = re.compile(r"(scipy_)?(cblas|LAPACKE|openblas)_")
+_IN_SCIPY_OPENBLAS = re.compile(r"scipy_([a-z\d]+_(64_)?)")  # the OpenBLAS of NumPy's and SciPy's wheels
 # Names that a math library exports but that belong to another project, or to everybody.
 _BORROWED = re.compile(r"fftw|[dsl]fftw|r?fftwnd|i_(m|c|re)alloc|i_free|_|acc_|pthread_")
 _BORROWS_LIBM = "libmkl_ao_worker"  # a Xeon Phi helper of MKL 2018, which exports `sqrt` and `cos`
@@ -22,6 +23,8 @@ _BORROWS_LIBM = "libmkl_ao_worker"  # a Xeon Phi helper of MKL 2018, which expor
 def family_of(symbol: str) -> str | None:
     """`mkl` if only MKL has it, `blas` if any BLAS or LAPACK may, `onednn`, `openmp`, or None."""
     name = outermost_name(symbol) or symbol
+    if (renamed := _IN_SCIPY_OPENBLAS.fullmatch(name)) and family_of(renamed[1]) == "blas":
+        return "blas"
     fortran = [name.lower().rstrip("_") + "_"] if name.rstrip("_").isalnum() else []  # DGEMM is MKL's dgemm_
     if name.endswith("_64_"):  # OpenBLAS and the reference BLAS give their 64-bit builds this suffix too
         fortran = [name.removesuffix("64_")]

@@ -60,6 +60,8 @@ class Describer:
     def package(self, path: str) -> Package | None:
         """Of several that installed this file, the one whose copy is there now."""
         packages, real = self.target.packages, self.real(path)
+        if real != path and (linked_over := [one for one in packages.owners(path) if self._is_altered(one, path)]):
+            return linked_over[0]
         if len(owners := packages.owners(real)) > 1:
             return next((owner for owner in owners if not self._is_altered(owner, real)), owners[0])
         return packages.owner(real) or packages.owner(path)
@@ -82,17 +84,17 @@ class Describer:
             product=self.product(path),
             version=self.version(path),
             owner=self.owner(package) if package else None,
-            altered=self._is_altered(package, self.real(path)) if package else False,
+            altered=bool(package and any(self._is_altered(package, file) for file in (self.real(path), path))),
             real_path=self.real(path),
             needed=binary.needed if binary else (),
             search_path=(binary.runpath or binary.rpath or "") if binary else "",
             has_rpath=bool(binary and binary.rpath and binary.runpath is None),
         )
 
-    def _is_altered(self, package: Package, real: str) -> bool:
+    def _is_altered(self, package: Package, path: str) -> bool:
         with suppress(OSError):
-            if (recorded := self.target.packages.recorded(package, real)) and recorded.size:
-                return self.target.fs.stat(real).st_size != recorded.size
+            if (recorded := self.target.packages.recorded(package, path)) and recorded.size:
+                return self.target.fs.stat(path).st_size != recorded.size
         return False
 
     def _version_inside(self, product: Product, real: str) -> str | None:

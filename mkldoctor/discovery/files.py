@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mkldoctor.atlas.products import is_math_library
-from mkldoctor.discovery.unchanged_folders import UnchangedFolders
 from mkldoctor.elf.image import MAGIC
 from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
@@ -102,15 +101,9 @@ def _walk(target: Target, top: str, listing: FileListing, *, programs: bool, wit
         return not is_test_suite and not _NO_BINARIES.fullmatch(name) and f"{folder}/{name}" not in _KERNEL_FOLDERS
 
     def note(folder: str, error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):  # a record may name what is gone
-            listing.unknown.append(Unknown(folder, f"cannot be listed: {reason_of(error)}"))
+        listing.unknown.append(Unknown(folder, f"cannot be listed: {reason_of(error)}"))
 
-    if programs:
-        walk = target.fs.walk(top, enter, note)
-    else:
-        wheels = [wheel for wheel in target.packages.wheels if wheel.folder.startswith(f"{top}/")]
-        walk = target.fs.walk(top, enter, note, containing=".so", known=UnchangedFolders(target.fs, wheels).subfolders)
-    for folder, entries in walk:
+    for folder, entries in target.fs.walk(top, enter, note, containing="" if programs else ".so"):
         for name, _, is_link in (entry for entry in entries if not entry.is_dir):
             path = f"{folder}/{name}"
             if is_library_name(name) or (programs and not is_link and _may_be_a_program(target, path)):

@@ -113,10 +113,12 @@ class LibraryFinder:
     def _around(self, path: str) -> list[str]:
         folder = posixpath.dirname(path)
         environment = self._target.environment
-        for site in (*environment.site_folders, *environment.source_folders) if environment else ():
+        sites = (*environment.site_folders, *environment.source_folders) if environment else ()
+        for site in sites:
             if path.startswith(f"{site}/") and folder != site:
-                package = f"{site}/{path[len(site) + 1 :].partition('/')[0]}"
-                return [folder, *self._tree(package), f"{package}.libs"]
+                package = path[len(site) + 1 :].partition("/")[0]
+                bundled = (f"{at}/{package}.libs" for at in (site, *sites))  # a copy may have left them behind
+                return [folder, *self._tree(f"{site}/{package}"), *bundled]
         return [folder, f"{folder}/lib", *(f"{posixpath.dirname(folder)}/{name}" for name in ("lib", "lib64"))]
 
     def _siblings(self, folder: str) -> list[str]:

@@ -113,14 +113,12 @@ class FileSystem:
         enter: Callable[[str, str], bool] = lambda folder, name: True,
         on_error: Callable[[str, OSError], None] = lambda folder, error: None,
         containing: str = "",
-        known: Callable[[str], list[Entry] | None] = lambda folder: None,
     ) -> Iterator[tuple[str, list[Entry]]]:
-        """Each folder with what it holds, shallowest first. It lists none that is `known`, and follows no link."""
+        """Each folder with what it holds, shallowest first. Links to folders are not followed."""
         folders = [top.rstrip("/")]
         for folder in folders:
             try:
-                told = known(folder)
-                entries = sorted(self.entries(folder, containing) if told is None else told)
+                entries = sorted(self.entries(folder, containing))
             except OSError as error:
                 self._note(folder, error)
                 on_error(folder, error)
@@ -130,8 +128,7 @@ class FileSystem:
             for entry in entries:
                 if entry.is_dir and enter(folder, entry.name):
                     folders.append(f"{folder}/{entry.name}")
-                    if told is None:  # the listing has shown that it is no link
-                        self._real[folders[-1]] = f"{real}/{entry.name}"
+                    self._real[folders[-1]] = f"{real}/{entry.name}"  # the listing has shown that it is no link
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         """Up to `size` bytes of a regular file. Pipes and devices are never opened."""

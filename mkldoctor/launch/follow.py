@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from itertools import takewhile
 
 from mkldoctor import limits
 from mkldoctor.atlas import layouts
@@ -21,10 +22,18 @@ from mkldoctor.target import Target
 
 _SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
+_PYTHON_SWITCHES = re.compile(r"-[^cm]")
+_ISOLATING = re.compile(r"-[bBdiOPqsSuvx]*[IE]")
 
 
 def is_python(program: str) -> bool:
     return bool(_PYTHON.fullmatch(posixpath.basename(program)))
+
+
+def _ignores_python_variables(arguments: list[str]) -> bool:
+    """`-I` or `-E` among the interpreter's own options."""
+    options = takewhile(_PYTHON_SWITCHES.match, arguments)
+    return any(_ISOLATING.match(option) for option in options)
 
 
 def follow_script(target: Target, path: str) -> Followed:
@@ -74,6 +83,8 @@ class _Follower(Interpreter):
         path = r_script_beside(self.fs, path) or path
         if not is_main and self._is_a_system_tool(path):
             return
+        if is_python(path) and _ignores_python_variables(arguments):
+            self.state.unset("PYTHONPATH")
         if self._target.binaries.get(path) or ("/shims/" in path and is_python(path)):
             self._record(path)
         elif interpreter := wrappers.interpreter_of(self.fs, path):

@@ -335,24 +335,28 @@ class PackageOverlap(Fact):
         return tuple(map(Location, self.paths))
 
 
-@frozen
-class ForeignPackages(Fact):
-    """An entry of PYTHONPATH supplies frameworks that were built for another release of Python."""
-
-    entry: str
-    modules: tuple[str, ...]
-    not_installed: tuple[str, ...]  # those of which the environment has no copy of its own
+class ForeignCopy(NamedTuple):
+    module: str
+    entry: str  # of PYTHONPATH, as it is written there
     file: str  # an extension module that shows it
     built_for: str
+
+
+@frozen
+class ForeignPackages(Fact):
+    """PYTHONPATH supplies packages that were built for another release of Python."""
+
+    copies: tuple[ForeignCopy, ...]
+    not_installed: tuple[str, ...]  # the modules that have no usable copy behind those
     python: str
 
     @property
     def subject(self) -> str:
-        return self.modules[0]
+        return self.copies[0].module
 
     @property
     def locations(self) -> tuple[Location, ...]:
-        return (Location(self.file),)
+        return tuple(Location(copy.file) for copy in self.copies)
 
 
 @frozen

@@ -1,33 +1,42 @@
-"""Frameworks that `PYTHONPATH` brings from another release of Python."""
+"""Numerical packages that `PYTHONPATH` brings from another release of Python."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
 
-from mkldoctor.atlas.frameworks import FRAMEWORKS
-from mkldoctor.load.facts import ForeignPackages
+from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
+from mkldoctor.load.facts import ForeignCopy, ForeignPackages
 from mkldoctor.load.roots import python_of_extension
 from mkldoctor.target import Target
 
 
 def foreign_packages(target: Target) -> Iterator[ForeignPackages]:
     """Python takes the first folder that has the package, and there passes over a module with another's tag."""
-    if not (environment := target.environment):
+    environment = target.environment
+    if not (environment and environment.version):
         return
-    fs, own = target.fs, environment.version.replace(".", "")
-    unplaced = {name: framework.first_extension for name, framework in FRAMEWORKS.items() if framework.first_extension}
-    for entry in filter(None, target.variables.get("PYTHONPATH", "").split(":")):
-        folder, foreign = target.absolute(entry), {}
-        for name in [name for name in unplaced if fs.is_file(f"{folder}/{name}/__init__.py")]:
-            files = fs.glob(f"{folder}/{name}", unplaced.pop(name))
-            if files and not {None, own} & {python_of_extension(posixpath.basename(file)) for file in files}:
-                foreign[name] = files[0]
-        if foreign:
-            sites = environment.site_folders
-            absent = [name for name in foreign if not any(fs.is_file(f"{site}/{name}/__init__.py") for site in sites)]
-            file = next(iter(foreign.values()))
-            tag = python_of_extension(posixpath.basename(file)) or ""
-            yield ForeignPackages(
-                entry, tuple(foreign), tuple(absent), file, f"{tag[:1]}.{tag[1:]}", environment.version
-            )
+    entries = target.variables.get("PYTHONPATH", "").split(":")  # an empty one is the working folder
+    listed = {posixpath.normpath(target.absolute(entry)) for entry in entries}
+    behind = [folder for folder in (*environment.site_folders, *environment.source_folders) if folder not in listed]
+    copies, not_installed = [], []
+    for module in FIRST_EXTENSIONS:
+        foreign = []
+        for entry in (*entries, *behind):
+            if target.fs.is_file(f"{target.absolute(entry)}/{module}/__init__.py"):
+                if entry in behind or not (copy := _foreign_copy(target, entry, module, environment.version)):
+                    break
+                foreign.append(copy)
+        else:
+            not_installed += [module] if foreign else []
+        copies += foreign
+    if copies:
+        yield ForeignPackages(tuple(copies), tuple(not_installed), environment.version)
+
+
+def _foreign_copy(target: Target, entry: str, module: str, python: str) -> ForeignCopy | None:
+    files = target.fs.glob(f"{target.absolute(entry)}/{module}", FIRST_EXTENSIONS[module])
+    tags = [python_of_extension(posixpath.basename(file)) for file in files]
+    if not tags or not tags[0] or {None, python.replace(".", "")}.intersection(tags):
+        return None
+    return ForeignCopy(module, entry, files[0], f"{tags[0][:1]}.{tags[0][1:]}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from mkldoctor.atlas.products import stem
 from mkldoctor.load.package_source import PackageSource
@@ -48,11 +49,21 @@ class PackagePreloads:
             return True
         if (required := source.requires(root.file)) is not None:
             return not required
-        return any(other.root.package == root.package and not other.failures for other in self._runs)
+        sound = [other.root.file for other in self._runs if other.root.package == root.package and not other.failures]
+        return bool(sound) and not self._was_added_by_hand(root.file, sound)
+
+    def _was_added_by_hand(self, module: str, neighbours: list[str]) -> bool:
+        """Then somebody means to import it. One that is older than the package was merely left behind."""
+        owners, stat = self._target.packages.owners, self._target.fs.stat
+        if owners(module) or not (installed := next(filter(owners, neighbours), None)):
+            return False
+        with suppress(OSError):
+            return stat(module).st_mtime > stat(installed).st_mtime
+        return False
 
     def _loaded_earlier(self, name: str, root: Root) -> Iterator[Opening]:
         for module, (_, folder) in self._planner.frameworks.items():
-            has_it = folder != root.package and any(
+            has_it = module != _module_of(root.package) and any(
                 _is(name, path) and path.startswith(f"{folder}/") for path in self._files
             )
             if has_it and (not root.package or self._source(root.package).imports(module)):
@@ -61,7 +72,12 @@ class PackagePreloads:
             return
         for other in self._runs:
             package = other.root.package
-            if not package or other.failures or not other.process.named(name):
+            if (
+                not package
+                or _is_another_copy(package, root.package)
+                or other.failures
+                or not other.process.named(name)
+            ):
                 continue
             if package == root.package or self._source(root.package).imports_at_once(posixpath.basename(package)):
                 yield from other.root.openings
@@ -76,6 +92,8 @@ class PackagePreloads:
     def _preloads(self, package: str, library: str) -> bool:
         """Whether the package, or the one that ships the library and that it imports, opens it through ctypes."""
         home = self._planner.package_of(library)
+        if home and _is_another_copy(home, package):
+            return False
         source = self._source(package)
         if (
             home
@@ -104,3 +122,12 @@ class PackagePreloads:
 
 def _is(name: str, path: str) -> bool:
     return path.endswith(f"/{name}")
+
+
+def _module_of(folder: str | None) -> str:
+    return posixpath.basename(folder or "").removesuffix(".libs")
+
+
+def _is_another_copy(folder: str, package: str) -> bool:
+    """Of the same package, elsewhere on Python's path. A process imports only one."""
+    return _module_of(folder) == _module_of(package) and posixpath.dirname(folder) != posixpath.dirname(package)

@@ -120,6 +120,8 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
     if fact.opened_by_mkl and product.endswith("openmp"):
         fixes.append(fix("run MKL on one thread, with no OpenMP", setup.export("MKL_THREADING_LAYER", "SEQUENTIAL")))
     fixes.append(relink.default_threading(setup, fact.needed_by[0]))
+    if fact.needed_by[0].altered:  # another build's file was copied over the package's own
+        fixes.append(installs.reinstall(fact.needed_by[0].owner))
     if not any(fixes):
         fixes.append(fix(f"install {fact.names[0]} from the build or package that {fact.needed_by[0].name} came with"))
     return fixes

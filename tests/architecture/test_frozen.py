@@ -1,6 +1,7 @@
 """`@frozen` gives what `@dataclass(frozen=True)` gives, only later."""
 
 import dataclasses
+import inspect
 import pickle
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.frozen import frozen
-from tests.architecture.source import subclasses
+from tests.architecture.source import modules
 
 
 def family():
@@ -45,7 +46,7 @@ def test_a_value_from_another_process_is_whole(sandbox):
 
 
 def test_each_class_can_be_made_and_none_mixes_it_with_dataclass():
-    for kind in subclasses(object):
+    for kind in {value for module in modules() for value in vars(module).values() if isinstance(value, type)}:
         if kind.__new__ is SetVariable.__new__:
-            assert dataclasses.is_dataclass(kind.__new__(kind))
+            assert inspect.isabstract(kind) or dataclasses.is_dataclass(kind.__new__(kind))
             assert "__dataclass_fields__" not in vars(kind) or "__new__" in vars(kind), f"{kind}: use @frozen"

@@ -209,3 +209,63 @@ def test_one_that_is_also_built_for_this_python_or_comes_later_is_fine(sandbox):
     sandbox.variables["PYTHONPATH"] = "both:later"
     assert sandbox.shell("python -c 'import numpy'").returncode == 0
     assert sandbox.problems("check") == []
+
+
+def test_every_foreign_copy_is_taken_off_at_once(sandbox):
+    sandbox.venv()
+    numpy_in(sandbox, "a", "cpython-38-x86_64-linux-gnu").unlink()
+    numpy_in(sandbox, "b", "cpython-39-x86_64-linux-gnu").unlink()
+    sandbox.variables["PYTHONPATH"] = "a:a/:b"
+    sandbox.assert_cures(sandbox.finding("built-for-another-python", "check"), "python -c 'import numpy'")
+
+
+@pytest.mark.parametrize(("options", "fails"), [("-I", False), ("-sE", False), ("-s", True)])
+def test_a_launcher_may_have_python_ignore_its_path(sandbox, options, fails):
+    sandbox.venv()
+    numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu").unlink()
+    sandbox.write("run.sh", f"#!/bin/sh\nexport PYTHONPATH=apps\nexec python {options} -c 'import numpy' -E\n")
+    assert bool(sandbox.shell("sh run.sh").returncode) == bool(sandbox.problems("check", "run.sh")) == fails
+
+
+@pytest.mark.parametrize(("age", "rules"), [(-60, ["library-off-path"]), (60, [])])
+def test_a_module_that_was_added_to_a_package_is_wanted_and_a_leftover_is_not(sandbox, age, rules):
+    sandbox.venv()
+    own = sandbox.extension("solver.own")
+    sandbox.record("solver", "1.0", [own, sandbox.write(sandbox.site / "solver/__init__.py", "")])
+    onednn = sandbox.library(sandbox.prefix / "lib/libdnnl.so.3", ["dnnl_sgemm"])
+    added = sandbox.extension("solver.added", ["dnnl_sgemm"], links=[onednn])
+    os.utime(added, (own.stat().st_mtime - age,) * 2)
+    assert [finding["rule"] for finding in sandbox.problems("check")] == rules
+
+
+def solver_with_its_blas(sandbox):
+    sandbox.venv()
+    blas = sandbox.library(sandbox.site / "solver.libs/libscipy_openblas-0123abcd.so", ["scipy_dgemm_"])
+    module = sandbox.extension("solver.core", ["scipy_dgemm_"], links=[blas], rpath="$ORIGIN/../solver.libs")
+    start = sandbox.write(sandbox.site / "solver/__init__.py", "import solver.core")
+    sandbox.record("solver", "1.0", [blas, module, start])
+    return blas
+
+
+def test_a_copy_of_a_package_gets_nothing_from_the_original(sandbox):
+    solver_with_its_blas(sandbox)
+    shutil.copytree(sandbox.site / "solver", sandbox.folder / "patched/solver")
+    sandbox.variables["PYTHONPATH"] = "patched"
+    sandbox.assert_cures(sandbox.finding("library-off-path", "check"), "python -c 'import solver'")
+
+
+def test_a_library_that_was_replaced_by_a_link_to_another_packages(sandbox):
+    blas = solver_with_its_blas(sandbox)
+    wide = sandbox.library(sandbox.site / "wide.libs/libscipy_openblas64_.so", [f"scipy_{n}_64_" for n in range(200)])
+    sandbox.record("wide", "1.0", [wide])
+    blas.unlink()
+    blas.symlink_to(wide)
+    assert sandbox.finding("damaged-library", "check")["fixes"][0]["commands"][-1].endswith("solver==1.0")
+
+
+def test_a_module_of_another_build_is_put_back(sandbox):
+    solver_with_its_blas(sandbox)
+    gone = sandbox.library("libscipy_openblas-4567cdef.so", ["scipy_dgemm_"])
+    sandbox.extension("solver.core", ["scipy_dgemm_"], links=[gone], source="char ballast[9000] = {1};")
+    gone.unlink()
+    assert sandbox.finding("library-not-found", "check")["fixes"][0]["commands"][-1].endswith("solver==1.0")
