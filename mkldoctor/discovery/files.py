@@ -34,8 +34,7 @@ def environment_files(target: Target) -> FileListing:
             break
     for site in environment.site_folders:
         if _can_list(target, site, listing, named=site.startswith(f"{environment.prefix}/")):
-            _walk(target, site, listing, programs=False)
-            listing.unknown.extend(_unreadable_path_files(target, site))
+            _walk_site(target, site, listing)
     for source in environment.source_folders:  # a checkout: only its packages are importable
         _can_list(target, source, listing, named=False)
         for package in target.fs.glob(source, "*/__init__.py"):
@@ -71,6 +70,21 @@ def refused_so_far(target: Target, folders: Iterable[str], known: Sequence[Unkno
     covered = tuple(f"{gap.subject}/" for gap in known)
     refusals = target.fs.refusals(folders).items()
     return [Unknown(path, f"cannot be read: {why}") for path, why in refusals if not f"{path}/".startswith(covered)]
+
+
+def _walk_site(target: Target, site: str, listing: FileListing) -> None:
+    for top in (site, *_linked_packages(target, site)):
+        _walk(target, top, listing, programs=False)
+    listing.unknown.extend(_unreadable_path_files(target, site))
+
+
+def _linked_packages(target: Target, site: str) -> Iterator[str]:
+    """Nix links packages into an environment, and so do users who move the large ones to another disk."""
+    fs = target.fs
+    for path in sorted(f"{site}/{entry.name}" for entry in fs.entries(site) if entry.is_link):
+        is_package = fs.is_dir(path) if path.endswith(".libs") else fs.is_file(f"{path}/__init__.py")
+        if is_package and not fs.resolved(path).startswith(f"{fs.resolved(site)}/"):
+            yield path
 
 
 def _unreadable_path_files(target: Target, site: str) -> Iterator[Unknown]:

@@ -337,17 +337,17 @@ class PackageOverlap(Fact):
 
 class ForeignCopy(NamedTuple):
     module: str
-    entry: str  # of PYTHONPATH, as it is written there
-    file: str  # an extension module that shows it
+    file: Library  # an extension module that shows it
     built_for: str
+    entry: str | None  # of PYTHONPATH, as it is written there
 
 
 @frozen
 class ForeignPackages(Fact):
-    """PYTHONPATH supplies packages that were built for another release of Python."""
+    """Python finds packages that were built for another release of Python."""
 
     copies: tuple[ForeignCopy, ...]
-    not_installed: tuple[str, ...]  # the modules that have no usable copy behind those
+    without_a_sound_copy: tuple[str, ...]  # the modules that have none behind those
     python: str
 
     @property
@@ -356,7 +356,7 @@ class ForeignPackages(Fact):
 
     @property
     def locations(self) -> tuple[Location, ...]:
-        return tuple(Location(copy.file) for copy in self.copies)
+        return tuple(Location(copy.file.path) for copy in self.copies)
 
 
 @frozen

@@ -14,6 +14,7 @@ from mkldoctor.elf import Binary, ElfError, NotElfError
 from mkldoctor.fact import Fact
 from mkldoctor.finding import Unknown
 from mkldoctor.load.clashes import clashes, fact_of_clash
+from mkldoctor.load.first_extensions import FirstExtensions
 from mkldoctor.load.package_overlaps import overlaps, with_overlaps
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulation, Simulator
@@ -59,10 +60,8 @@ class Scan:
         return Scan(target, request, self._excused)
 
     def facts(self) -> Iterator[Fact]:
-        if self._request.with_frameworks and self.target.variables.get("PYTHONPATH"):
-            from mkldoctor.load.foreign_packages import foreign_packages
-
-            yield from foreign_packages(self.target)
+        if self._request.with_frameworks:
+            yield from self._first_extensions.foreign(self.describer)
         overlapping = list(overlaps(self.describer, self._files or self.loaded_paths))
         if any(run.failures or run.process.ignored_preloads for run in self.runs):
             failures, overlapping = with_overlaps(self.describer, list(self._failure_facts()), overlapping)
@@ -75,6 +74,10 @@ class Scan:
     def loaded_paths(self) -> list[str]:
         found = {loaded.binary: loaded.path for run in self.runs for loaded in run.process.loaded.values()}
         return [self.describer.tidy(path) for binary, path in found.items() if binary.image or binary.is_known_file]
+
+    @cached_property
+    def _first_extensions(self) -> FirstExtensions:
+        return FirstExtensions(self.target)
 
     def _failure_facts(self) -> Iterator[Fact]:
         # Imported here, so that a healthy machine does not wait for them.
@@ -103,7 +106,9 @@ class Scan:
         return self._preloads.is_optional(run)
 
     def _run_all(self) -> list[Simulation]:
-        frameworks = [*self.planner.framework_roots()] if self._request.with_frameworks else []
+        frameworks = []
+        if self._request.with_frameworks:
+            frameworks = [*self.planner.framework_roots(), *self._first_extensions.lost()]
         frameworks += [root for root in self.planner.switched_roots() if self._is_asked_about(root)]
         watched = map(self.planner.with_first_use, self._request.roots)
         runs = self._simulator.run_all(

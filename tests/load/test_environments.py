@@ -269,3 +269,41 @@ def test_a_module_of_another_build_is_put_back(sandbox):
     sandbox.extension("solver.core", ["scipy_dgemm_"], links=[gone], source="char ballast[9000] = {1};")
     gone.unlink()
     assert sandbox.finding("library-not-found", "check")["fixes"][0]["commands"][-1].endswith("solver==1.0")
+
+
+def test_a_package_that_was_copied_from_another_python_is_installed_anew(sandbox):
+    sandbox.venv()
+    module = sandbox.site / "numpy/_core" / numpy_in(sandbox, "unused").name
+    foreign = module.rename(module.with_name("_multiarray_umath.cpython-38-x86_64-linux-gnu.so"))
+    assert sandbox.finding("built-for-another-python", "check")["fixes"][0]["commands"] == []
+    sandbox.record("numpy", "1.24.4", [foreign])
+    assert sandbox.finding("built-for-another-python", "check")["fixes"][0]["commands"][-1].endswith("numpy==1.24.4")
+
+
+def test_a_path_file_may_bring_one_too(sandbox):
+    sandbox.venv()
+    numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu").unlink()
+    sandbox.write(sandbox.site / "apps.pth", f"{sandbox.folder}/apps\n")
+    assert sandbox.problems("check") == []
+    shutil.rmtree(sandbox.site / "numpy")
+    sandbox.finding("built-for-another-python", "check")
+
+
+def test_the_module_that_an_import_needs_is_gone(sandbox):
+    sandbox.venv()
+    module = sandbox.site / "numpy/_core" / numpy_in(sandbox, "whole").name
+    sandbox.record("numpy", "2.2.6", [module])
+    module.unlink()
+    assert sandbox.finding("deleted-library", "check")["fixes"][0]["commands"][-1].endswith("numpy==2.2.6")
+    sandbox.variables["PYTHONPATH"] = "whole"
+    assert sandbox.problems("check") == []
+
+
+def test_a_package_that_is_a_link_is_checked(sandbox):
+    blas = solver_with_its_blas(sandbox)
+    for name in ("solver", "solver.libs"):
+        (sandbox.site / name).symlink_to((sandbox.site / name).rename(sandbox.folder / name))
+    assert sandbox.problems("check") == []
+    blas.unlink()
+    assert sandbox.shell("cd env; python -c 'import solver'").returncode
+    sandbox.finding("deleted-library", "check")
