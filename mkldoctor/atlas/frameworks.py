@@ -61,7 +61,7 @@ FRAMEWORKS = {
     )
 }
 
-# By package: an extension module without which its import fails.
+# By package: an extension module that its import needs before others.
 FIRST_EXTENSIONS = {
     "numpy": "*core/_multiarray_umath.*so",
     "scipy": "_lib/_ccallback_c.*so",

@@ -66,6 +66,11 @@ def stem(path: str) -> str:
     return re.sub(r"(-[0-9a-f]{8})*\.(so|a)(\..*)?$", "", path.rpartition("/")[2], count=1)
 
 
+def is_renamed(path: str) -> bool:
+    """Whether it is a wheel's private copy, whose name auditwheel has given a hash."""
+    return path.rpartition("/")[2].startswith(f"{stem(path)}-")
+
+
 @lru_cache(maxsize=4096)
 def product_of(path: str) -> Product | None:
     name = stem(path)

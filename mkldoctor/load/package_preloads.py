@@ -5,8 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
-from mkldoctor.atlas.products import stem
+from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
+from mkldoctor.atlas.products import is_renamed, stem
 from mkldoctor.load.package_source import PackageSource
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulation, Simulator, with_first
@@ -72,14 +74,9 @@ class PackagePreloads:
             return
         for other in self._runs:
             package = other.root.package
-            if (
-                not package
-                or _is_another_copy(package, root.package)
-                or other.failures
-                or not other.process.named(name)
-            ):
+            if not package or other.failures or not other.process.named(name):
                 continue
-            if package == root.package or self._source(root.package).imports_at_once(posixpath.basename(package)):
+            if self._comes_earlier(package, root.package, root.file):
                 yield from other.root.openings
                 return
         if any(opening.opener and stem(opening.path) == stem(name) for opening in root.openings):
@@ -89,11 +86,18 @@ class PackagePreloads:
                 yield Opening(path, is_global=True, lazy=True)
                 return
 
+    def _comes_earlier(self, other: str, package: str, extension: str) -> bool:
+        """Whether a module in the package `other` may have been imported before this extension of `package`."""
+        if other == package:
+            return not fnmatchcase(extension[len(package) + 1 :], FIRST_EXTENSIONS.get(_module_of(package), ""))
+        is_another_copy = _module_of(other) == _module_of(package)  # a process imports only one
+        return not is_another_copy and self._source(package).imports_at_once(posixpath.basename(other))
+
     def _preloads(self, package: str, library: str) -> bool:
         """Whether the package, or the one that ships the library and that it imports, opens it through ctypes."""
         home = self._planner.package_of(library)
-        if home and _is_another_copy(home, package):
-            return False
+        if is_renamed(library) and _module_of(home) == f"{_module_of(package)}.libs":
+            return False  # auditwheel put it there, and relies on run paths
         source = self._source(package)
         if (
             home
@@ -125,9 +129,4 @@ def _is(name: str, path: str) -> bool:
 
 
 def _module_of(folder: str | None) -> str:
-    return posixpath.basename(folder or "").removesuffix(".libs")
-
-
-def _is_another_copy(folder: str, package: str) -> bool:
-    """Of the same package, elsewhere on Python's path. A process imports only one."""
-    return _module_of(folder) == _module_of(package) and posixpath.dirname(folder) != posixpath.dirname(package)
+    return posixpath.basename(folder or "")

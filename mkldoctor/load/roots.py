@@ -134,8 +134,13 @@ class Planner:
             binary = self._target.binaries.get(path) if ".so" not in posixpath.basename(path) else None
             if binary and binary.interpreter and binary.is_program:
                 yield Root(self.label(path), path, path)
-            elif self.is_extension(path):
+            elif self.is_extension(path) and self._can_be_imported(path):
                 yield self._in_python(path, "extension")
+
+    def _can_be_imported(self, path: str) -> bool:
+        """Not from `numpy.bak`, or the `~umpy` that a failed pip leaves. An egg has its own entry on Python's path."""
+        inside = [path[len(site) + 1 :] for site in self._sites if path.startswith(f"{site}/")]
+        return not inside or any("/" not in rest or rest.partition("/")[0].isidentifier() for rest in inside)
 
     def leftover(self, path: str) -> Root | None:
         """A library that none of those loaded, so that Python's ctypes or an unknown program does."""

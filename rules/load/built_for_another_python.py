@@ -41,5 +41,6 @@ def _cure(fact: ForeignPackages) -> Fix:
     reinstalls = [step for copy in inside if (step := installs.reinstall(copy.file.owner))]
     if len(reinstalls) == len(inside) and set(fact.without_a_sound_copy) <= {copy.module for copy in inside}:
         return reduce(Fix.then, [*steps, *reinstalls])
-    installing = f"install {listed(fact.without_a_sound_copy or [inside[0].module])} with this Python"
+    modules = listed(fact.without_a_sound_copy or [inside[0].module])
+    installing = f"install {modules} with this Python{', by force' if inside else ''}"
     return fix(f"use Python {fact.copies[0].built_for}; or {f'{taking_off}, and ' if entries else ''}{installing}")

@@ -8,6 +8,8 @@ Put the folder on `LD_LIBRARY_PATH`, or link with `-Wl,-rpath,FOLDER` so that no
 environment's `lib` does not belong on `LD_LIBRARY_PATH`: it would replace the libraries of every other program.
 """
 
+from posixpath import basename
+
 from mkldoctor.actions.files import Command
 from mkldoctor.actions.lookups import CompilerFile, FolderOf
 from mkldoctor.atlas.glossary import describe_library
@@ -21,6 +23,7 @@ from mkldoctor.logs.messages.mkl_loader import MklCannotLoad
 from mkldoctor.rules import cautions
 from mkldoctor.rules.evidence import checks, load_evidence
 from mkldoctor.rules.fixes import installs, search_path, variables
+from mkldoctor.text import listed
 
 rule = Rule(__name__)
 
@@ -29,6 +32,8 @@ rule = Rule(__name__)
 def elsewhere(fact: MissingLibrary) -> Finding | None:
     if not fact.elsewhere:
         return None
+    if any(basename(link) != basename(end) for link, end in fact.dangling):  # no search path would lead to it
+        return _behind_dangling_links(fact)
     return rule.finding(
         fact,
         f"{fact.headline}: {fact.names[0]} is in {fact.elsewhere[0].folder}, where the loader does not look",
@@ -39,6 +44,17 @@ def elsewhere(fact: MissingLibrary) -> Finding | None:
         ],
         fixes=[fix for copy in fact.elsewhere for fix in search_path.reach(fact.setup, fact.needed_by, copy.folder)],
         cautions=[cautions.NO_SYSTEM_COPY],
+    )
+
+
+def _behind_dangling_links(fact: MissingLibrary) -> Finding:
+    copy, links = fact.elsewhere[0], listed([basename(link) for link, _ in fact.dangling])
+    relinks = (Command(("ln", "-sfn", f"{copy.folder}/{basename(end)}", link)) for link, end in fact.dangling)
+    return rule.finding(
+        fact,
+        f"{fact.headline}: {fact.dangling[0][1]}, the file behind {links}, is gone",
+        evidence=[Evidence.right(f"{copy} is there")],
+        fixes=[fix(f"have {links} lead to that copy", *relinks)],
     )
 
 

@@ -307,3 +307,38 @@ def test_a_package_that_is_a_link_is_checked(sandbox):
     blas.unlink()
     assert sandbox.shell("cd env; python -c 'import solver'").returncode
     sandbox.finding("deleted-library", "check")
+
+
+@pytest.mark.parametrize("folder", ["solver.bak", "~olver"])
+def test_a_folder_that_python_cannot_import_raises_no_alarm(sandbox, folder):
+    solver_with_its_blas(sandbox).unlink()
+    (sandbox.site / "solver").rename(sandbox.site / folder)
+    assert sandbox.problems("check") == []
+
+
+def test_an_egg_is_checked(sandbox):
+    solver_with_its_blas(sandbox).unlink()
+    (sandbox.site / "solver-1.0.egg").mkdir()
+    (sandbox.site / "solver").rename(sandbox.site / "solver-1.0.egg/solver")
+    sandbox.write(sandbox.site / "easy-install.pth", "./solver-1.0.egg\n")
+    assert sandbox.problems("check")
+
+
+def test_no_other_module_loads_a_library_for_the_first(sandbox):
+    sandbox.venv()
+    blas = sandbox.library(sandbox.site / "numpy.libs/libopenblas-0123abcd.so", ["cblas_dgemm"])
+    sandbox.extension("numpy._core._multiarray_umath", ["cblas_dgemm"], links=[blas])
+    sandbox.extension("numpy.linalg._umath_linalg", ["cblas_dgemm"], links=[blas], rpath="$ORIGIN/../../numpy.libs")
+    sandbox.write(sandbox.site / "numpy/__init__.py", "from numpy._core import _multiarray_umath")
+    sandbox.write(sandbox.site / "numpy/about.py", "BLAS = 'openblas'\ndef load(name): return CDLL(name)")
+    sandbox.assert_cures(sandbox.finding("library-off-path", "check"), "python -c 'import numpy'")
+
+
+def test_links_to_a_library_that_is_gone_are_led_to_another_copy(sandbox):
+    sandbox.venv()
+    lib = sandbox.library(sandbox.prefix / "lib/libopenblas.so.0", ["cblas_dgemm"]).parent
+    cblas = sandbox.library(lib / "libcblas.so.3", ["cblas_dgemm"])
+    sandbox.extension("solver", ["cblas_dgemm"], links=[cblas], runpath=str(lib))
+    cblas.unlink()
+    cblas.symlink_to(sandbox.folder / "gone/libopenblas.so.0")
+    sandbox.assert_cures(sandbox.finding("library-off-path", "check"), "python -c 'import solver'")

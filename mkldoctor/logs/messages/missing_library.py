@@ -10,7 +10,7 @@ from typing import Literal
 
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.other_projects import other_project_of
-from mkldoctor.atlas.products import Product, is_math_library, product_of, stem
+from mkldoctor.atlas.products import Product, is_math_library, is_renamed, product_of, stem
 from mkldoctor.frozen import frozen
 from mkldoctor.logs.message import Message
 from mkldoctor.logs.messages.load_message import BY_MKL, LoadMessage
@@ -45,7 +45,7 @@ class LibraryNotOpened(LoadMessage):
     @property
     def is_renamed(self) -> bool:
         """A wheel's private copy, such as `libgomp-a34b3233.so.1`."""
-        return stem(self.soname) != self.soname.partition(".so")[0] and ".so" in self.soname
+        return ".so" in self.soname and is_renamed(self.soname)
 
     @property
     def names_involved(self) -> tuple[str, ...]:
