@@ -15,6 +15,7 @@ from mkldoctor.fact import Fact
 from mkldoctor.finding import Unknown
 from mkldoctor.load.clashes import clashes, fact_of_clash
 from mkldoctor.load.first_extensions import FirstExtensions
+from mkldoctor.load.lost_libraries import lost_libraries
 from mkldoctor.load.package_overlaps import overlaps, with_overlaps
 from mkldoctor.load.roots import Opening, Planner, Root
 from mkldoctor.load.simulate import Simulation, Simulator
@@ -121,7 +122,17 @@ class Scan:
             if root := self._leftover(path, loaded, uses_mkl):
                 runs += (found := self._simulator.run_all([root]))
                 loaded.update(binary for run in found for binary in run.process.loaded)
+        if self._request.with_frameworks:
+            runs += self._simulator.run_all(self._lost_roots(runs))
         return runs + [run for path in self._request.named for run in self._named(path)]
+
+    def _lost_roots(self, runs: list[Simulation]) -> Iterator[Root]:
+        """One for each lost library that no process has asked for."""
+        for path in lost_libraries(self.target, self.planner, self._files, self._request.imports):
+            name = posixpath.basename(path)
+            missed = (failure.name for run in runs for failure in run.failures if isinstance(failure, NotFound))
+            if name not in map(posixpath.basename, missed) and not any(run.process.named(name) for run in runs):
+                yield self._on_its_own(path)
 
     def _is_asked_about(self, root: Root) -> bool:
         watched = (opening.path for other in self._request.roots for opening in other.openings)

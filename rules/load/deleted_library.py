@@ -27,7 +27,7 @@ def gone(fact: MissingLibrary) -> Finding | None:
     return rule.finding(
         fact,
         f"{fact.headline}: {path}, which {owner} installed, is gone",
-        evidence=[load_evidence.wants(fact)],
+        evidence=[load_evidence.wants(fact) if fact.needed_by[0].path != path else None],
         fixes=[installs.reinstall(owner)],
     )
 

@@ -409,3 +409,30 @@ def test_an_overwritten_library_is_found_though_its_name_is_worked_out(sandbox):
     sandbox.library(library, source="char pad[9999] = {1};", links=[fortran])
     fortran.unlink()
     assert "reinstall" in sandbox.finding("damaged-library", "check")["fixes"][0]["commands"][0]
+
+
+@pytest.mark.parametrize("folder", ["engine/lib", "engine.libs"])
+def test_the_only_blas_of_a_package_that_works_out_its_name_is_gone(sandbox, folder):
+    sandbox.venv()
+    blas, spare = (
+        sandbox.library(sandbox.site / folder / f"libopenblas{end}.so", ["cblas_dgemm"]) for end in ("", "64")
+    )
+    source = f"import ctypes, glob\nblas = ctypes.CDLL(sorted(glob.glob(__path__[0] + '/../{folder}/*'))[0])\n"
+    sandbox.record("engine", "1.0", [blas, spare, sandbox.write(sandbox.site / "engine/__init__.py", source)])
+    spare.unlink()
+    assert (sandbox.shell("python -c 'import engine'").returncode, sandbox.problems("check")) == (0, [])
+    blas.unlink()
+    assert sandbox.shell("python -c 'import engine'").returncode
+    assert sandbox.finding("deleted-library", "check")["fixes"][0]["commands"][-1].endswith("engine==1.0")
+
+
+def test_a_blas_that_only_a_packages_plain_library_needs_is_gone(sandbox):
+    sandbox.venv()
+    blas = sandbox.library(sandbox.site / "engine/lib/libopenblas.so.0", ["cblas_dgemm"])
+    helper = sandbox.library(blas.with_name("libhelper.so"), calls=["cblas_dgemm"], links=[blas], rpath="$ORIGIN")
+    sandbox.record("engine", "1.0", [blas, helper, sandbox.write(sandbox.site / "engine/__init__.py", "")])
+    assert sandbox.problems("check") == []
+    blas.unlink()
+    sandbox.finding("deleted-library", "check")
+    helper.unlink()
+    assert sandbox.problems("check") == []
