@@ -78,9 +78,9 @@ class _KnownSymbols(Symbols):
         at_call = dict.fromkeys(_names_in(self._row["bound_at_first_call"]), True)
         return {name: is_lazy for name, is_lazy in (at_load | at_call).items() if name in names}
 
-    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
-        unlisted = (name for name in names - _all_names() if self._release.exports(os.fsdecode(name), self._soname))
-        return self._listed_exports.intersection(names).union(unlisted)
+    def lacking(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
+        unlisted = {name for name in names - _all_names() if self._release.exports(os.fsdecode(name), self._soname)}
+        return names - self._listed_exports - unlisted
 
     @cached_property
     def _listed_exports(self) -> set[bytes]:

@@ -19,7 +19,7 @@ from mkldoctor.elf.versioning import HIDDEN, Versions
 
 STB_LOCAL, STB_GLOBAL = 0, 1
 _IS_GLOBAL = bytes(info >> 4 == STB_GLOBAL for info in range(256))
-_IS_LOCAL = bytes(info >> 4 == STB_LOCAL for info in range(256))
+_IS_VISIBLE = bytes(info >> 4 != STB_LOCAL for info in range(256))
 _IS_ZERO = bytes(byte == 0 for byte in range(256))
 _UNTAGGED = 1  # and 0, among version numbers
 _FIRST_LATER_VERSION = 3  # a reference without a version takes index 2, the oldest, even if it is hidden
@@ -36,13 +36,15 @@ class SymbolTable(Symbols):
 
     @cached_property
     def imports_by_version(self) -> Mapping[bytes, Set[bytes]]:
-        imported, tags = self._imported, self._versions.names
-        untagged = _both(imported, bytes(map(_UNTAGGED.__ge__, self._version_numbers[: len(imported)])))
-        tagged = _both(imported, untagged.ljust(len(imported), b"\0").translate(_IS_ZERO))
-        by_version: dict[bytes, set[bytes]] = defaultdict(set, {b"": set(self._names(untagged))})
-        for name, number in zip(self._names(tagged), compress(self._version_numbers, tagged), strict=True):
-            by_version[tags.get(number & ~HIDDEN, b"")].add(name)
-        return dict(by_version)
+        by_number: dict[int, list[bytes]] = defaultdict(list)
+        numbers = compress(self._version_numbers, self._imported)
+        for name, number in zip(self._names(self._imported), numbers, strict=True):
+            by_number[number].append(name)
+        by_version: dict[bytes, set[bytes]] = {b"": set()}
+        for number, names in by_number.items():
+            version = self._versions.names.get(number & ~HIDDEN, b"") if number > _UNTAGGED else b""
+            by_version.setdefault(version, set()).update(names)
+        return by_version
 
     @property
     def version_needs(self) -> Mapping[str, Collection[str]]:
@@ -59,50 +61,55 @@ class SymbolTable(Symbols):
     def relocated(self, names: Set[bytes]) -> dict[bytes, bool]:
         return {name: is_lazy for name, is_lazy in self._relocated.items() if name in names}
 
-    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
+    def lacking(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
         found, absent = self._answers[version]
-        if names <= found:
-            return names
+        if not (left := names - found if found else names):
+            return left
         if not self._is_worth_listing:
-            self._asked += len(names - found - absent)
+            self._asked += len(left - absent)
             self._is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self._count
-        is_worth_listing = self._is_worth_listing
-        if is_worth_listing and not self._versions.has_tags:
-            return self._exported_names.intersection(names)
-        for name in (self._last_indexes.keys() & names if is_worth_listing else names) - found - absent:
-            is_there = is_worth_listing and self._serves(self._last_indexes[name], version)
-            (found if is_there or self._find(name, version) is not None else absent).add(name)
-        return found.intersection(names)
+        if not self._is_worth_listing:
+            new = left - absent
+        elif self._versions.has_tags:
+            new = (self._last_indexes.keys() & left) - absent
+            found.update(name for name in new if self._serves(self._last_indexes[name], version))
+            new -= found
+        else:
+            return left - self._exported_names
+        indexes = self._find(new, version)
+        found.update(indexes)
+        absent.update(new - indexes.keys())
+        return left - found
 
     def address(self, name: str) -> int | None:
-        if (index := self._find(os.fsencode(name), b"")) is None:
+        if (index := next(iter(self._find([os.fsencode(name)]).values()), None)) is None:
             return None
         size = self._image.bits // 8
         start = index * self._entry_size + size
         return self._image.integers(self._image.word, self._table[start : start + size])[0]
 
     def exported_names(self) -> Iterator[str]:
-        return map(os.fsdecode, self._names(map(self._is_exported, range(self._count))))
+        return map(os.fsdecode, self._names(self._exported))
 
-    def _find(self, name: bytes, version: bytes) -> int | None:
-        for index in self._hash.candidates(name) if self._count else ():
+    def _find(self, names: Collection[bytes], version: bytes = b"") -> dict[bytes, int]:
+        """The index of each that is exported, through the hash table."""
+        indexes: dict[bytes, int] = {}
+        for name, index in self._hash.candidates(names) if names and self._count else ():
             has_name = self._dynamic.strings.startswith(name + b"\0", self._name_offsets[index])
             if has_name and self._serves(index, version):
-                return index
-        return None
+                indexes.setdefault(name, index)
+        return indexes
 
     def _serves(self, index: int, wanted: bytes) -> bool:
-        if not self._is_exported(index):
+        if not self._exported[index]:
             return False
+        if self._version_numbers[index] <= _UNTAGGED:
+            return True
         hidden, number = divmod(self._version_numbers[index], HIDDEN)
         if not wanted:
             return not hidden or number < _FIRST_LATER_VERSION
         own = self._versions.names.get(number)
         return own == wanted or (own is None and not hidden)
-
-    def _is_exported(self, index: int) -> bool:
-        is_undefined = index < len(self._undefined) and self._undefined[index]
-        return not is_undefined and self._infos[index] >> 4 != STB_LOCAL
 
     def _names(self, mask: Iterable[int]) -> list[bytes]:
         """Those of the symbols for which the mask is not zero."""
@@ -119,10 +126,10 @@ class SymbolTable(Symbols):
             names.update(self._names(itemgetter(0, 0, *self._name_offsets)(b"\0" + strings)[2:]))
         except IndexError:
             names = set(self._names(repeat(1)))
-        names.difference_update(self._names(self._undefined), self._names(self._infos.translate(_IS_LOCAL)))
+        names.difference_update(self._names(self._exported.translate(_IS_ZERO)))
         tags = (Tag.NEEDED, Tag.SONAME, Tag.RPATH, Tag.RUNPATH)  # their strings share the table, and are no symbols
-        others = (os.fsencode(text) for tag in tags for text in self._dynamic.texts(tag))
-        names.difference_update(other for other in others if self._find(other, b"") is None)
+        others = {os.fsencode(text) for tag in tags for text in self._dynamic.texts(tag)}
+        names.difference_update(others - self._find(others).keys())
         return names
 
     @cached_property
@@ -136,6 +143,12 @@ class SymbolTable(Symbols):
         at = 6 if self._image.bits == 64 else 14  # of the section's number, which has two bytes
         first, second = (self._table[start :: self._entry_size].translate(_IS_ZERO) for start in (at, at + 1))
         return _both(first, second)
+
+    @cached_property
+    def _exported(self) -> bytes:
+        """A mask over all symbols."""
+        defined = self._undefined.translate(_IS_ZERO).ljust(self._count, b"\1")
+        return _both(defined, self._infos.translate(_IS_VISIBLE)).ljust(self._count, b"\0")
 
     @cached_property
     def _imported(self) -> bytes:

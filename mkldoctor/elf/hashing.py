@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mkldoctor.elf.dynamic import Dynamic, Tag
 from mkldoctor.elf.image import ElfError, Image
@@ -39,23 +39,24 @@ class GnuHash:
         buckets_at = address + 16 + bloom_size * image.bits // 8
         self._buckets = image.integers("I", image.memory(buckets_at, 4 * bucket_count))
         chains_at = buckets_at + 4 * bucket_count
-        last = max(self._buckets, default=0)
-        # No header holds the number of symbols: it is where the last chain ends.
+        # No header holds the number of symbols. They are sorted by bucket, so it is where the last one's chain ends.
+        last = next(filter(None, reversed(self._buckets)), 0)
         self.symbol_count = self._first
         if last >= self._first and last:
             self.symbol_count = last + _chain_length(image, chains_at + 4 * (last - self._first))
         self._chains = image.integers("I", image.memory(chains_at, 4 * (self.symbol_count - self._first)))
 
-    def candidates(self, name: bytes) -> Iterator[int]:
-        wanted = gnu_hash(name)
-        start = self._buckets[wanted % len(self._buckets)] if self._buckets else 0
-        if start and start >= self._first:
-            for index in range(start, self.symbol_count):
-                value = self._chains[index - self._first]
+    def candidates(self, names: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+        """Each name with the index of every symbol that has its hash."""
+        buckets, chains, first, end = self._buckets, self._chains, self._first, self.symbol_count
+        for name in names if buckets else ():
+            wanted = gnu_hash(name)
+            index = buckets[wanted % len(buckets)]
+            while index and first <= index < end:
+                value = chains[index - first]
                 if value | 1 == wanted | 1:
-                    yield index
-                if value & 1:
-                    return
+                    yield name, index
+                index = 0 if value & 1 else index + 1  # the lowest bit ends a chain, and is no part of the hash
 
 
 def _chain_length(image: Image, address: int) -> int:
@@ -74,13 +75,14 @@ class SysvHash:
         table = image.integers(code, image.memory(address + 2 * size, size * (bucket_count + self.symbol_count)))
         self._buckets, self._chains = table[:bucket_count], table[bucket_count:]
 
-    def candidates(self, name: bytes) -> Iterator[int]:
-        index = self._buckets[sysv_hash(name) % len(self._buckets)] if self._buckets else 0
-        for _ in range(self.symbol_count):  # a damaged chain may be a loop
-            if not 0 < index < self.symbol_count:
-                return
-            yield index
-            index = self._chains[index]
+    def candidates(self, names: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+        for name in names if self._buckets else ():
+            index = self._buckets[sysv_hash(name) % len(self._buckets)]
+            for _ in range(self.symbol_count):  # a damaged chain may be a loop
+                if not 0 < index < self.symbol_count:
+                    break
+                yield name, index
+                index = self._chains[index]
 
 
 def hash_table(dynamic: Dynamic) -> GnuHash | SysvHash:

@@ -37,12 +37,15 @@ class Symbols:
         """Those of these imports that are ever bound, in the loader's order, and whether that waits for a call."""
         return {}
 
-    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
-        """Those of these names that a reference with this version would bind to."""
-        return set()
+    def lacking(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
+        """Those of these names that a reference with this version would not bind to."""
+        return names
+
+    def exported(self, names: Set[bytes]) -> Set[bytes]:
+        return names - self.lacking(names)
 
     def defines(self, name: str, version: str = "") -> bool:
-        return bool(self.exported({os.fsencode(name)}, os.fsencode(version)))
+        return not self.lacking({os.fsencode(name)}, os.fsencode(version))
 
     def address(self, name: str) -> int | None:
         return None
@@ -59,5 +62,5 @@ class ListedSymbols(Symbols):
     def versions(self) -> Collection[str]:
         return self._versions
 
-    def exported(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
-        return {name for name in names if self._has(os.fsdecode(name))}
+    def lacking(self, names: Set[bytes], version: bytes = b"") -> Set[bytes]:
+        return {name for name in names if not self._has(os.fsdecode(name))}

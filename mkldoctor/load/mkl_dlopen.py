@@ -104,7 +104,7 @@ class MklRuntime:
             {name for loaded in callers for name in loaded.binary.symbols.imports}
         )
         for layer in layers:
-            left = left - layer.binary.symbols.exported(left)
+            left = layer.binary.symbols.lacking(left)
         if lacking := sorted(os.fsdecode(name) for name in left if not _DISPATCHERS_OWN.search(name)):
             self.failures.append(Unresolved(dispatcher, tuple(lacking), lazy=True))
 

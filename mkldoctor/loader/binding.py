@@ -41,11 +41,12 @@ class Binder:
         left = {}
         for version, names in imports.items():
             for other in self._cheapest_first(others, version) if names else ():
-                if found := other.symbols.exported(names, version):
+                asked, names = len(names), other.symbols.lacking(names, version)
+                if len(names) < asked:
                     providers.add(other)
-                    self._served[other] += 0 if version else len(found)
-                    if not (names := names - found):
-                        break
+                    self._served[other] += 0 if version else asked - len(names)
+                if not names:
+                    break
             if names:
                 left[version] = names
         return left
@@ -54,5 +55,6 @@ class Binder:
         """Whether a symbol resolves does not depend on the order, but the time it takes does."""
         if version:
             tag = os.fsdecode(version)
-            return chain((other for other in others if tag in other.symbols.versions), others)
+            defining = (other for other in others if tag in other.symbols.versions)
+            return chain(defining, (other for other in others if tag not in other.symbols.versions))
         return sorted(others, key=lambda other: (other.symbols.search_cost, -self._served.get(other, 0)))

@@ -100,7 +100,7 @@ def _of_file(program: str) -> Exemption | None:
 def _by_contents(binary: Binary) -> Exemption | None:
     if any(re.match(_SANITIZER, name) for name in binary.needed):
         return Exemption.SANITIZER
-    if binary.symbols.exported(_INTERCEPTED) == _INTERCEPTED:
+    if not binary.symbols.lacking(_INTERCEPTED):
         return Exemption.SANITIZER
     if b"ptrace" in binary.symbols.imports:
         return Exemption.DEBUGGER
