@@ -82,6 +82,9 @@ class Evidence(str):
         return cls(line, "quote")
 
 
+NOT_ABOUT_MATH = Evidence("This has nothing to do with MKL, oneDNN, BLAS or OpenMP.")
+
+
 class Fix(NamedTuple):
     summary: str
     actions: tuple[Action, ...] = ()
@@ -156,7 +159,10 @@ class Finding:
     def absorbing(self, other: Finding) -> Finding:
         """This finding, with the proof of another that turned out to have the same cause."""
         locations = tuple(dict.fromkeys(self.locations + other.locations))
-        return replace(self.with_evidence(*other.evidence), locations=locations, names=self.names + other.names)
+        evidence = dict.fromkeys(self.evidence + other.evidence)
+        if not (NOT_ABOUT_MATH in self.evidence and NOT_ABOUT_MATH in other.evidence):
+            evidence.pop(NOT_ABOUT_MATH, None)
+        return replace(self, evidence=tuple(evidence), locations=locations, names=self.names + other.names)
 
 
 class Unknown(NamedTuple):

@@ -85,11 +85,10 @@ def _framework(describer: Describer, module: str) -> Backend | None:
     environment = describer.target.environment
     if not (environment and environment.python):
         return None
-    for folder in (*environment.source_folders, *environment.site_folders):
-        if describer.target.fs.is_file(f"{folder}/{module}/__init__.py"):
-            python, title = (environment.python, "-B"), FRAMEWORKS[module].title
-            return Backend("framework", title, None, f"{folder}/{module}", python, (module,), CALLS[module])
-    return None
+    if not (copies := describer.target.python_path.holding(module)):
+        return None
+    python, title = (environment.python, "-B"), FRAMEWORKS[module].title
+    return Backend("framework", title, None, f"{copies[0].folder}/{module}", python, (module,), CALLS[module])
 
 
 def _libraries(describer: Describer, files: Iterable[str]) -> Iterator[Backend]:

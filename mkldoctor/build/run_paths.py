@@ -12,10 +12,9 @@ from mkldoctor.build.model import Link
 from mkldoctor.build.mpi_wrappers import mpi_folder
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.discovery.library_finder import LibraryFinder
-from mkldoctor.formats.ld_cache import cache_entries
 from mkldoctor.fs import FileSystem
 from mkldoctor.load.scan import Scan
-from mkldoctor.loader.libc import USUAL_CACHE
+from mkldoctor.loader.cache import read_cache
 from mkldoctor.loader.outcomes import NotFound
 
 
@@ -51,7 +50,4 @@ def _is_not_found(toolchain: Toolchain, path: str, searched: set[str]) -> bool:
 
 @lru_cache(maxsize=1)
 def _in_the_loaders_cache(fs: FileSystem) -> Container[str]:
-    try:
-        return cache_entries(fs.read_bytes(USUAL_CACHE))
-    except OSError:
-        return ()
+    return read_cache(fs)

@@ -12,7 +12,7 @@ from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
 from mkldoctor.fs.unreadable import is_unreadable
 from mkldoctor.target import Target
-from mkldoctor.target.environment import is_environment, is_path_file
+from mkldoctor.target.environment import is_environment, is_path_file, own_sites
 from mkldoctor.target.packages import is_library_name
 
 _NO_BINARIES = re.compile(r"__pycache__|include|node_modules|\.git|\.venv|\.tox|.*\.(dist|egg)-info")
@@ -32,8 +32,9 @@ def environment_files(target: Target) -> FileListing:
     for folder in (f"{environment.prefix}/lib", f"{environment.prefix}/lib/python{environment.version}"):
         if not _can_list(target, folder, listing, named=True):
             break
+    own = own_sites(environment.prefix, environment.site_folders)
     for site in environment.site_folders:
-        if _can_list(target, site, listing, named=site.startswith(f"{environment.prefix}/")):
+        if _can_list(target, site, listing, named=site in own):
             _walk_site(target, site, listing)
     for source in environment.source_folders:  # a checkout: only its packages are importable
         _can_list(target, source, listing, named=False)

@@ -72,6 +72,10 @@ class FileSystem:
     def exists(self, path: str) -> bool:
         return self._mode(path) != 0
 
+    def has_entry(self, path: str) -> bool:
+        """True also for a link that leads nowhere."""
+        return self.exists(path) or self.link_target(path) is not None
+
     def is_file(self, path: str) -> bool:
         return stat.S_ISREG(self._mode(path))
 

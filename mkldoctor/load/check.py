@@ -25,7 +25,7 @@ class LoadCheck:
 
     def __init__(self, target: Target, request: ScanRequest, also_mapped: Sequence[str] = ()) -> None:
         self.scan = scan = Scan(target, request)
-        files = [*request.scanned, *scan.loaded_paths, *also_mapped]
+        files = [*scan.files, *scan.loaded_paths, *also_mapped]
         self._components = inventory(scan.describer, files, request.named)
 
     def report(self, *, tree: bool = False, is_undone: Callable[[Fix], bool] = lambda fix: False) -> Report:

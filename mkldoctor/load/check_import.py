@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.atlas.products import is_math_library, product_of
 from mkldoctor.discovery.files import environment_files
 from mkldoctor.finding import Evidence, Finding, Report
@@ -61,6 +62,8 @@ def _unexplained(failure: FailedImport, refused: Sequence[str]) -> Sequence[Find
 
 
 def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:
+    if packages := [package for package in FIRST_EXTENSIONS if f"/{package}/" in (imported.raised_in or "")]:
+        yield ScanRequest(packages=packages)
     yield _whole_package(target, module, imported.root)
     # Compiled code that calls dlopen itself leaves only the loader's message.
     names = tuple(filter(product_of, _NOT_OPENED.findall(imported.output)))

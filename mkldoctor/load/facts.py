@@ -12,7 +12,7 @@ from mkldoctor.atlas.framework_switches import VARIABLE_PREFIXES
 from mkldoctor.atlas.products import stem
 from mkldoctor.discovery.facts import Library, LoadedLibrary, Owner, Setup
 from mkldoctor.fact import Fact
-from mkldoctor.finding import Confidence, Severity
+from mkldoctor.finding import NOT_ABOUT_MATH, Confidence, Severity
 from mkldoctor.frozen import frozen
 from mkldoctor.loader.outcomes import Route
 from mkldoctor.location import Location
@@ -57,7 +57,7 @@ class LoadFailure(Fact):
     @property
     def footnotes(self) -> tuple[str, ...]:
         if not self.affected.is_math:
-            return ("This has nothing to do with MKL, oneDNN, BLAS or OpenMP.",)
+            return (NOT_ABOUT_MATH,)
         if self.affected.optional:
             return ("It looks optional, or supplied at run time; `mkldoctor check --import` tells for sure.",)
         return ()

@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from mkldoctor.atlas.products import product_of, stem
 from mkldoctor.atlas.releases import releases, releases_with_file
 from mkldoctor.discovery.library_finder import LibraryFinder
-from mkldoctor.formats.ld_cache import cache_entries
 from mkldoctor.load.roots import Opening
-from mkldoctor.loader.libc import USUAL_CACHE
 from mkldoctor.loader.outcomes import Loaded, NotFound
 from mkldoctor.loader.process import Process
 from mkldoctor.target import Target
@@ -55,18 +53,12 @@ def in_environment(names: Sequence[str], target: Target) -> str | None:
 def located(names: Sequence[str], process: Process, caller: Loaded | None) -> str | None:
     """The first for which the loader finds a file."""
     for name in names:
-        cached = _in_cache(plain(name), process.target) if name != plain(name) else []
-        for spelling in (*cached, plain(name)):
+        start = plain(name)
+        cached = [known for known in process.search.cache if known.startswith(start)] if name != start else []
+        for spelling in (*cached, start):
             if not isinstance(process.locate(spelling, caller or process.program), NotFound):
                 return spelling
     return None
-
-
-def _in_cache(start: str, target: Target) -> list[str]:
-    try:
-        return [name for name in cache_entries(target.fs.read_bytes(USUAL_CACHE)) if name.startswith(start)]
-    except OSError:
-        return []
 
 
 def likeliest(names: Sequence[str], target: Target) -> str:

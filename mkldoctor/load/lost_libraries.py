@@ -16,7 +16,7 @@ def lost_libraries(target: Target, planner: Planner, files: Sequence[str], opene
     for wheel in target.packages.wheels:
         named: set[Product | None] = set()
         for path in wheel.libraries:
-            if path in present or not is_math_library(path) or target.fs.exists(path) or target.fs.link_target(path):
+            if path in present or not is_math_library(path) or target.fs.has_entry(path):
                 continue
             if not (package := (planner.package_of(path) or "").removesuffix(".libs")):
                 continue

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
+from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import Binary, ElfError, NotElfError
@@ -33,6 +34,7 @@ class ScanRequest(NamedTuple):
     with_frameworks: bool = False
     imports: Sequence[str] = ()  # top-level packages and modules that may open a library by name
     beside: Sequence[str] = ()  # files that are not asked about, but that the others may count on
+    packages: Sequence[str] = ()  # of FIRST_EXTENSIONS, whose module must be there; `with_frameworks` takes all
 
 
 class Scan:
@@ -43,7 +45,10 @@ class Scan:
         self._request = request
         self._simulator = Simulator(self.describer)
         self.unknown = self._simulator.unknown
-        self._files = [path for path in request.scanned if target.fs.exists(path) or target.fs.link_target(path)]
+        self.files = _reachable(target, request)
+        self._first_extensions = FirstExtensions(
+            target, FIRST_EXTENSIONS if request.with_frameworks else request.packages
+        )
         self._presumed: list[Root] = []
         runs = self._with_package_preloads(self._run_all())
         self._simulator.note(*filter(None, (unreadable(target, path) for path in request.scanned)))
@@ -61,9 +66,8 @@ class Scan:
         return Scan(target, request, self._excused)
 
     def facts(self) -> Iterator[Fact]:
-        if self._request.with_frameworks:
-            yield from self._first_extensions.foreign(self.describer)
-        overlapping = list(overlaps(self.describer, self._files or self.loaded_paths))
+        yield from self._first_extensions.foreign(self.describer)
+        overlapping = list(overlaps(self.describer, self.files or self.loaded_paths))
         if any(run.failures or run.process.ignored_preloads for run in self.runs):
             failures, overlapping = with_overlaps(self.describer, list(self._failure_facts()), overlapping)
             yield from failures
@@ -75,10 +79,6 @@ class Scan:
     def loaded_paths(self) -> list[str]:
         found = {loaded.binary: loaded.path for run in self.runs for loaded in run.process.loaded.values()}
         return [self.describer.tidy(path) for binary, path in found.items() if binary.image or binary.is_known_file]
-
-    @cached_property
-    def _first_extensions(self) -> FirstExtensions:
-        return FirstExtensions(self.target)
 
     def _failure_facts(self) -> Iterator[Fact]:
         # Imported here, so that a healthy machine does not wait for them.
@@ -102,23 +102,22 @@ class Scan:
 
     def _is_optional(self, run: Simulation) -> bool:
         if run.root.kind == "plug-in":  # the program that loads it may well know its neighbours
-            names = {posixpath.basename(path) for path in self._files}
+            names = {posixpath.basename(path) for path in self.files}
             return all(isinstance(failure, NotFound) and failure.name in names for failure in run.failures)
         return self._preloads.is_optional(run)
 
     def _run_all(self) -> list[Simulation]:
-        frameworks = []
-        if self._request.with_frameworks:
-            frameworks = [*self.planner.framework_roots(), *self._first_extensions.lost()]
+        frameworks = list(self.planner.framework_roots()) if self._request.with_frameworks else []
+        frameworks += self._first_extensions.lost()
         frameworks += [root for root in self.planner.switched_roots() if self._is_asked_about(root)]
         watched = map(self.planner.with_first_use, self._request.roots)
         runs = self._simulator.run_all(
-            [*watched, *frameworks, *self._import_roots(), *self.planner.scanned(self._files)]
+            [*watched, *frameworks, *self._import_roots(), *self.planner.scanned(self.files)]
         )
         loaded = {binary for run in runs for binary in run.process.loaded}
         runs = [run for run in runs if not (run.failures and run.root.is_spare_layer)]
         uses_mkl = any(mkl.is_part(binary.soname or "") for binary in loaded)
-        for path in self._files:
+        for path in self.files:
             if root := self._leftover(path, loaded, uses_mkl):
                 runs += (found := self._simulator.run_all([root]))
                 loaded.update(binary for run in found for binary in run.process.loaded)
@@ -128,7 +127,7 @@ class Scan:
 
     def _lost_roots(self, runs: list[Simulation]) -> Iterator[Root]:
         """One for each lost library that no process has asked for."""
-        for path in lost_libraries(self.target, self.planner, self._files, self._request.imports):
+        for path in lost_libraries(self.target, self.planner, self.files, self._request.imports):
             name = posixpath.basename(path)
             missed = (failure.name for run in runs for failure in run.failures if isinstance(failure, NotFound))
             if name not in map(posixpath.basename, missed) and not any(run.process.named(name) for run in runs):
@@ -185,8 +184,15 @@ class Scan:
             return runs
         from mkldoctor.load.package_preloads import PackagePreloads
 
-        self._preloads = PackagePreloads(self.target, self.planner, runs, [*self._files, *self._request.beside])
+        self._preloads = PackagePreloads(self.target, self.planner, runs, [*self.files, *self._request.beside])
         return [self._preloads.rerun(run, self._simulator) if run.failures else run for run in runs]
+
+
+def _reachable(target: Target, request: ScanRequest) -> list[str]:
+    """The scanned files that are still there. Of a whole environment, not those of a package that another hides."""
+    packages = target.python_path.hidden() if request.with_frameworks else []
+    hidden = tuple(f"{package}{suffix}/" for package in packages for suffix in ("", ".libs"))
+    return [path for path in request.scanned if not path.startswith(hidden) and target.fs.has_entry(path)]
 
 
 def _signature(failure: Failure | object) -> tuple[str, ...]:

@@ -1,12 +1,13 @@
-"""Which of a name's entries in `ld.so.cache` glibc takes. It takes one, and tries no other if that file is gone."""
+"""A target's `ld.so.cache`, and which of a name's entries glibc takes."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
 
-from mkldoctor.formats.ld_cache import CacheEntry
-from mkldoctor.loader.libc import Libc
+from mkldoctor.formats.ld_cache import CacheEntry, cache_entries
+from mkldoctor.fs import FileSystem
+from mkldoctor.loader.libc import USUAL_CACHE, Libc
 
 # What ldconfig marks a library with, by machine and word size.
 _FLAGS = {
@@ -23,7 +24,16 @@ _IN_GLIBC_HWCAPS = 1 << 62
 _LEVEL_MASK = 0x3FF  # of the upper word: the ISA level that the file is marked with, less one
 
 
+def read_cache(fs: FileSystem, path: str = USUAL_CACHE) -> dict[str, list[CacheEntry]]:
+    """Like the loader, take one that cannot be read as empty."""
+    try:
+        return cache_entries(fs.read_bytes(path))
+    except OSError:
+        return {}
+
+
 def chosen_path(entries: Sequence[CacheEntry], libc: Libc) -> str | None:
+    """It takes one, and tries no other if that file is gone."""
     flags = _FLAGS.get((libc.architecture.machine, libc.architecture.bits))
     own = [entry for entry in entries if flags is None or entry.flags in flags]
     tuned = [entry for entry in own if entry.hwcap & _IN_GLIBC_HWCAPS and _is_level_reached(entry, libc)]

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from mkldoctor.formats.ld_cache import CacheEntry, cache_entries
-from mkldoctor.loader.cache import chosen_path
+from mkldoctor.formats.ld_cache import CacheEntry
+from mkldoctor.loader.cache import chosen_path, read_cache
 from mkldoctor.loader.libc import Libc
 from mkldoctor.loader.outcomes import Loaded, Route, Step
 from mkldoctor.target import Target
@@ -36,7 +36,7 @@ class Search:
             yield f"{folder}/{name}", route
         skips_defaults = requester.binary.skips_default_folders and not self.libc.is_musl
         defaults = self.libc.default_folders
-        cached = chosen_path(self._cache.get(name, ()), self.libc)
+        cached = chosen_path(self.cache.get(name, ()), self.libc)
         if cached and not (skips_defaults and cached.startswith(tuple(f"{folder}/" for folder in defaults))):
             yield cached, Route(Step.CACHE)
         if not skips_defaults:
@@ -59,13 +59,9 @@ class Search:
         return posixpath.join(self._target.cwd, entry)
 
     @cached_property
-    def _cache(self) -> dict[str, list[CacheEntry]]:
-        if not self.libc.cache:
-            return {}
-        try:
-            return cache_entries(self._target.fs.read_bytes(posixpath.join(self._target.cwd, self.libc.cache)))
-        except OSError:
-            return {}
+    def cache(self) -> dict[str, list[CacheEntry]]:
+        path = self.libc.cache
+        return read_cache(self._target.fs, posixpath.join(self._target.cwd, path)) if path else {}
 
     def _glibc_folders(self, requester: Loaded, program: Loaded) -> Iterator[Place]:
         if requester.binary.runpath is None:

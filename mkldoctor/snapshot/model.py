@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mkldoctor.atlas.products import Product
 from mkldoctor.finding import Confidence, Severity, Unknown
 from mkldoctor.target.cpu import Cpu
+from mkldoctor.target.environment import own_sites
 
 FORMAT_VERSION = 1  # raised only by a change that an earlier release would misread
 WHOLE_ENVIRONMENT = "the environment"  # the importer of every library in a report, which names none
@@ -163,8 +164,3 @@ class Snapshot(NamedTuple):
         folders, prefix = self.environment.site_folders, self.environment.prefix
         sites = [(site, "$SITE") for site in (own_sites(prefix, folders) or folders)[:1]]
         return sites if self.environment.kind == "system" else [*sites, (prefix, "$PREFIX")]
-
-
-def own_sites(prefix: str, site_folders: tuple[str, ...]) -> list[str]:
-    """Without the user site and a base Python's."""
-    return [site for site in site_folders if site.startswith(f"{prefix}/")]

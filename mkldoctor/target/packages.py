@@ -234,9 +234,14 @@ class Packages:
         """The package that installed a library of this name which is no longer there, and its path."""
         for package in self.installed:
             for path in package.libraries if name in package.library_names else ():
-                if path.endswith(f"/{name}") and not self._fs.exists(path) and not self._fs.link_target(path):
+                if path.endswith(f"/{name}") and not self._fs.has_entry(path):
                     return package, path
         return None
+
+    def lost_in(self, folder: str) -> list[str]:
+        """The libraries that were installed under this folder and are no longer there."""
+        recorded = (path for package in self.installed for path in package.libraries)
+        return [path for path in recorded if path.startswith(f"{folder}/") and not self._fs.has_entry(path)]
 
     def _same_folder(self, candidate: str, other: str) -> bool:
         try:

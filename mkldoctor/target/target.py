@@ -23,6 +23,7 @@ from mkldoctor.target.environment import Environment, find_environment, is_envir
 from mkldoctor.target.opening import host_files, open_root
 from mkldoctor.target.packages import Packages
 from mkldoctor.target.project import Project, project_of
+from mkldoctor.target.python_path import PythonPath
 
 if TYPE_CHECKING:
     from mkldoctor.image.config import ImageConfig
@@ -113,6 +114,10 @@ class Target:
     @cached_property
     def packages(self) -> Packages:
         return Packages(self.fs, self.environment)
+
+    @cached_property
+    def python_path(self) -> PythonPath:
+        return PythonPath(self.fs, self.environment, self.variables.get("PYTHONPATH", ""), self.absolute)
 
     @cached_property
     def package_manager(self) -> str | None:

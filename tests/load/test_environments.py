@@ -342,3 +342,62 @@ def test_links_to_a_library_that_is_gone_are_led_to_another_copy(sandbox):
     cblas.unlink()
     cblas.symlink_to(sandbox.folder / "gone/libopenblas.so.0")
     sandbox.assert_cures(sandbox.finding("library-off-path", "check"), "python -c 'import solver'")
+
+
+@pytest.mark.parametrize(
+    ("start", "is_hidden"),
+    [
+        ("", True),
+        ("__path__ = __import__('pkgutil').extend_path(__path__, __name__)\nimport solver.core", False),
+        (None, False),
+    ],
+)
+def test_a_broken_package_behind_another_copy_raises_no_alarm(sandbox, start, is_hidden):
+    solver_with_its_blas(sandbox).unlink()
+    sandbox.write("ahead/solver/notes.py" if start is None else "ahead/solver/__init__.py", start or "")
+    sandbox.variables["PYTHONPATH"] = "ahead"
+    assert (sandbox.shell("python -c 'import solver'").returncode == 0) == is_hidden
+    assert (sandbox.problems("check") == []) == is_hidden
+    assert sandbox.problems("check", sandbox.site / "solver")
+
+
+def test_a_link_to_a_package_does_not_hide_it(sandbox):
+    solver_with_its_blas(sandbox).unlink()
+    (sandbox.folder / "ahead").mkdir()
+    (sandbox.folder / "ahead/solver").symlink_to(sandbox.site / "solver")
+    sandbox.variables["PYTHONPATH"] = "ahead"
+    assert sandbox.problems("check")
+
+
+def test_the_report_shows_the_copy_that_python_takes(sandbox):
+    solver_with_its_blas(sandbox)
+    for name in ("solver", "solver.libs"):
+        shutil.copytree(sandbox.site / name, sandbox.folder / "ahead" / name)
+    sandbox.variables["PYTHONPATH"] = "ahead"
+    (blas,) = sandbox.report("check")["libraries"]
+    assert blas["path"].startswith(f"{sandbox.folder}/ahead/")
+
+
+def test_a_fix_that_uncovers_a_broken_copy_is_not_verified(sandbox):
+    sandbox.venv()
+    numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu").unlink()
+    broken_module(sandbox, "numpy._core._multiarray_umath")
+    sandbox.variables["PYTHONPATH"] = "apps"
+    assert not sandbox.finding("built-for-another-python", "check")["fixes"][0]["verified"]
+
+
+def test_a_real_import_names_a_first_module_that_is_foreign_or_gone(sandbox):
+    sandbox.venv()
+    copy = numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu")
+    copy.unlink()
+    module = sandbox.site / "numpy/_core" / copy.name
+    sandbox.record("numpy", "2.2.6", [module])
+    sandbox.write(sandbox.site / "model.py", "import numpy")
+    sandbox.variables["PYTHONPATH"] = "apps"
+    finding = sandbox.finding("built-for-another-python", "check", "--import", "model")
+    sandbox.assert_cures(finding, "python -c 'import model'")
+
+    sandbox.variables["PYTHONPATH"] = ""
+    module.unlink()
+    finding = sandbox.finding("deleted-library", "check", "--import", "model")
+    assert finding["fixes"][0]["commands"][-1].endswith("numpy==2.2.6")

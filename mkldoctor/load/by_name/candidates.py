@@ -27,7 +27,7 @@ def candidates(target: Target) -> Iterator[str]:
     fs = target.fs
     about_math = {package.name for package in target.packages.wheels if _is_about_math(fs, package.folder)}
     seen = {_ONLY_LOOKS, *FRAMEWORKS, *(switch.module for switch in LAYER_SWITCHES)}
-    for site in (*environment.source_folders, *environment.site_folders):
+    for site in target.python_path.folders:
         for name in fs.names(site):
             module, path = name.removesuffix(".py"), f"{site}/{name}"
             if module in seen or not module.isidentifier() or module in _NO_SOURCE:
