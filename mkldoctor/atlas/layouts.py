@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from mkldoctor.atlas import mkl
 
@@ -54,3 +55,8 @@ def is_library_folder(folder: str) -> bool:
 def is_system_folder(folder: str) -> bool:
     """One that the loader searches by itself."""
     return bool(_SYSTEM_FOLDER.fullmatch(folder))
+
+
+def own_sites(prefix: str, site_folders: Iterable[str]) -> list[str]:
+    """Without the user site and a base Python's."""
+    return [site for site in site_folders if site.startswith(f"{prefix}/")]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from mkldoctor.build.facts import BuildFact
-from mkldoctor.build.model import BuildSetting, Link, LinkInput, Sdk
+from mkldoctor.build.model import BuildSetting, BuildTool, Link, LinkInput, Sdk
 from mkldoctor.finding import Confidence
 from mkldoctor.frozen import frozen
 
@@ -34,7 +34,7 @@ class FailedSearch(NamedTuple):
 class BlasNotConfigured(BuildFact):
     """CMake, Meson or configure did not find the BLAS that it looked for, or that one's headers."""
 
-    tool: str
+    tool: BuildTool
     folder: str
     search: FailedSearch
     has_stopped: bool
@@ -56,7 +56,7 @@ class BlasNotConfigured(BuildFact):
     @property
     def confidence(self) -> Confidence:
         """CMake does not record why it stopped."""
-        return "likely" if self.has_stopped and self.tool == "CMake" else "certain"
+        return "likely" if self.has_stopped and self.tool == "cmake" else "certain"
 
     @property
     def lacks_only_headers(self) -> bool:

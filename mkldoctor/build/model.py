@@ -18,12 +18,19 @@ Vendor = Literal["gnu", "llvm", "intel"]  # of a compiler
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|util|pthread|stdc\+\+(fs)?|c\+\+|gcc(_s|_eh)?|atomic|gfortran|quadmath)")
 
 
+BuildTool = Literal["shell", "cmake", "meson", "configure", "make"]
+
+
+def title_of(tool: BuildTool) -> str:
+    return {"cmake": "CMake", "meson": "Meson"}.get(tool, tool)
+
+
 class BuildSetting(NamedTuple):
     """A value that the user can change."""
 
     name: str
     value: str  # as written
-    tool: Literal["shell", "cmake", "meson", "configure", "make"] = "shell"
+    tool: BuildTool = "shell"
     path: str = ""  # the build tree, or the Makefile
     lines: tuple[int, int] | None = None  # in the Makefile
     head: str = ""  # of the assignment there: `export NAME +=`

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from mkldoctor.atlas.layouts import own_sites
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.elf.image import MAGIC
 from mkldoctor.errors import reason_of
 from mkldoctor.finding import Unknown
 from mkldoctor.fs.unreadable import is_unreadable
 from mkldoctor.target import Target
-from mkldoctor.target.environment import is_environment, is_path_file, own_sites
+from mkldoctor.target.environment import is_environment, is_path_file
 from mkldoctor.target.packages import is_library_name
 
 _NO_BINARIES = re.compile(r"__pycache__|include|node_modules|\.git|\.venv|\.tox|.*\.(dist|egg)-info")

@@ -6,10 +6,10 @@ import posixpath
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from mkldoctor.atlas.layouts import own_sites
 from mkldoctor.atlas.products import Product
 from mkldoctor.finding import Confidence, Severity, Unknown
 from mkldoctor.target.cpu import Cpu
-from mkldoctor.target.environment import own_sites
 
 FORMAT_VERSION = 1  # raised only by a change that an earlier release would misread
 WHOLE_ENVIRONMENT = "the environment"  # the importer of every library in a report, which names none

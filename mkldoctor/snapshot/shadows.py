@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mkldoctor.atlas.layouts import own_sites
 from mkldoctor.snapshot.model import RecordedShadow
 from mkldoctor.snapshot.variables import entries_of
 from mkldoctor.target import Target
-from mkldoctor.target.environment import own_sites
 
 
 def shadows(target: Target) -> Iterator[RecordedShadow]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from mkldoctor.errors import InputError
@@ -48,11 +48,6 @@ def find_environment(fs: FileSystem, variables: Mapping[str, str], chosen: str, 
     sources = [*on_python_path, *(folder for site in sites for folder in _editable_folders(fs, site))]
     kept = dict.fromkeys(posixpath.normpath(folder) for folder in sources if fs.is_dir(folder))
     return Environment(kind, prefix, python, version, tuple(sites), tuple(at for at in kept if at not in sites))
-
-
-def own_sites(prefix: str, site_folders: Iterable[str]) -> list[str]:
-    """Without the user site and a base Python's."""
-    return [site for site in site_folders if site.startswith(f"{prefix}/")]
 
 
 def is_environment(fs: FileSystem, folder: str) -> bool:

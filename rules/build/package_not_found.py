@@ -17,7 +17,7 @@ from mkldoctor.actions.packages import Install
 from mkldoctor.atlas import mkl
 from mkldoctor.atlas.packages import development_packages
 from mkldoctor.build.configure_facts import BlasNotConfigured
-from mkldoctor.build.model import BuildSetting, Sdk
+from mkldoctor.build.model import BuildSetting, Sdk, title_of
 from mkldoctor.engine import Rule
 from mkldoctor.finding import Evidence, Finding, Fix, fix
 from mkldoctor.logs.messages.configure import PackageNotFound
@@ -93,19 +93,17 @@ def pasted(fact: PackageNotFound) -> Finding:
 
 
 def _headline(fact: BlasNotConfigured) -> str:
-    search = fact.search
+    search, tool = fact.search, title_of(fact.tool)
     what = "MKL" if fact.wants_mkl else "a BLAS"
     if fact.lacks_only_headers:
         what = "MKL's headers" if fact.wants_mkl else "the BLAS's headers"
     if fact.lacks_only_headers or fact.spoilt or len(search.entries) == 1:
         what += f", for {listed([entry.name for entry in search.entries])}"
     if fact.spoilt:
-        return f"{fact.spoilt.name} will not link: {fact.tool} did not find {what}"
+        return f"{fact.spoilt.name} will not link: {tool} did not find {what}"
     if fact.has_stopped:
-        return f"{fact.tool} stopped: it did not find {what}"
-    return (
-        f"{fact.tool} did not find {what}, so the build {f'links {fact.instead}' if fact.instead else 'goes without'}"
-    )
+        return f"{tool} stopped: it did not find {what}"
+    return f"{tool} did not find {what}, so the build {f'links {fact.instead}' if fact.instead else 'goes without'}"
 
 
 def _telling(entries: Iterable[BuildSetting]) -> list[BuildSetting]:

@@ -95,7 +95,7 @@ def _by_pkg_config(fact: BlasNotConfigured, sdk: Sdk) -> BuildEdit | None:
         name = name if values and name in folders else None
     if not name:
         return None
-    if fact.tool == "CMake":
+    if fact.tool == "cmake":
         return BuildEdit(values=_added(fact, "CMAKE_PREFIX_PATH", folders[name].removesuffix("/lib/pkgconfig"), ";"))
     return BuildEdit(values=values | _added(fact, "pkg_config_path", folders[name], ","))
 

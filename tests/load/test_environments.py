@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from mkldoctor.finding import NOT_ABOUT_MATH, Evidence, Finding
 from tests.sandbox import PYTHON, text_of
 
 
@@ -401,3 +402,10 @@ def test_a_real_import_names_a_first_module_that_is_foreign_or_gone(sandbox):
     module.unlink()
     finding = sandbox.finding("deleted-library", "check", "--import", "model")
     assert finding["fixes"][0]["commands"][-1].endswith("numpy==2.2.6")
+
+
+def test_one_cure_for_math_and_other_libraries_is_not_called_unrelated():
+    other = Finding("deleted-library", "error", "libgfortran is gone", (NOT_ABOUT_MATH,))
+    math = Finding("deleted-library", "error", "OpenBLAS is gone", (Evidence("it was installed"),))
+    assert other.absorbing(math).evidence == math.absorbing(other).evidence == math.evidence
+    assert other.absorbing(other).evidence == (NOT_ABOUT_MATH,)

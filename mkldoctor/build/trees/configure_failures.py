@@ -10,7 +10,7 @@ from mkldoctor.atlas import mkl
 from mkldoctor.build.configure_facts import BlasNotConfigured, FailedSearch
 from mkldoctor.build.facts import BuildFact, IgnoredOptions
 from mkldoctor.build.link_facts import Compilation, LinkFacts, LinkResult
-from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk
+from mkldoctor.build.model import Build, BuildSetting, Link, LinkInput, Sdk, title_of
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import asks_for_blas, asks_for_mkl
 from mkldoctor.build.tool_errors import not_loaded, problems_in
@@ -44,7 +44,7 @@ class ConfigureFailures:
         line = self._toolchain.parse(lenient_words(test.command), configuration.folder)
         if line.mkl_option:  # what stands in for it must serve the links too
             line = line._replace(argv=tuple(word for word in line.argv if word != "-c"))
-        line = line._replace(output=f"{configuration.title}'s test program")
+        line = line._replace(output=f"{title_of(configuration.tool)}'s test program")
         language = language_of(line.sources[0]) if line.sources else "C"
         build = self._build(language, language)._replace(has_fallback=configuration.has_finished)
         link = self._toolchain.link(line if line.links else line._replace(operands=()))
@@ -64,7 +64,7 @@ class ConfigureFailures:
         sdks = self._candidates(search, asked_by)
         return BlasNotConfigured(
             self._build("CXX", "CXX"),
-            configuration.title,
+            configuration.tool,
             configuration.folder,
             search,
             has_stopped=not configuration.has_finished,

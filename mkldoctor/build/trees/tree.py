@@ -9,7 +9,7 @@ from functools import cached_property
 
 from mkldoctor.build.facts import BuildFact
 from mkldoctor.build.linked_blas import linked_blases
-from mkldoctor.build.model import Build
+from mkldoctor.build.model import Build, title_of
 from mkldoctor.build.sdks import SdkFinder
 from mkldoctor.build.settings import asks_for_mkl, declines_blas, shell_settings
 from mkldoctor.build.trees.configurations.base import Configuration
@@ -63,7 +63,7 @@ class BuildTree:
         if not self.steps.links:
             return None
         blases = linked_blases(self._sdks, self._scan.links)
-        return TreeLibraries(self.folder, self._configuration.title, blases)
+        return TreeLibraries(self.folder, title_of(self._configuration.tool), blases)
 
     def coverage(self) -> list[Checked]:
         if not self._configuration.has_finished:
@@ -105,12 +105,11 @@ class BuildTree:
             if unconfigured := self._failures.not_found():
                 yield unconfigured
                 return
+        tool = title_of(configuration.tool)
         if configuration.error:
-            reason = (
-                f"{configuration.title} stopped, and not for want of a BLAS that could be named: {configuration.error}"
-            )
+            reason = f"{tool} stopped, and not for want of a BLAS that could be named: {configuration.error}"
         else:
-            reason = f"configuring did not finish, and the tree does not show why: run {configuration.title} again"
+            reason = f"configuring did not finish, and the tree does not show why: run {tool} again"
         self.unknown.append(Unknown(self.folder, reason, named=True))
 
     def _without_its_blas(self) -> Iterator[BuildFact]:

@@ -33,7 +33,7 @@ _STARTS_AN_ARGUMENT = re.compile(r"--|\w+=")
 
 
 class AutoconfConfiguration(Configuration):
-    title = "configure"
+    tool = "configure"
 
     def __init__(self, target: Target, folder: str) -> None:
         super().__init__(target, folder)

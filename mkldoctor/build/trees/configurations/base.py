@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from mkldoctor import limits
 from mkldoctor.actions.builds import Reconfigure
 from mkldoctor.build.configure_facts import FailedSearch
-from mkldoctor.build.model import BuildSetting
+from mkldoctor.build.model import BuildSetting, BuildTool
 from mkldoctor.build.toolchain import Toolchain
 from mkldoctor.build.trees.configure_tests import NAMES_A_BLAS
 from mkldoctor.build.trees.steps import BuildSteps
@@ -21,7 +21,7 @@ from mkldoctor.target import Target
 class Configuration(ABC):
     """The record that a tool left in a build tree."""
 
-    title: str  # of the tool
+    tool: BuildTool
 
     def __init__(self, target: Target, folder: str) -> None:
         self.folder = folder

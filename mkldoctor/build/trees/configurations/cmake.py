@@ -44,7 +44,7 @@ _ASKS_PKG_CONFIG = re.compile(r"(?i)pkg_(?:check_modules|search_module)\s*\(\s*(
 
 
 class CMakeConfiguration(Configuration):
-    title = "CMake"
+    tool = "cmake"
 
     def __init__(self, target: Target, folder: str) -> None:
         super().__init__(target, folder)

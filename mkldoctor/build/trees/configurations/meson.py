@@ -28,7 +28,7 @@ _OWN_MESON = re.compile(r"""^meson *= *['"](.+\.py)['"]""", re.M)  # in pyprojec
 
 
 class MesonConfiguration(Configuration):
-    title = "Meson"
+    tool = "meson"
 
     def __init__(self, target: Target, folder: str) -> None:
         super().__init__(target, folder)
