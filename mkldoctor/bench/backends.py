@@ -85,10 +85,10 @@ def _framework(describer: Describer, module: str) -> Backend | None:
     environment = describer.target.environment
     if not (environment and environment.python):
         return None
-    if not (copies := describer.target.python_path.holding(module)):
+    if not (folder := describer.target.python_path.folder_of(module)):
         return None
     python, title = (environment.python, "-B"), FRAMEWORKS[module].title
-    return Backend("framework", title, None, f"{copies[0].folder}/{module}", python, (module,), CALLS[module])
+    return Backend("framework", title, None, folder, python, (module,), CALLS[module])
 
 
 def _libraries(describer: Describer, files: Iterable[str]) -> Iterator[Backend]:

@@ -22,7 +22,7 @@ _FRONT_DOORS = (mkl.RT, mkl.CORE)
 def inventory(describer: Describer, files: Iterable[str], named: Iterable[str] = ()) -> list[Component]:
     """Frameworks first. Only they and the `named` files are searched for a library that is linked in."""
     files = list(dict.fromkeys(files))
-    frameworks = _frameworks(files)
+    frameworks = _frameworks(files, describer.target.python_path.checked_folders)
     components = [_framework(describer, framework, folder, files) for folder, framework in frameworks.items()]
     hosts = [
         path
@@ -41,8 +41,9 @@ def inventory(describer: Describer, files: Iterable[str], named: Iterable[str] =
     return components + sorted(libraries, key=lambda component: order.index(component.name))
 
 
-def _frameworks(files: list[str]) -> dict[str, Framework]:
-    inside = re.compile(rf".*?(?:-packages|/python)/({'|'.join(FRAMEWORKS)})(?=/)")
+def _frameworks(files: list[str], python_path: list[str]) -> dict[str, Framework]:
+    places = "|".join([".*?(?:-packages|/python)", *map(re.escape, python_path)])
+    inside = re.compile(rf"(?:{places})/({'|'.join(FRAMEWORKS)})(?=/)")
     return {found[0]: FRAMEWORKS[found[1]] for found in filter(None, map(inside.match, files))}
 
 

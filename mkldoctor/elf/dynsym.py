@@ -68,21 +68,21 @@ class SymbolTable(Symbols):
         if not self._is_worth_listing:
             self._asked += len(left - absent)
             self._is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self._count
-        if not self._is_worth_listing:
-            new = left - absent
-        elif self._versions.has_tags:
-            new = (self._last_indexes.keys() & left) - absent
-            found.update(name for name in new if self._serves(self._last_indexes[name], version))
-            new -= found
-        else:
+        if self._is_worth_listing and not self._versions.has_tags:
             return left - self._exported_names
+        new = left - absent
+        if self._is_worth_listing:  # this leaves few for the hash table
+            listed = self._last_indexes.keys() & new
+            found.update(name for name in listed if self._serves(self._last_indexes[name], version))
+            new = listed - found
         indexes = self._find(new, version)
         found.update(indexes)
         absent.update(new - indexes.keys())
         return left - found
 
     def address(self, name: str) -> int | None:
-        if (index := next(iter(self._find([os.fsencode(name)]).values()), None)) is None:
+        encoded = os.fsencode(name)
+        if (index := self._find([encoded]).get(encoded)) is None:
             return None
         size = self._image.bits // 8
         start = index * self._entry_size + size

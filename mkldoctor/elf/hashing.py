@@ -39,8 +39,8 @@ class GnuHash:
         buckets_at = address + 16 + bloom_size * image.bits // 8
         self._buckets = image.integers("I", image.memory(buckets_at, 4 * bucket_count))
         chains_at = buckets_at + 4 * bucket_count
-        # No header holds the number of symbols. They are sorted by bucket, so it is where the last one's chain ends.
-        last = next(filter(None, reversed(self._buckets)), 0)
+        last = max(self._buckets, default=0)  # not simply the last one, or a damaged bucket would go unnoticed
+        # No header holds the number of symbols: it is where the last chain ends.
         self.symbol_count = self._first
         if last >= self._first and last:
             self.symbol_count = last + _chain_length(image, chains_at + 4 * (last - self._first))

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from mkldoctor.actions.variables import SetVariable
 from mkldoctor.atlas import mkl
+from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.atlas.products import is_math_library, stem
 from mkldoctor.discovery.files import folder_files
 from mkldoctor.finding import Evidence, Finding, Fix, Proof, Report, fix, merged
@@ -42,7 +43,9 @@ def check_app(target: Target, app: FrozenApp, *, tree: bool = False) -> Report:
     listing = folder_files(app.target, app.folder)
     libraries = [file for file in listing.files if is_library_name(file)]
     bootloader = Root(app.program, app.program, app.program, named=True)
-    check = LoadCheck(app.target, ScanRequest(libraries, roots=[bootloader], with_frameworks=True))
+    check = LoadCheck(
+        app.target, ScanRequest(libraries, roots=[bootloader], with_frameworks=True, first_extensions=FIRST_EXTENSIONS)
+    )
     report = check.report(tree=tree)
     if not report.count("error"):
         report = merged([report, judge_facts(_gaps(app, check.scan))])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.discovery.files import environment_files, refused_so_far
 from mkldoctor.discovery.inventory import inventory
 from mkldoctor.elf import ElfError
@@ -87,7 +88,11 @@ def environment_request(target: Target) -> tuple[ScanRequest, tuple[Unknown, ...
     if not target.environment:
         return ScanRequest(), (Unknown("Python", "there is none on PATH, so no environment was checked"),)
     listing = environment_files(target)
-    return ScanRequest(listing.files, with_frameworks=True, imports=list(candidates(target))), tuple(listing.unknown)
+    imports = list(candidates(target))
+    request = ScanRequest(
+        listing.files, with_frameworks=True, imports=imports, first_extensions=FIRST_EXTENSIONS, skips_hidden=True
+    )
+    return request, tuple(listing.unknown)
 
 
 def check_binaries(target: Target, paths: Sequence[str], *, tree: bool = False) -> Report:

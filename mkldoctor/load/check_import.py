@@ -62,9 +62,11 @@ def _unexplained(failure: FailedImport, refused: Sequence[str]) -> Sequence[Find
 
 
 def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:
-    if packages := [package for package in FIRST_EXTENSIONS if f"/{package}/" in (imported.raised_in or "")]:
-        yield ScanRequest(packages=packages)
     yield _whole_package(target, module, imported.root)
+    raised_in = target.absolute(imported.raised_in or "")
+    for package in FIRST_EXTENSIONS:  # Python opens no module that is gone or for another Python
+        if (folder := target.python_path.folder_of(package)) and raised_in.startswith(f"{folder}/"):
+            yield _whole_package(target, package, imported.root)._replace(first_extensions=[package])
     # Compiled code that calls dlopen itself leaves only the loader's message.
     names = tuple(filter(product_of, _NOT_OPENED.findall(imported.output)))
     if names:
@@ -86,4 +88,4 @@ def _whole_package(target: Target, module: str, root: Root) -> ScanRequest:
     gone = [Opening(path) for path in recorded if f"{folder}/" in path and not target.fs.exists(path)]
     roots = [root._replace(file=gone[0].path, openings=tuple(gone))] if gone else []
     imports = [top for top in candidates(target) if top.removesuffix(".py").endswith(folder)]
-    return ScanRequest(own, roots=roots, imports=imports, beside=files)
+    return ScanRequest(own, roots=roots, imports=imports, beside=files, skips_hidden=True)

@@ -68,7 +68,7 @@ class Planner:
     def frameworks(self) -> dict[str, tuple[Framework, str]]:
         """The installed ones, each with its folder."""
         found: dict[str, tuple[Framework, str]] = {}
-        for site in self._target.python_path.folders:
+        for site in self._target.python_path.checked_folders:
             for module in FRAMEWORKS.keys() & set(self._target.fs.names(site)):
                 if self._is_installed(FRAMEWORKS[module], f"{site}/{module}"):
                     found.setdefault(module, (FRAMEWORKS[module], f"{site}/{module}"))
@@ -88,9 +88,7 @@ class Planner:
         """The layers that the user's variables ask of installed packages."""
         for switch in LAYER_SWITCHES:
             value = self._target.variables.get(switch.variable, "")
-            sites = self._target.python_path.folders if value.lower() in switch.values else []
-            folders = (f"{site}/{switch.module}" for site in sites)
-            folder = next(filter(self._target.fs.is_dir, folders), None)
+            folder = self._target.python_path.folder_of(switch.module) if value.lower() in switch.values else None
             for layer in self._target.fs.glob(folder, switch.extension)[:1] if folder else ():
                 binary, root = self._target.binaries.get(layer), self.with_ctypes(folder or "")
                 first = (
@@ -167,8 +165,8 @@ class Planner:
         name = posixpath.basename(path)
         if not self._environment or not self._python or not name.endswith(".so"):
             return False
-        if tagged := _TAGGED_EXTENSION.fullmatch(name):
-            return tagged[1] in (None, self._environment.version.replace(".", ""))
+        if _TAGGED_EXTENSION.fullmatch(name):
+            return python_of_extension(name) in (None, self._environment.version.replace(".", ""))
         try:
             symbols = self._target.binaries.read(path).symbols
             return name.count(".") == 1 and any(symbols.defines(f"{init}{name[:-3]}") for init in ("PyInit_", "init"))

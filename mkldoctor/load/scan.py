@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
 from mkldoctor.atlas import mkl
-from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.atlas.products import is_math_library
 from mkldoctor.discovery.describe import Describer
 from mkldoctor.elf import Binary, ElfError, NotElfError
@@ -34,7 +33,8 @@ class ScanRequest(NamedTuple):
     with_frameworks: bool = False
     imports: Sequence[str] = ()  # top-level packages and modules that may open a library by name
     beside: Sequence[str] = ()  # files that are not asked about, but that the others may count on
-    packages: Sequence[str] = ()  # of FIRST_EXTENSIONS, whose module must be there; `with_frameworks` takes all
+    first_extensions: Collection[str] = ()  # the packages whose first extension module must be there
+    skips_hidden: bool = False  # the scanned files of a package that Python finds another copy of first
 
 
 class Scan:
@@ -45,13 +45,15 @@ class Scan:
         self._request = request
         self._simulator = Simulator(self.describer)
         self.unknown = self._simulator.unknown
-        self.files = _reachable(target, request)
-        self._first_extensions = FirstExtensions(
-            target, FIRST_EXTENSIONS if request.with_frameworks else request.packages
-        )
+        hidden = _hidden_folders(target) if request.skips_hidden else ()
+        wanted = [path for path in request.scanned if not path.startswith(hidden)]
+        self.files = list(filter(target.fs.has_entry, wanted))
+        self._first_extensions = FirstExtensions(target, request.first_extensions)
         self._presumed: list[Root] = []
         runs = self._with_package_preloads(self._run_all())
-        self._simulator.note(*filter(None, (unreadable(target, path) for path in request.scanned)))
+        self._simulator.note(
+            *filter(None, (unreadable(target, path) for path in wanted)), *self._first_extensions.unbuilt()
+        )
         # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
         self._excused = (
             {_signature(failure) for run in runs for failure in run.disproved} if excused is None else excused
@@ -188,11 +190,8 @@ class Scan:
         return [self._preloads.rerun(run, self._simulator) if run.failures else run for run in runs]
 
 
-def _reachable(target: Target, request: ScanRequest) -> list[str]:
-    """The scanned files that are still there. Of a whole environment, not those of a package that another hides."""
-    packages = target.python_path.hidden() if request.with_frameworks else []
-    hidden = tuple(f"{package}{suffix}/" for package in packages for suffix in ("", ".libs"))
-    return [path for path in request.scanned if not path.startswith(hidden) and target.fs.has_entry(path)]
+def _hidden_folders(target: Target) -> tuple[str, ...]:
+    return tuple(f"{package}{suffix}/" for package in target.python_path.hidden() for suffix in ("", ".libs"))
 
 
 def _signature(failure: Failure | object) -> tuple[str, ...]:

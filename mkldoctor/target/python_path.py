@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mkldoctor.fs import FileSystem
 from mkldoctor.target.environment import Environment
 
-_JOINS_OTHER_COPIES = re.compile(r"extend_path|declare_namespace")
+_JOINS_OTHER_COPIES = re.compile(r"\b__path__\b|declare_namespace")
 
 
 class PathEntry(NamedTuple):
@@ -26,29 +27,28 @@ class PythonPath:
         self._own = (*self._sites, *environment.source_folders) if environment else ()
         listed = [PathEntry(absolute(entry), entry) for entry in variable.split(":")] if variable and self._own else []
         ahead = {entry.folder for entry in listed}
-        self.entries = [*listed, *(PathEntry(folder) for folder in self._own if folder not in ahead)]
+        self._entries = [*listed, *(PathEntry(folder) for folder in self._own if folder not in ahead)]
 
     @property
-    def folders(self) -> list[str]:
-        """Those that are checked, each once. The working folder is one only if it is named."""
-        return list(dict.fromkeys(entry.folder for entry in self.entries if entry.folder in self._own))
+    def checked_folders(self) -> list[str]:
+        """Each once, and without the working folder unless it is named."""
+        return list(dict.fromkeys(entry.folder for entry in self._entries if entry.folder in self._own))
 
     def holding(self, package: str) -> list[PathEntry]:
-        return [entry for entry in self.entries if self._fs.is_file(f"{entry.folder}/{package}/__init__.py")]
+        """Python passes over a folder of that name that has no `__init__.py`, if a later one has."""
+        return [entry for entry in self._entries if self._fs.is_file(f"{entry.folder}/{package}/__init__.py")]
 
-    def hidden(self) -> list[str]:
+    def folder_of(self, package: str) -> str | None:
+        """That of the copy which Python takes."""
+        return next((f"{entry.folder}/{package}" for entry in self.holding(package)), None)
+
+    def hidden(self) -> Iterator[str]:
         """The folders of installed packages that Python never gets to, since it finds another copy first."""
-        fs, hidden = self._fs, []
-        firsts: dict[str, str] = {}
-        for folder in self.folders if len(self.folders) > 1 else ():
-            for name in fs.names(folder):
-                first, package = firsts.get(name), f"{folder}/{name}"
-                if not (first and self._is_whole_package(first)):
-                    firsts[name] = package
-                elif folder in self._sites and fs.resolved(first) != fs.resolved(package):
-                    hidden.append(package)
-        return hidden
-
-    def _is_whole_package(self, folder: str) -> bool:
-        start = f"{folder}/__init__.py"
-        return self._fs.is_file(start) and not _JOINS_OTHER_COPIES.search(self._fs.text(start))
+        fs, folders = self._fs, self.checked_folders
+        copies = Counter(name for folder in folders for name in fs.names(folder)) if len(folders) > 1 else {}
+        for name in (name for name, count in copies.items() if count > 1):
+            holders = [entry.folder for entry in self.holding(name) if entry.folder in folders]
+            if holders and not _JOINS_OTHER_COPIES.search(fs.text(f"{holders[0]}/{name}/__init__.py")):
+                taken = fs.resolved(f"{holders[0]}/{name}")
+                installed = (f"{folder}/{name}" for folder in holders if folder in self._sites)
+                yield from (package for package in installed if fs.resolved(package) != taken)

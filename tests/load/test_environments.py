@@ -384,7 +384,8 @@ def test_a_fix_that_uncovers_a_broken_copy_is_not_verified(sandbox):
     numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu").unlink()
     broken_module(sandbox, "numpy._core._multiarray_umath")
     sandbox.variables["PYTHONPATH"] = "apps"
-    assert not sandbox.finding("built-for-another-python", "check")["fixes"][0]["verified"]
+    for arguments in ([], ["--import", "numpy"]):
+        assert not sandbox.finding("built-for-another-python", "check", *arguments)["fixes"][0]["verified"]
 
 
 def test_a_real_import_names_a_first_module_that_is_foreign_or_gone(sandbox):
@@ -409,3 +410,37 @@ def test_one_cure_for_math_and_other_libraries_is_not_called_unrelated():
     math = Finding("deleted-library", "error", "OpenBLAS is gone", (Evidence("it was installed"),))
     assert other.absorbing(math).evidence == math.absorbing(other).evidence == math.evidence
     assert other.absorbing(other).evidence == (NOT_ABOUT_MATH,)
+
+
+def test_a_bare_folder_neither_hides_nor_is_hidden(sandbox):
+    """scikit-build-core installs an editable package's modules so, and leads Python to them with a hook."""
+    solver_with_its_blas(sandbox).unlink()
+    (sandbox.site / "solver/__init__.py").unlink()
+    sandbox.write("src/solver/__init__.py", "")
+    sandbox.variables["PYTHONPATH"] = "src"
+    assert sandbox.report("check")["findings"]
+
+    shutil.rmtree(sandbox.site / "solver")
+    shutil.rmtree(sandbox.site / "solver-1.0.dist-info")
+    (sandbox.site / "solver").mkdir()
+    sandbox.write("src/solver/__init__.py", "import ctypes\nctypes.CDLL('libmkl_rt.so.2')")
+    sandbox.write(sandbox.site / "solver.pth", f"{sandbox.folder}/src\n")
+    del sandbox.variables["PYTHONPATH"]
+    sandbox.finding("library-not-found", "check")
+
+
+def test_a_framework_on_the_python_path_is_listed_and_an_unbuilt_one_is_unknown(sandbox):
+    sandbox.venv()
+    module = numpy_in(sandbox, "src")
+    sandbox.variables["PYTHONPATH"] = "src"
+    assert [row["path"] for row in sandbox.report("check")["libraries"]] == [f"{sandbox.folder}/src/numpy"]
+    module.unlink()
+    assert [gap["subject"] for gap in sandbox.report("check")["unknown"]] == [f"{sandbox.folder}/src/numpy"]
+
+
+def test_a_real_import_blames_no_package_that_it_never_reached(sandbox):
+    sandbox.venv()
+    numpy_in(sandbox, "apps", "cpython-38-x86_64-linux-gnu").unlink()
+    sandbox.write("numpy/notes/model.py", "raise ValueError")
+    sandbox.variables["PYTHONPATH"] = "apps:numpy/notes"
+    sandbox.finding("import-failed", "check", "--import", "model")

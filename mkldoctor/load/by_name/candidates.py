@@ -27,16 +27,18 @@ def candidates(target: Target) -> Iterator[str]:
     fs = target.fs
     about_math = {package.name for package in target.packages.wheels if _is_about_math(fs, package.folder)}
     seen = {_ONLY_LOOKS, *FRAMEWORKS, *(switch.module for switch in LAYER_SWITCHES)}
-    for site in target.python_path.folders:
+    for site in target.python_path.checked_folders:
         for name in fs.names(site):
             module, path = name.removesuffix(".py"), f"{site}/{name}"
             if module in seen or not module.isidentifier() or module in _NO_SOURCE:
                 continue
-            seen.add(module)
+            is_package = not name.endswith(".py") and fs.is_file(f"{path}/__init__.py")
+            if is_package or name.endswith(".py"):  # a bare folder hides no later package
+                seen.add(module)
             if name.endswith(".py"):
                 files = [path] if site in environment.site_folders else []  # in a checkout, it is a script
             elif canonical(name) in about_math or site in environment.source_folders:
-                files = source_files(fs, path) if fs.is_file(f"{path}/__init__.py") else []
+                files = source_files(fs, path) if is_package else []
             else:
                 files = [f"{path}/{file}" for file in fs.names(path) if _is_named_like_a_loader(file)]
             if any(_may_open_math(fs.text(file)) for file in files):
