@@ -70,11 +70,13 @@ class SymbolTable(Symbols):
             self._is_worth_listing = self._asked * _NAMES_PER_LOOKUP > self._count
         if self._is_worth_listing and not self._versions.has_tags:
             return left - self._exported_names
-        new = left - absent
+        new: Set[bytes]
         if self._is_worth_listing:  # this leaves few for the hash table
-            listed = self._last_indexes.keys() & new
+            listed = (self._last_indexes.keys() & left) - absent
             found.update(name for name in listed if self._serves(self._last_indexes[name], version))
             new = listed - found
+        else:
+            new = left - absent
         indexes = self._find(new, version)
         found.update(indexes)
         absent.update(new - indexes.keys())

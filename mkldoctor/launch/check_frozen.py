@@ -43,9 +43,8 @@ def check_app(target: Target, app: FrozenApp, *, tree: bool = False) -> Report:
     listing = folder_files(app.target, app.folder)
     libraries = [file for file in listing.files if is_library_name(file)]
     bootloader = Root(app.program, app.program, app.program, named=True)
-    check = LoadCheck(
-        app.target, ScanRequest(libraries, roots=[bootloader], with_frameworks=True, first_extensions=FIRST_EXTENSIONS)
-    )
+    request = ScanRequest(libraries, roots=[bootloader], with_frameworks=True, first_extensions=FIRST_EXTENSIONS)
+    check = LoadCheck(app.target, request)
     report = check.report(tree=tree)
     if not report.count("error"):
         report = merged([report, judge_facts(_gaps(app, check.scan))])

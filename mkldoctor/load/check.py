@@ -88,9 +88,12 @@ def environment_request(target: Target) -> tuple[ScanRequest, tuple[Unknown, ...
     if not target.environment:
         return ScanRequest(), (Unknown("Python", "there is none on PATH, so no environment was checked"),)
     listing = environment_files(target)
-    imports = list(candidates(target))
     request = ScanRequest(
-        listing.files, with_frameworks=True, imports=imports, first_extensions=FIRST_EXTENSIONS, skips_hidden=True
+        listing.files,
+        with_frameworks=True,
+        imports=list(candidates(target)),
+        first_extensions=FIRST_EXTENSIONS,
+        skips_hidden=True,
     )
     return request, tuple(listing.unknown)
 

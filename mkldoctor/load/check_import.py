@@ -63,7 +63,7 @@ def _unexplained(failure: FailedImport, refused: Sequence[str]) -> Sequence[Find
 
 def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:
     yield _whole_package(target, module, imported.root)
-    raised_in = target.absolute(imported.raised_in or "")
+    raised_in = target.absolute(imported.raised_in) if imported.raised_in else ""
     for package in FIRST_EXTENSIONS:  # Python opens no module that is gone or for another Python
         if (folder := target.python_path.folder_of(package)) and raised_in.startswith(f"{folder}/"):
             yield _whole_package(target, package, imported.root)._replace(first_extensions=[package])

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.discovery.describe import Describer
-from mkldoctor.finding import Unknown
 from mkldoctor.load.roots import Opening, Root, python_of_extension
 from mkldoctor.target import Target
 from mkldoctor.target.python_path import PathEntry
@@ -41,13 +40,6 @@ class FirstExtensions:
                     if fnmatchcase(path[len(folder) + 1 :], FIRST_EXTENSIONS[package]):
                         root = Root(package, path, self._python, (Opening(path),), package=folder, is_math=True)
                         yield root.importing(package)
-
-    def unbuilt(self) -> Iterator[Unknown]:
-        """A checkout or a stand-in that has no such module, ahead of a copy that has."""
-        for package, copies in self._copies.items():
-            if copies and not copies[0].files and any(copy.files for copy in copies):
-                reason = f"it is not built, and hides a copy that is; `check --import {package}` tells if it works"
-                yield Unknown(f"{copies[0].entry.folder}/{package}", reason)
 
     def foreign(self, describer: Describer) -> Iterator[ForeignPackages]:
         """Python takes the first folder that has the package, and there passes over a module with another's tag."""

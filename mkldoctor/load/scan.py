@@ -15,6 +15,7 @@ from mkldoctor.fact import Fact
 from mkldoctor.finding import Unknown
 from mkldoctor.load.clashes import clashes, fact_of_clash
 from mkldoctor.load.first_extensions import FirstExtensions
+from mkldoctor.load.hidden_packages import without_hidden
 from mkldoctor.load.lost_libraries import lost_libraries
 from mkldoctor.load.package_overlaps import overlaps, with_overlaps
 from mkldoctor.load.roots import Opening, Planner, Root
@@ -45,15 +46,12 @@ class Scan:
         self._request = request
         self._simulator = Simulator(self.describer)
         self.unknown = self._simulator.unknown
-        hidden = _hidden_folders(target) if request.skips_hidden else ()
-        wanted = [path for path in request.scanned if not path.startswith(hidden)]
+        wanted, gaps = without_hidden(target, request.scanned) if request.skips_hidden else (request.scanned, [])
         self.files = list(filter(target.fs.has_entry, wanted))
         self._first_extensions = FirstExtensions(target, request.first_extensions)
         self._presumed: list[Root] = []
         runs = self._with_package_preloads(self._run_all())
-        self._simulator.note(
-            *filter(None, (unreadable(target, path) for path in wanted)), *self._first_extensions.unbuilt()
-        )
+        self._simulator.note(*gaps, *filter(None, (unreadable(target, path) for path in wanted)))
         # Where the model and a real import disagree, the import wins; and goes on winning while fixes are tried.
         self._excused = (
             {_signature(failure) for run in runs for failure in run.disproved} if excused is None else excused
@@ -188,10 +186,6 @@ class Scan:
 
         self._preloads = PackagePreloads(self.target, self.planner, runs, [*self.files, *self._request.beside])
         return [self._preloads.rerun(run, self._simulator) if run.failures else run for run in runs]
-
-
-def _hidden_folders(target: Target) -> tuple[str, ...]:
-    return tuple(f"{package}{suffix}/" for package in target.python_path.hidden() for suffix in ("", ".libs"))
 
 
 def _signature(failure: Failure | object) -> tuple[str, ...]:

@@ -42,13 +42,13 @@ class PythonPath:
         """That of the copy which Python takes."""
         return next((f"{entry.folder}/{package}" for entry in self.holding(package)), None)
 
-    def hidden(self) -> Iterator[str]:
-        """The folders of installed packages that Python never gets to, since it finds another copy first."""
+    def hidden(self) -> Iterator[tuple[str, PathEntry]]:
+        """The folder of each installed package that Python never gets to, and where it finds another copy first."""
         fs, folders = self._fs, self.checked_folders
         copies = Counter(name for folder in folders for name in fs.names(folder)) if len(folders) > 1 else {}
         for name in (name for name, count in copies.items() if count > 1):
-            holders = [entry.folder for entry in self.holding(name) if entry.folder in folders]
-            if holders and not _JOINS_OTHER_COPIES.search(fs.text(f"{holders[0]}/{name}/__init__.py")):
-                taken = fs.resolved(f"{holders[0]}/{name}")
-                installed = (f"{folder}/{name}" for folder in holders if folder in self._sites)
-                yield from (package for package in installed if fs.resolved(package) != taken)
+            holders = [entry for entry in self.holding(name) if entry.folder in folders]
+            if holders and not _JOINS_OTHER_COPIES.search(fs.text(f"{holders[0].folder}/{name}/__init__.py")):
+                taken = fs.resolved(f"{holders[0].folder}/{name}")
+                installed = (f"{entry.folder}/{name}" for entry in holders if entry.folder in self._sites)
+                yield from ((package, holders[0]) for package in installed if fs.resolved(package) != taken)

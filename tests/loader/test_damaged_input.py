@@ -128,3 +128,16 @@ def test_a_damaged_cache_is_read_as_far_as_it_goes(edits, length):
 def test_proc_files(data):
     assert all(file.path.startswith("/") for file in parse_maps(os.fsdecode(data)))
     assert all("=" not in name for name in parse_environ(data))
+
+
+def test_a_bucket_that_points_past_the_symbols_is_damage(sandbox):
+    names = [f"dnnl_function_{number}" for number in range(60)]
+    library = sandbox.library("libdnnl.so.3", names, flags=["-Wl,--hash-style=gnu"])
+    sandbox.program("app", names, links=[library], runpath="$ORIGIN")
+    table, _ = Target.open().binaries.read(str(library)).image.section(b".gnu.hash")
+    data = bytearray(library.read_bytes())
+    count, _, bloom_words = struct.unpack_from("<3I", data, table)
+    struct.pack_into(f"<{count // 2}I", data, table + 16 + 8 * bloom_words, *[0x7FFFFF00] * (count // 2))
+    library.write_bytes(data)
+    assert sandbox.shell("./app").returncode
+    sandbox.finding("damaged-library", "check", "app")
