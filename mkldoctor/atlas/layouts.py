@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mkldoctor.atlas import mkl
 
@@ -60,3 +60,8 @@ def is_system_folder(folder: str) -> bool:
 def own_sites(prefix: str, site_folders: Iterable[str]) -> list[str]:
     """Without the user site and a base Python's."""
     return [site for site in site_folders if site.startswith(f"{prefix}/")]
+
+
+def main_site(prefix: str, site_folders: Sequence[str]) -> str | None:
+    """The one that a report means by `site-packages`."""
+    return next(iter(own_sites(prefix, site_folders) or site_folders), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -38,7 +39,7 @@ def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree
     outcome = Evidence(f"import {failure.module} {failure.outcome}")
     logged = findings_in(f"{imported.output}\n{failure.outcome}")
     causes = [cause.with_evidence(outcome, first=True) for cause in logged if cause.severity == "error"]
-    return replace(report, findings=(*(causes or _unexplained(failure, imported.refused)), *report.findings))
+    return replace(report, findings=(*(causes or _unexplained(target, failure, imported)), *report.findings))
 
 
 def _with_fixes_tried_in_source(report: Report, target: Target, module: str, root: Root) -> Report:
@@ -53,12 +54,19 @@ def _verified(report: Report) -> dict[str, Finding]:
     return {finding.key: finding for finding in report.findings if finding.fixes and finding.fixes[0].verified}
 
 
-def _unexplained(failure: FailedImport, refused: Sequence[str]) -> Sequence[Finding]:
-    findings = judge_facts([failure]).findings
-    if not refused:
-        return findings
-    lead = Evidence(f"Before that it tried in vain to open {listed(refused)}, which may be the cause.")
-    return [finding.with_evidence(lead) for finding in findings]
+def _unexplained(target: Target, failure: FailedImport, imported: ImportResult) -> Sequence[Finding]:
+    leads = [Evidence(lead) for lead in _leads(target, imported)]
+    return [finding.with_evidence(*leads) for finding in judge_facts([failure]).findings]
+
+
+def _leads(target: Target, imported: ImportResult) -> Iterator[str]:
+    if imported.refused:
+        yield f"Before that it tried in vain to open {listed(imported.refused)}, which may be the cause."
+    used = [imported.raised_in or "", *(opening.path for opening in imported.root.openings)]
+    for hidden, first in target.python_path.hidden():
+        taken = f"{first.folder}/{posixpath.basename(hidden)}"
+        if any(path.startswith(f"{taken}/") for path in used):
+            yield f"It got {taken}, which hides {hidden} and may not suit the other packages."
 
 
 def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -70,11 +70,17 @@ class MklRuntime:
         self.failures: list[NotFound | NoKernel | Unresolved] = []
 
     def first_call(self) -> None:
-        for wanted, start in ((mkl.RT, self._open_layers), (mkl.CORE, self._open_kernels)):
-            for loaded in self._loaded(wanted):
-                if loaded not in self._started:
-                    self._started.add(loaded)
-                    start(loaded)
+        self.pick_layers()
+        self._start_each(mkl.CORE, self._open_kernels)
+
+    def pick_layers(self) -> None:
+        self._start_each(mkl.RT, self._open_layers)
+
+    def _start_each(self, wanted: str, start: Callable[[Loaded], None]) -> None:
+        for loaded in self._loaded(wanted):
+            if loaded not in self._started:
+                self._started.add(loaded)
+                start(loaded)
 
     def _loaded(self, wanted: str) -> list[Loaded]:
         members = self._process.loaded.values()

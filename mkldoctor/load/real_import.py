@@ -38,6 +38,9 @@ class Refusal(NamedTuple):
     def is_math(self) -> bool:
         return is_math_library(plain(self.opening.path))
 
+    def is_beside(self, files: Sequence[str]) -> bool:
+        return "/" in self.opening.path and os.path.dirname(self.opening.path) in map(os.path.dirname, files)
+
 
 class ImportResult(NamedTuple):
     root: Root
@@ -45,7 +48,7 @@ class ImportResult(NamedTuple):
     failure: FailedImport | None
     output: str
     raised_in: str | None  # the Python file
-    refused: list[str]  # the math libraries that it tried in vain
+    refused: list[str]  # what it tried in vain: math libraries, and files beside those of the traceback
 
 
 def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> ImportResult:
@@ -67,8 +70,9 @@ def import_for_real(target: Target, modules: Sequence[str], seconds: float) -> I
     fatal = _fatal(refusals, result.output, error, message, files) if failure else []
     # A search of the package's own can cure only what is not in the environment yet.
     openings = (*opened, *(one if in_environment(one.names, target) else with_own_search(one, target) for one in fatal))
-    refused = list(dict.fromkeys(plain(refusal.opening.path) for refusal in refusals if refusal.is_math))
     raised_in = next((file for file in reversed(files) if file.endswith(".py")), None)
+    suspects = (refusal for refusal in refusals if refusal.is_math or refusal.is_beside(files))
+    refused = list(dict.fromkeys(plain(refusal.opening.path) for refusal in suspects))
     root = Root("", openings[-1].path if openings else python, python, openings, named=True, variables=changed)
     mapped = [file.path for file in parse_maps(os.fsdecode(maps.encode("latin-1")))]
     return ImportResult(root.importing(", ".join(modules)), mapped, failure, result.output, raised_in, refused)
@@ -81,10 +85,11 @@ def _openings(events: list[list[Any]]) -> tuple[list[Opening], list[Refusal]]:
     refusals: list[Refusal] = []
     for kind, *details in events:
         if kind == "opening":
-            path, flags, opener = details
+            has_started_mkl, path, flags, opener = details
             unfinished.append(len(openings))
             is_global, lazy = bool(flags & _RTLD_GLOBAL), not flags & _RTLD_NOW
-            openings.append(path and Opening(path, is_global, lazy, through_ctypes=bool(opener), opener=opener))
+            new = Opening(path, is_global, lazy, bool(opener), opener=opener, after_mkl_started=has_started_mkl)
+            openings.append(new if path else None)
         elif kind == "not found":
             name, opener = details
             refusals.append(Refusal(Opening(by_find_library(name), through_ctypes=True, opener=opener), None))

@@ -28,6 +28,7 @@ class Opening(NamedTuple):
     opener: str | None = None  # the Python file that opens it by name
     names: tuple[str, ...] = ()  # all that it tries, if any will do; `path` is one of them
     searches: bool = False  # its opener also looks through the environment, so the loader need not find it
+    after_mkl_started: bool = False  # MKL was seen to have picked its layers before
 
 
 class Root(NamedTuple):

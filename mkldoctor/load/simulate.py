@@ -58,6 +58,8 @@ class Simulator:
         runtime = MklRuntime(process, self._describer, {**self._target.variables, **root.variables})
         disproved: list[Failure] = []
         for opening in root.openings:
+            if opening.after_mkl_started:
+                runtime.pick_layers()
             before = process.failures if opening.proven else []
             caller = ctypes_module(process) if opening.through_ctypes else None
             name = self._choose(opening, process, caller) if opening.names else opening.path

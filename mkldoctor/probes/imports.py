@@ -5,6 +5,7 @@ Events are written as they happen, one JSON list a line, so that they survive a 
 
 import json
 import os
+import re
 import sys
 import traceback
 
@@ -17,11 +18,24 @@ def report(*event):
     os.write(events, (json.dumps(event) + "\n").encode())
 
 
+def read_maps():
+    with open("/proc/self/maps", "rb") as maps:
+        return maps.read().decode("latin-1")
+
+
+def has_started_mkl():
+    """MKL picks its layers at its first call, by what is loaded then. NumPy makes one while it is imported."""
+    try:
+        return "/libmkl_core." in read_maps()
+    except EnvironmentError:
+        return False
+
+
 def watch(holder, name, describe):
     original = getattr(holder, name)
 
     def watched(*arguments, **options):
-        report("opening", *describe(*arguments))
+        report("opening", has_started_mkl(), *describe(*arguments))
         try:
             result = original(*arguments, **options)
         except Exception as error:
@@ -78,8 +92,12 @@ def watch_ctypes():
 
 
 def report_state():
-    with open("/proc/self/maps", "rb") as maps:
-        report("state", maps.read().decode("latin-1"), dict(os.environ if sys.version_info[0] > 2 else {}))
+    report("state", read_maps(), dict(os.environ if sys.version_info[0] > 2 else {}))
+
+
+def print_traceback():
+    """Without the frames of this file."""
+    sys.stderr.write(re.sub(r'(?m)^  File "<string>", .*\n(    .*\n)*', "", traceback.format_exc()))
 
 
 if sys.version_info[0] > 2:
@@ -90,7 +108,7 @@ for module in modules:
     try:
         __import__(module)
     except BaseException as error:
-        traceback.print_exc()
+        print_traceback()
         files = [frame[0] for frame in traceback.extract_tb(sys.exc_info()[2])]
         report("raised", type(error).__name__, str(error), files)
         report_state()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mkldoctor.atlas.layouts import main_site
 from mkldoctor.finding import Finding, Fix, Report, by_environment
 from mkldoctor.report.sections import section_blocks
 from mkldoctor.report.style import Style
@@ -25,10 +26,9 @@ def render(report: Report, style: Style) -> str:
 
 
 def _blocks(report: Report, style: Style) -> Iterator[list[str]]:
-    if environment := report.details.get("environment"):
-        style = style._replace(
-            shortened=tuple((site, f"{site.rpartition('/')[2]}/") for site in environment.site_folders[:1])
-        )
+    environment = report.details.get("environment")
+    if environment and (site := main_site(environment.prefix, environment.site_folders)):
+        style = style._replace(shortened=((site, f"{site.rpartition('/')[2]}/"),))
     in_full = _in_full(report, style)
     yield from section_blocks(report.details, style)
     yield from (list(_finding(finding, report, style)) for finding in in_full)

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mkldoctor.atlas.layouts import own_sites
+from mkldoctor.atlas.layouts import main_site
 from mkldoctor.atlas.products import Product
 from mkldoctor.finding import Confidence, Severity, Unknown
 from mkldoctor.target.cpu import Cpu
@@ -161,6 +161,7 @@ class Snapshot(NamedTuple):
     def _own_folders(self) -> list[tuple[str, str]]:
         if not self.environment:
             return []
-        folders, prefix = self.environment.site_folders, self.environment.prefix
-        sites = [(site, "$SITE") for site in (own_sites(prefix, folders) or folders)[:1]]
+        prefix = self.environment.prefix
+        site = main_site(prefix, self.environment.site_folders)
+        sites = [(site, "$SITE")] if site else []
         return sites if self.environment.kind == "system" else [*sites, (prefix, "$PREFIX")]

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from mkldoctor.finding import NOT_ABOUT_MATH, Evidence, Finding
+from mkldoctor.finding import NOT_ABOUT_MATH, Evidence, Finding, Report
+from mkldoctor.report import Style, render
+from mkldoctor.target.environment import Environment
 from tests.sandbox import PYTHON, text_of
 
 
@@ -444,3 +446,24 @@ def test_a_real_import_blames_no_package_that_it_never_reached(sandbox):
     sandbox.write("numpy/notes/model.py", "raise ValueError")
     sandbox.variables["PYTHONPATH"] = "apps:numpy/notes"
     sandbox.finding("import-failed", "check", "--import", "model")
+
+
+def test_a_failed_import_gets_leads_and_none_of_the_probes_frames(sandbox):
+    sandbox.venv()
+    sandbox.write(sandbox.site / "vision/__init__.py", "")
+    operators = sandbox.write("ahead/vision/operators.so", "no library")
+    start = f"import ctypes\ntry:\n    ctypes.CDLL('{operators}')\nexcept OSError:\n    pass\nraise LookupError"
+    sandbox.write("ahead/vision/__init__.py", start)
+    sandbox.variables["PYTHONPATH"] = "ahead"
+    text = text_of(sandbox.finding("import-failed", "check", "--import", "vision"))
+    assert f"in vain to open {operators}" in text
+    assert f"which hides {sandbox.site}/vision" in text
+    assert "<string>" not in text
+
+
+def test_site_packages_in_a_report_is_the_environments_own():
+    site = f"/env/lib/{PYTHON}/site-packages"
+    environment = Environment("conda", "/env", None, "", (f"/home/me/.local/lib/{PYTHON}/site-packages", site), ())
+    finding = Finding("library-not-found", "error", " and ".join(f"{at}/numpy" for at in environment.site_folders))
+    text = render(Report((finding,), details={"environment": environment}), "text", Style())
+    assert f"{environment.site_folders[0]}/numpy and site-packages/numpy" in text

@@ -110,6 +110,17 @@ def test_a_recent_mkl_gives_way_to_libgomp_unless_mkl_service_stops_it(sandbox, 
     sandbox.finding("threading-layer", "check", "--import", "gnu,_mklinit")
 
 
+def test_a_call_during_an_import_fixes_the_layer_before_libgomp_comes(sandbox, mkl):
+    sandbox.extension("idle", links=mkl.layers("rt"), runpath=str(mkl.folder))
+    # As NumPy's first call does, this loads the core and needs no OpenMP yet.
+    loads_core = f"import ctypes, idle\nctypes.pythonapi.dlopen(b'{mkl.files['core']}', 1)"
+    sandbox.write(sandbox.site / "computes.py", loads_core)
+    sandbox.write(sandbox.site / "gnu.py", "import ctypes\nctypes.CDLL('libgomp.so.1')")
+    mkl.openmp.unlink()
+    assert sandbox.problems("check", "--import", "idle,gnu") == []
+    assert "libiomp5.so" in sandbox.finding("library-not-found", "check", "--import", "computes,gnu")["summary"]
+
+
 def test_integer_width(sandbox, mkl):
     blas = sandbox.library("build/libblas.so.3", ["cblas_dgemm"])
     sandbox.extension("solver", ["cblas_dgemm"], links=[blas], runpath=str(mkl.folder))

@@ -215,6 +215,7 @@ def test_a_layer_counts_once_a_variable_asks_for_it(sandbox):
     sandbox.venv()
     tbb = sandbox.library("env/lib/libtbb.so.99")  # which no machine has
     sandbox.extension("numba.np.ufunc.tbbpool", links=[tbb])
+    sandbox.write(sandbox.site / "numba/__init__.py", "")
     assert sandbox.report("check")["findings"] == []
     sandbox.variables["NUMBA_THREADING_LAYER"] = "TBB"
     finding = sandbox.finding("library-off-path", "check")
