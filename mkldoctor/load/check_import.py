@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -63,10 +62,9 @@ def _leads(target: Target, imported: ImportResult) -> Iterator[str]:
     if imported.refused:
         yield f"Before that it tried in vain to open {listed(imported.refused)}, which may be the cause."
     used = [imported.raised_in or "", *(opening.path for opening in imported.root.openings)]
-    for hidden, first in target.python_path.hidden():
-        taken = f"{first.folder}/{posixpath.basename(hidden)}"
-        if any(path.startswith(f"{taken}/") for path in used):
-            yield f"It got {taken}, which hides {hidden} and may not suit the other packages."
+    for hidden in target.python_path.hidden():
+        if any(path.startswith(f"{hidden.taken_instead}/") for path in used):
+            yield f"It got {hidden.taken_instead}, which hides {hidden.folder} and may not suit the other packages."
 
 
 def _other_explanations(target: Target, module: str, imported: ImportResult) -> Iterator[ScanRequest]:

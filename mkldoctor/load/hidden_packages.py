@@ -10,14 +10,17 @@ from mkldoctor.target import Target
 
 
 def without_hidden(target: Target, files: Sequence[str]) -> FileListing:
-    """A checkout with no binary that hides a copy with some may well be unable to do without them."""
-    kept, unknown = list(files), []
-    for hidden, first in target.python_path.hidden():
-        name = hidden.rpartition("/")[2]
-        folder = f"{first.folder}/{name}"
-        is_built = any(file.startswith(f"{hidden}/") for file in files)
-        if is_built and first.in_variable is not None and not any(file.startswith(f"{folder}/") for file in files):
-            reason = f"it is not built, and hides a copy that is; `check --import {name}` tells if it works"
-            unknown.append(Unknown(folder, reason))
-        kept = [file for file in kept if not file.startswith((f"{hidden}/", f"{hidden}.libs/"))]
-    return FileListing(kept, unknown)
+    """The files but for theirs. A checkout with no binary that hides a copy with some may be unable to do without."""
+    packages = list(target.python_path.hidden())
+    folders = tuple(f"{package.folder}{suffix}/" for package in packages for suffix in ("", ".libs"))
+
+    def is_built(folder: str) -> bool:
+        return any(file.startswith(f"{folder}/") for file in files)
+
+    reason = "it is not built, and hides a copy that is; `check --import {}` tells if it works"
+    unknown = [
+        Unknown(package.taken_instead, reason.format(package.name))
+        for package in packages
+        if package.first.in_variable is not None and is_built(package.folder) and not is_built(package.taken_instead)
+    ]
+    return FileListing([file for file in files if not file.startswith(folders)], unknown)

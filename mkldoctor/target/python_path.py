@@ -10,12 +10,26 @@ from typing import NamedTuple
 from mkldoctor.fs import FileSystem
 from mkldoctor.target.environment import Environment
 
-_JOINS_OTHER_COPIES = re.compile(r"\b__path__\b|declare_namespace")
+_JOINS_OTHER_COPIES = re.compile(r"\b__path__\s*(\+?=|\.|\[.*\]\s*=)|declare_namespace")
 
 
 class PathEntry(NamedTuple):
     folder: str
     in_variable: str | None = None  # as PYTHONPATH spells it; an empty entry is the working folder
+
+
+class HiddenPackage(NamedTuple):
+    name: str
+    site: str  # where it is installed
+    first: PathEntry  # where Python finds another copy before that
+
+    @property
+    def folder(self) -> str:
+        return f"{self.site}/{self.name}"
+
+    @property
+    def taken_instead(self) -> str:
+        return f"{self.first.folder}/{self.name}"
 
 
 class PythonPath:
@@ -42,13 +56,17 @@ class PythonPath:
         """That of the copy which Python takes."""
         return next((f"{entry.folder}/{package}" for entry in self.holding(package)), None)
 
-    def hidden(self) -> Iterator[tuple[str, PathEntry]]:
-        """The folder of each installed package that Python never gets to, and where it finds another copy first."""
-        fs, folders = self._fs, self.checked_folders
-        copies = Counter(name for folder in folders for name in fs.names(folder)) if len(folders) > 1 else {}
-        for name in (name for name, count in copies.items() if count > 1):
+    def hidden(self) -> Iterator[HiddenPackage]:
+        """The installed packages that Python never gets to."""
+        folders = self.checked_folders
+        copies = Counter(name for folder in folders for name in self._fs.names(folder)) if len(folders) > 1 else {}
+        for name in sorted(name for name, count in copies.items() if count > 1):
             holders = [entry for entry in self.holding(name) if entry.folder in folders]
-            if holders and not _JOINS_OTHER_COPIES.search(fs.text(f"{holders[0].folder}/{name}/__init__.py")):
-                taken = fs.resolved(f"{holders[0].folder}/{name}")
-                installed = (f"{entry.folder}/{name}" for entry in holders if entry.folder in self._sites)
-                yield from ((package, holders[0]) for package in installed if fs.resolved(package) != taken)
+            sites = dict.fromkeys(entry.folder for entry in holders if entry.folder in self._sites)
+            packages = (HiddenPackage(name, site, holders[0]) for site in sites)
+            yield from filter(self._is_out_of_reach, packages)
+
+    def _is_out_of_reach(self, package: HiddenPackage) -> bool:
+        fs, taken = self._fs, package.taken_instead
+        is_another = fs.resolved(package.folder) != fs.resolved(taken)
+        return is_another and not _JOINS_OTHER_COPIES.search(fs.text(f"{taken}/__init__.py"))
