@@ -26,6 +26,7 @@ class LoadCheck:
 
     def __init__(self, target: Target, request: ScanRequest, also_mapped: Sequence[str] = ()) -> None:
         self.scan = scan = Scan(target, request)
+        self._is_whole_environment = request.with_frameworks
         files = [*scan.files, *scan.loaded_paths, *also_mapped]
         self._components = inventory(scan.describer, files, request.named)
 
@@ -34,8 +35,10 @@ class LoadCheck:
         scan = self.scan
 
         def try_fixes(findings: list[Finding], diagnose: Diagnose) -> list[Finding]:
+            from mkldoctor.load.uncovering_fixes import with_uncovering_fixes
             from mkldoctor.verify.model import try_in_model
 
+            findings = with_uncovering_fixes(findings, scan.describer)
             try:
                 return try_in_model(findings, scan.target, lambda new: diagnose(self.collected_on(new)), is_undone)
             except ElfError:  # a file with a damaged table takes part, so no trial can vouch for a fix
@@ -50,7 +53,9 @@ class LoadCheck:
 
     def collected_on(self, changed: Target) -> Collected:
         """The facts once a fix has been applied."""
-        return self._collected(self.scan.again(changed))
+        has_other_path = changed.python_path.checked_folders != self.scan.target.python_path.checked_folders
+        request = environment_request(changed)[0] if has_other_path and self._is_whole_environment else None
+        return self._collected(self.scan.again(changed, request))
 
     def _collected(self, scan: Scan) -> Collected:
         return Collected([*scan.facts(), *machine_facts(scan.describer, self._components)], scan.unknown)

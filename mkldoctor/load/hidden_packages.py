@@ -1,4 +1,4 @@
-"""Installed packages that Python never gets to, because it finds another copy first."""
+"""Packages that Python never gets to, because it finds another copy first."""
 
 from __future__ import annotations
 

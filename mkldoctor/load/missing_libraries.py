@@ -18,6 +18,7 @@ from mkldoctor.load.facts import DamagedLibrary, MissingKernels, MissingLibrary,
 from mkldoctor.load.failure_context import MAX_COPIES, FailureContext
 from mkldoctor.load.library_names import plain
 from mkldoctor.load.mkl_dlopen import NoKernel, library_stem
+from mkldoctor.load.roots import Root
 from mkldoctor.loader.outcomes import NotFound, Route, Step, Unloadable
 
 _MAX_SYMBOLS = 2000
@@ -46,7 +47,7 @@ def missing_library(context: FailureContext, failure: NotFound) -> MissingLibrar
         searched=_own_folders(context, tried),
         opened_by_mkl=library_stem(failure.requester) == mkl.RT,
         opened_by_python=bool(context.opener),
-        takes_any_generation=_takes_any_generation(context, names[0]),
+        takes_any_generation=all(_takes_any_generation(case.run.root, names[0]) for case in context.cases),
         stray=_stray(context, failure),
         given_by=_given_by(context, failure.name),
         link_name=_link_name(context, names[0]),
@@ -141,9 +142,9 @@ def _is_lone_part(context: FailureContext, library: Library) -> bool:
     return not context.target.fs.is_file(mkl.sibling(library.real_path, mkl.CORE))
 
 
-def _takes_any_generation(context: FailureContext, name: str) -> bool:
+def _takes_any_generation(root: Root, name: str) -> bool:
     """Whether the Python code that opens this library tries several of its sonames, or searches for them."""
-    for opening in context.first.run.root.openings:
+    for opening in root.openings:
         if opening.opener and stem(opening.path) == stem(name):
             versioned = {posixpath.basename(other) for other in opening.names if f"{stem(name)}.so." in other}
             return len(versioned) > 1 or (opening.searches and any(other != plain(other) for other in opening.names))

@@ -60,10 +60,10 @@ class Scan:
             run._replace(failures=[f for f in run.failures if _signature(f) not in self._excused]) for run in runs
         ]
 
-    def again(self, target: Target) -> Scan:
+    def again(self, target: Target, request: ScanRequest | None = None) -> Scan:
+        request = request or self._request
         # Installing a requirement removes the reason to presume an open, but a fix has to make that open work.
-        request = self._request._replace(roots=[*self._request.roots, *self._presumed])
-        return Scan(target, request, self._excused)
+        return Scan(target, request._replace(roots=[*request.roots, *self._presumed]), self._excused)
 
     def facts(self) -> Iterator[Fact]:
         yield from self._first_extensions.foreign(self.describer)

@@ -54,6 +54,11 @@ def is_environment(fs: FileSystem, folder: str) -> bool:
     return any(fs.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def user_site(variables: Mapping[str, str], version: str) -> str:
+    base = variables.get("PYTHONUSERBASE") or variables.get("HOME", "/root") + "/.local"
+    return f"{base}/lib/python{version}/site-packages"
+
+
 def is_path_file(name: str) -> bool:
     """Whether this file of site-packages puts other folders on Python's path."""
     return name.endswith(".pth") or (name.startswith("__editable__") and name.endswith("finder.py"))
@@ -108,8 +113,7 @@ def _site_folders(
             return
         prefix = posixpath.dirname(config.get("home", "/usr/bin"))
     if not variables.get("PYTHONNOUSERSITE"):
-        user = variables.get("PYTHONUSERBASE") or variables.get("HOME", "/root") + "/.local"
-        yield f"{user}/lib/python{version}/site-packages"
+        yield user_site(variables, version)
     if prefix == "/usr":
         yield from _sites_under("/usr/local", version)
     yield from _sites_under(prefix, version)

@@ -11,6 +11,7 @@ from mkldoctor.fs import FileSystem
 from mkldoctor.target.environment import Environment
 
 _JOINS_OTHER_COPIES = re.compile(r"\b__path__\s*(\+?=|\.|\[.*\]\s*=)|declare_namespace")
+_NO_PACKAGES = ("bin", "__pycache__")  # `pip install --target` leaves them
 
 
 class PathEntry(NamedTuple):
@@ -20,12 +21,12 @@ class PathEntry(NamedTuple):
 
 class HiddenPackage(NamedTuple):
     name: str
-    site: str  # where it is installed
+    parent: str  # the folder of Python's path that it is in
     first: PathEntry  # where Python finds another copy before that
 
     @property
     def folder(self) -> str:
-        return f"{self.site}/{self.name}"
+        return f"{self.parent}/{self.name}"
 
     @property
     def taken_instead(self) -> str:
@@ -37,8 +38,7 @@ class PythonPath:
         self, fs: FileSystem, environment: Environment | None, variable: str, absolute: Callable[[str], str]
     ) -> None:
         self._fs = fs
-        self._sites = environment.site_folders if environment else ()
-        self._own = (*self._sites, *environment.source_folders) if environment else ()
+        self._own = (*environment.site_folders, *environment.source_folders) if environment else ()
         listed = [PathEntry(absolute(entry), entry) for entry in variable.split(":")] if variable and self._own else []
         ahead = {entry.folder for entry in listed}
         self._entries = [*listed, *(PathEntry(folder) for folder in self._own if folder not in ahead)]
@@ -57,14 +57,22 @@ class PythonPath:
         return next((f"{entry.folder}/{package}" for entry in self.holding(package)), None)
 
     def hidden(self) -> Iterator[HiddenPackage]:
-        """The installed packages that Python never gets to."""
+        """The packages that Python never gets to."""
         folders = self.checked_folders
         copies = Counter(name for folder in folders for name in self._fs.names(folder)) if len(folders) > 1 else {}
         for name in sorted(name for name, count in copies.items() if count > 1):
             holders = [entry for entry in self.holding(name) if entry.folder in folders]
-            sites = dict.fromkeys(entry.folder for entry in holders if entry.folder in self._sites)
-            packages = (HiddenPackage(name, site, holders[0]) for site in sites)
+            parents = dict.fromkeys(entry.folder for entry in holders)
+            packages = (HiddenPackage(name, parent, holders[0]) for parent in parents)
             yield from filter(self._is_out_of_reach, packages)
+
+    def can_do_without(self, folder: str) -> bool:
+        """Whether all that can be imported from it is in another folder too."""
+        others = {name for other in self.checked_folders if other != folder for name in self._fs.names(other)}
+        own = set(self._fs.names(folder)) - others
+        packages = (name for name in own if name not in _NO_PACKAGES and name.isidentifier())
+        has_package = any(self._fs.is_dir(f"{folder}/{name}") for name in packages)
+        return not has_package and not any(name.endswith((".py", ".so", ".pth")) for name in own)
 
     def _is_out_of_reach(self, package: HiddenPackage) -> bool:
         fs, taken = self._fs, package.taken_instead

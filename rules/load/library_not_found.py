@@ -122,6 +122,7 @@ def _fixes(fact: MissingLibrary, product: str) -> list[Fix | None]:
     fixes.append(relink.default_threading(setup, fact.needed_by[0]))
     if fact.needed_by[0].altered:  # another build's file was copied over the package's own
         fixes.append(installs.reinstall(fact.needed_by[0].owner))
+    fixes += [fix(f"put back {end}, to which {link} leads") for link, end in fact.dangling[:1]]
     if not any(fixes):
         fixes.append(fix(f"install {fact.names[0]} from the build or package that {fact.needed_by[0].name} came with"))
     return fixes

@@ -467,3 +467,78 @@ def test_site_packages_in_a_report_is_the_environments_own():
     finding = Finding("library-not-found", "error", " and ".join(f"{at}/numpy" for at in environment.site_folders))
     text = render(Report((finding,), details={"environment": environment}), "text", Style())
     assert f"{environment.site_folders[0]}/numpy and site-packages/numpy" in text
+
+
+def stale_copy_of_solver(sandbox, folder):
+    solver_with_its_blas(sandbox)
+    site, sandbox.site = sandbox.site, sandbox.folder / folder
+    broken_module(sandbox, "solver.core", "libmkl_rt.so.2")
+    sandbox.write(sandbox.site / "solver/__init__.py", "import solver.core")
+    return site
+
+
+@pytest.mark.parametrize("place", ["PYTHONPATH", "user site"])
+def test_a_stale_copy_is_set_aside_before_anything_is_installed(sandbox, place):
+    if place == "PYTHONPATH":
+        site = stale_copy_of_solver(sandbox, "old")
+        sandbox.variables["PYTHONPATH"] = "old"
+    else:  # which comes first only outside a virtualenv
+        site = stale_copy_of_solver(sandbox, f"user/lib/{PYTHON}/site-packages")
+        (sandbox.prefix / "pyvenv.cfg").unlink()
+        (sandbox.prefix / "bin/python").unlink()
+        shutil.copy(os.path.realpath(sys.executable), sandbox.prefix / "bin/python")
+        sandbox.variables["PYTHONUSERBASE"] = str(sandbox.folder / "user")
+        sandbox.variables.pop("PYTHONNOUSERSITE", None)
+    finding = sandbox.finding("library-not-found", "check")
+    assert f"which hides {site}/solver" in text_of(finding)
+    assert finding["fixes"][0]["verified"]
+    if place == "PYTHONPATH":
+        sandbox.assert_cures(finding, "python -c 'import solver'")
+    else:
+        assert finding["fixes"][0]["commands"] == ["export PYTHONNOUSERSITE=1"]
+
+
+@pytest.mark.parametrize("obstacle", ["another module there", "the hidden copy is broken too"])
+def test_a_stale_copy_is_not_set_aside_at_a_loss(sandbox, obstacle):
+    site = stale_copy_of_solver(sandbox, "old")
+    sandbox.variables["PYTHONPATH"] = "old"
+    if obstacle == "another module there":
+        sandbox.write("old/helpers.py", "")
+    else:
+        shutil.rmtree(site / "solver.libs")
+    fixes = sandbox.finding("library-not-found", "check")["fixes"]
+    assert not any("PYTHONPATH" in fix["summary"] and fix["verified"] for fix in fixes)
+    assert "PYTHONPATH" not in fixes[0]["summary"]
+
+
+def test_a_broken_editable_install_behind_a_checkout_raises_no_alarm(sandbox):
+    site = stale_copy_of_solver(sandbox, "src")
+    (sandbox.folder / "new").mkdir()
+    for name in ("solver", "solver.libs"):
+        (site / name).rename(sandbox.folder / "new" / name)
+    shutil.rmtree(site / "solver-1.0.dist-info")
+    sandbox.write(site / "solver.pth", f"{sandbox.folder}/src\n")
+    assert sandbox.problems("check")
+    sandbox.variables["PYTHONPATH"] = "new"
+    assert sandbox.shell("python -c 'import solver'").returncode == 0
+    assert sandbox.problems("check") == []
+
+
+def test_a_module_that_links_one_generation_decides_for_code_that_takes_any(sandbox):
+    sandbox.venv()
+    tries = "for name in ('libmkl_rt.so.2', 'libmkl_rt.so.1'):\n    try:\n        ctypes.CDLL(name)\n        break"
+    ending = "    except OSError:\n        pass\nelse:\n    raise ImportError"
+    sandbox.write(sandbox.site / "opener/__init__.py", f"import ctypes\n{tries}\n{ending}")
+    assert "more than one of its versions" in text_of(sandbox.finding("library-not-found", "check"))
+    broken_module(sandbox, "solver", "libmkl_rt.so.2")
+    assert "libmkl_rt.so.2 (MKL) cannot be found" in sandbox.finding("library-not-found", "check")["summary"]
+
+
+def test_a_dangling_link_that_no_install_reaches_still_gets_advice(sandbox):
+    sandbox.venv()
+    blas = sandbox.library("base/lib/libblas.so.3", ["cblas_dgemm"])
+    sandbox.extension("solver", ["cblas_dgemm"], links=[blas], rpath=str(blas.parent), flags=["-Wl,-z,nodefaultlib"])
+    blas.unlink()
+    blas.symlink_to("libmkl_rt.so.2")
+    fixes = sandbox.finding("library-not-found", "check")["fixes"]
+    assert f"put back {blas.parent}/libmkl_rt.so.2" in fixes[-1]["summary"]
