@@ -34,19 +34,17 @@ def passed_over(fact: ForeignPackages) -> Finding:
 
 
 def _cure(fact: ForeignPackages) -> Fix:
+    entries = list(dict.fromkeys(copy.entry for copy in fact.copies if copy.entry is not None))
+    taking_off = f"take {listed([entry or 'the empty entry' for entry in entries])} off PYTHONPATH"
+    removal = [fix(taking_off, *(RemoveFromPath("PYTHONPATH", entry) for entry in entries))] if entries else []
+
     installed = [copy for copy in fact.copies if copy.entry is None]
     reinstalls = [step for copy in installed if (step := installs.reinstall(copy.file.owner))]
     leaves_a_sound_copy = set(fact.without_a_sound_copy) <= {copy.module for copy in installed}
     if len(reinstalls) == len(installed) and leaves_a_sound_copy:
-        return reduce(Fix.then, [*_off_python_path(fact), *reinstalls])
+        return reduce(Fix.then, [*removal, *reinstalls])
+
     modules = listed(fact.without_a_sound_copy or [installed[0].module])
     installing = f"install {modules} with this Python{', by force' if installed else ''}"
-    steps = [*(step.summary for step in _off_python_path(fact)), installing]
-    return fix(f"use Python {fact.copies[0].built_for}; or {', and '.join(steps)}")
-
-
-def _off_python_path(fact: ForeignPackages) -> list[Fix]:
-    """One step, or none if no copy comes from there."""
-    entries = list(dict.fromkeys(copy.entry for copy in fact.copies if copy.entry is not None))
-    summary = f"take {listed([entry or 'the empty entry' for entry in entries])} off PYTHONPATH"
-    return [fix(summary, *(RemoveFromPath("PYTHONPATH", entry) for entry in entries))] if entries else []
+    by_hand = f"{taking_off}, and {installing}" if entries else installing
+    return fix(f"use Python {fact.copies[0].built_for}; or {by_hand}")
