@@ -76,5 +76,7 @@ class PythonPath:
 
     def _is_out_of_reach(self, package: HiddenPackage) -> bool:
         fs, taken = self._fs, package.taken_instead
+        if any(f"{folder}/".startswith(f"{package.folder}/") for folder in self._own):
+            return False  # a checkout that holds its own virtualenv
         is_another = fs.resolved(package.folder) != fs.resolved(taken)
         return is_another and not _JOINS_OTHER_COPIES.search(fs.text(f"{taken}/__init__.py"))

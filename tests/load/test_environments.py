@@ -542,3 +542,13 @@ def test_a_dangling_link_that_no_install_reaches_still_gets_advice(sandbox):
     blas.symlink_to("libmkl_rt.so.2")
     fixes = sandbox.finding("library-not-found", "check")["fixes"]
     assert f"put back {blas.parent}/libmkl_rt.so.2" in fixes[-1]["summary"]
+
+
+def test_a_hidden_checkout_does_not_hide_what_python_finds_inside_it(sandbox):
+    sandbox.venv()
+    sandbox.write(sandbox.site / "project/__init__.py", "")
+    sandbox.write("work/project/__init__.py", "")
+    sandbox.write(sandbox.site / "work.pth", f"{sandbox.folder}/work\n{sandbox.folder}/work/project/vendor\n")
+    sandbox.site = sandbox.folder / "work/project/vendor"
+    broken_module(sandbox, "solver")
+    assert sandbox.problems("check")
