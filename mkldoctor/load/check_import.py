@@ -9,16 +9,17 @@ from dataclasses import replace
 from mkldoctor.atlas.frameworks import FIRST_EXTENSIONS
 from mkldoctor.atlas.products import is_math_library, product_of
 from mkldoctor.discovery.files import environment_files
-from mkldoctor.finding import Evidence, Finding, Report
+from mkldoctor.finding import Evidence, Finding, Fix, Report
 from mkldoctor.load.by_name.candidates import candidates
-from mkldoctor.load.check import check_loading
+from mkldoctor.load.check import LoadCheck, check_loading
 from mkldoctor.load.facts import FailedImport
 from mkldoctor.load.real_import import ImportResult, import_for_real
 from mkldoctor.load.roots import Opening, Root
 from mkldoctor.load.scan import ScanRequest
-from mkldoctor.pipeline import judge_facts
+from mkldoctor.pipeline import judge, judge_facts
 from mkldoctor.target import Target
 from mkldoctor.text import listed
+from mkldoctor.verify.apply import applied
 
 _NOT_OPENED = re.compile(r"(?<![\w/.-])(lib[\w.+-]+): cannot open shared object file")
 
@@ -29,6 +30,7 @@ def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree
     if not (failure := imported.failure):
         return report
     if report.count("error"):
+        report = _with_fixes_tried_further(report, target, failure.module, imported.root)
         return _with_fixes_tried_in_source(report, target, failure.module, imported.root)
     for request in _other_explanations(target, failure.module, imported):
         if (scanned := check_loading(target, request, tree=tree)).count("error"):
@@ -39,6 +41,23 @@ def check_import(target: Target, modules: Sequence[str], seconds: float, *, tree
     logged = findings_in(f"{imported.output}\n{failure.outcome}")
     causes = [cause.with_evidence(outcome, first=True) for cause in logged if cause.severity == "error"]
     return replace(report, findings=(*(causes or _unexplained(target, failure, imported)), *report.findings))
+
+
+def _with_fixes_tried_further(report: Report, target: Target, module: str, root: Root) -> Report:
+    """A record ends where the import failed. A fix keeps its mark only if the rest of the package loads after it."""
+    if not any(fix.verified for finding in report.findings for fix in finding.fixes):
+        return report
+    package = LoadCheck(target, _whole_package(target, module, root))
+
+    def tried(fix: Fix, finding: Finding) -> Fix:
+        if not (fix.verified and (changed := applied(fix.actions, target))):
+            return fix
+        others = {other.key for other in report.findings} - {finding.key}
+        left = {found.key for found in judge(package.collected_on(changed)).findings if found.severity == "error"}
+        return fix if left <= others else fix.proven_by(None)
+
+    findings = (replace(one, fixes=tuple(tried(fix, one) for fix in one.fixes)) for one in report.findings)
+    return replace(report, findings=tuple(findings))
 
 
 def _with_fixes_tried_in_source(report: Report, target: Target, module: str, root: Root) -> Report:

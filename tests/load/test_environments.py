@@ -552,3 +552,17 @@ def test_a_hidden_checkout_does_not_hide_what_python_finds_inside_it(sandbox):
     sandbox.site = sandbox.folder / "work/project/vendor"
     broken_module(sandbox, "solver")
     assert sandbox.problems("check")
+
+
+def test_a_way_around_the_first_failure_of_an_import_is_not_verified_if_a_later_module_fails(sandbox):
+    sandbox.venv()
+    onednn = sandbox.library(sandbox.site / "solver/libdnnl.so.3", ["dnnl_sgemm"])
+    sandbox.library(sandbox.prefix / "lib/libdnnl.so.3", ["dnnl_sgemm"])
+    sandbox.extension("solver.first", ["dnnl_sgemm"], links=[onednn], runpath="$ORIGIN")
+    sandbox.write(sandbox.site / "solver/__init__.py", "import solver.first")
+    onednn.unlink()
+    assert sandbox.finding("library-off-path", "check", "--import", "solver")["fixes"][0]["verified"]
+    broken_module(sandbox, "solver.second", "libiomp5.so")
+    sandbox.write(sandbox.site / "solver/__init__.py", "import solver.first, solver.second")
+    fixes = sandbox.finding("library-off-path", "check", "--import", "solver")["fixes"]
+    assert not any(fix["verified"] for fix in fixes)
